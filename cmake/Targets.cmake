@@ -1,0 +1,58 @@
+# How every target of the project is compiled, and where it lands. The build tree is laid out as an installation is.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# One search path serves both trees. CMake's own for the build tree has an empty entry: the current folder.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /lib OUTPUT_VARIABLE TERCET_DEPENDENCY_FOLDERS)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib ${TERCET_DEPENDENCY_FOLDERS})
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+# Editing a library need not relink what uses it.
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-semantic-interposition -fno-math-errno)
+if(TERCET_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+add_link_options(LINKER:--as-needed LINKER:-z,defs)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(fmt 11 REQUIRED)
+find_package(hwy 1.3 REQUIRED)
+find_package(TBB 2022.3 REQUIRED)
+
+# All that users run: the programs, with every plugin and importer.
+add_custom_target(tercet_programs)
+
+# Sets `variable` to every source file under the current folder.
+function(tercet_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# A plugin or an importer: `name`.so, in the folder where core looks for them.
+function(tercet_add_module name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE Tercet::runtime fmt::fmt)
+  set_target_properties(${name} PROPERTIES
+    PREFIX ""
+    CXX_VISIBILITY_PRESET hidden
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tercet
+    INSTALL_RPATH "$ORIGIN/..;${TERCET_DEPENDENCY_FOLDERS}")
+  install(TARGETS ${name} LIBRARY DESTINATION lib/tercet)
+  add_dependencies(tercet_programs ${name})
+endfunction()
+
+# An installed program.
+function(tercet_add_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE Tercet::runtime)
+  install(TARGETS ${name} RUNTIME DESTINATION bin)
+  add_dependencies(tercet_programs ${name})
+endfunction()

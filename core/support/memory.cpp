@@ -1,0 +1,37 @@
+#include "tercet/plugin/memory.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "tercet/plugin/fail.hpp"
+
+namespace tercet {
+namespace {
+
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+[[noreturn]] void fail_to_allocate(std::size_t bytes) { fail("out of memory: {} bytes were needed", bytes); }
+
+/// Huge pages take 512 times fewer faults to fill, and fewer TLB entries to stream through.
+std::shared_ptr<std::byte> map_huge_pages(std::size_t bytes) {
+  const std::size_t mapped = bytes + huge_page;
+  void* const mapping = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) fail_to_allocate(bytes);
+  void* start = mapping;
+  std::size_t space = mapped;
+  std::align(huge_page, bytes, start, space);
+  madvise(start, bytes, MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(start), [mapping, mapped](std::byte*) { munmap(mapping, mapped); }};
+}
+
+}  // namespace
+
+std::shared_ptr<std::byte> allocate_memory(std::size_t bytes) {
+  if (bytes >= huge_page) return map_huge_pages(bytes);
+  void* const memory = std::aligned_alloc(memory_alignment, (bytes / memory_alignment + 1) * memory_alignment);
+  if (memory == nullptr) fail_to_allocate(bytes);
+  return {static_cast<std::byte*>(memory), [](std::byte* block) { std::free(block); }};
+}
+
+}  // namespace tercet

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "tercet/compiled_model.hpp"
+#include "tercet/device_info.hpp"
+#include "tercet/model.hpp"
+
+namespace tercet {
+
+/// Such as "0.1.0".
+std::string_view version();
+
+class DeviceRegistry;
+
+/// Reads models and compiles them for devices. Safe to share between threads. Plugins and importers are loaded
+/// from the `tercet` folder beside the library, when a call first needs them.
+class Core {
+ public:
+  Core();
+
+  /// Reads IR (version 10 or 11) or ONNX. An IR's weights are the `.bin` beside it.
+  Model read_model(const std::filesystem::path& path, const ReadOptions& options = {}) const;
+  Model read_model(const std::filesystem::path& path, const std::filesystem::path& weights,
+                   const ReadOptions& options = {}) const;
+  /// Reads the bytes of a model file, and of its weights file if it has one. Keeps no reference to either.
+  Model read_model_from_memory(std::span<const std::byte> model, std::span<const std::byte> weights = {},
+                               const ReadOptions& options = {}) const;
+
+  /// Device names ignore letter case.
+  CompiledModel compile_model(const Model& model, std::string_view device = "CPU",
+                              const CompileOptions& options = {}) const;
+  CompiledModel compile_model(const std::filesystem::path& path, std::string_view device = "CPU",
+                              const CompileOptions& options = {}) const;
+  std::vector<LayerPlacement> query_model(const Model& model, std::string_view device,
+                                          const CompileOptions& options = {}) const;
+
+  /// Loads every plugin to ask it.
+  std::vector<DeviceInfo> devices() const;
+
+ private:
+  std::shared_ptr<DeviceRegistry> devices_;
+};
+
+}  // namespace tercet

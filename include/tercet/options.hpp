@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tercet/shape.hpp"
+
+namespace tercet {
+
+/// Shapes by input name.
+using InputShapes = std::map<std::string, PartialShape>;
+
+struct ReadOptions {
+  /// Replaces the shapes that the file declares, as `Model::reshape` does.
+  InputShapes inputs{};
+  /// Tensors that become the outputs, in this order. Layers that they do not need are left unread.
+  std::vector<std::string> outputs{};
+};
+
+struct SaveOptions {
+  /// Stores weights as f16, apart from tensors that f16's range would damage.
+  bool compress_to_fp16 = false;
+  /// Told the share of the weights written so far, from 0 to 1.
+  std::function<void(double)> progress{};
+};
+
+enum class Hint : std::uint8_t {
+  latency,    ///< One request at a time, on all threads.
+  throughput  ///< Many requests at a time, each on few threads.
+};
+
+/// The arithmetic of a device. `DeviceInfo::precisions` lists those that it has.
+enum class Precision : std::uint8_t { f32, f16, bf16, bfp16 };
+std::string_view to_string(Precision precision);
+std::optional<Precision> parse_precision(std::string_view name);
+
+struct CompileOptions {
+  Hint hint = Hint::latency;
+  Precision precision = Precision::f32;
+  /// Requests that run at the same time; 0 follows the hint.
+  int streams = 0;
+  /// Threads over all streams, at most as many as the process may use; 0 takes all of those.
+  int threads = 0;
+  /// Times each layer, for `InferRequest::counters`.
+  bool profiling = false;
+  /// Runs the graph passes. Turn it off only to find a fault.
+  bool optimize = true;
+};
+
+}  // namespace tercet

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace tercet {
+
+inline constexpr std::size_t memory_alignment = 64;
+
+/// Undefined bytes, never null. A large block is on huge pages where the system has them, and goes back to the
+/// system when released. Throws `Error` if there is no room.
+std::shared_ptr<std::byte> allocate_memory(std::size_t bytes);
+
+}  // namespace tercet

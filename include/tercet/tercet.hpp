@@ -1,0 +1,6 @@
+#pragma once
+
+// The whole application API.
+#include "tercet/core.hpp"   // IWYU pragma: export
+#include "tercet/error.hpp"  // IWYU pragma: export
+#include "tercet/files.hpp"  // IWYU pragma: export
