@@ -40,7 +40,7 @@ def tidy_file(entry: dict[str, str], configuration: bytes) -> bool:
     stamp = CACHE / tidy_key(entry, configuration)
     if stamp.exists():
         return True
-    command = [TOOLS / "clang-tidy", "--quiet", "-p", ROOT / "build", entry["file"]]
+    command = [str(TOOLS / "clang-tidy"), "--quiet", "-p", str(ROOT / "build"), entry["file"]]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
