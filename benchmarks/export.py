@@ -1,0 +1,87 @@
+"""Exports benchmark networks to ONNX, each in a folder with its inputs and ONNX Runtime's outputs."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from engines import ONNX_RUNTIME
+from networks import GROUPS, NETWORKS, Network, instantiate
+
+BUILD_DIR = Path(__file__).resolve().parents[1] / "build"
+TORCHSCRIPT_OPSET = 17
+FIRST_OPSET_FOR_FUSED_ATTENTION = 14
+
+
+def add_network_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NETWORKS)}")
+    parser.add_argument("--group", choices=GROUPS, help="a whole group (default: twelve, unless networks are named)")
+    parser.add_argument(
+        "--networks-dir",
+        type=Path,
+        default=BUILD_DIR / "networks",
+        help="where exports are kept (default: build/networks)",
+    )
+    parser.add_argument("--torchscript", action="store_true", help="use PyTorch's older exporter")
+    parser.add_argument("--opset", type=int, help=f"default: PyTorch's, or {TORCHSCRIPT_OPSET} with --torchscript")
+
+
+def write_onnx(network: Network, path: Path, torchscript: bool, opset: int | None) -> dict[str, Any]:
+    """Returns the network's inputs as arrays."""
+    model, inputs = instantiate(network)
+    if opset and opset < FIRST_OPSET_FOR_FUSED_ATTENTION:
+        for layer in model.modules():
+            if isinstance(layer, transformers.PreTrainedModel):
+                layer.set_attn_implementation("eager")
+    example = inputs
+    options: dict[str, Any] = {"input_names": list(inputs), "output_names": list(network.outputs), "verbose": False}
+    if torchscript:
+        options |= {"dynamo": False, "opset_version": opset or TORCHSCRIPT_OPSET}
+        options["dynamic_axes"] = dict.fromkeys(inputs, network.unknown_axes)
+    else:
+        options["opset_version"] = opset
+        if network.unknown_axes:
+            example = network.make_inputs(2)  # This exporter takes a size of 1 for a constant.
+            options["dynamic_shapes"] = (tuple(network.unknown_axes for _ in inputs),)
+    torch.onnx.export(model, tuple(example.values()), path, **options)
+    return {name: value.numpy() for name, value in inputs.items()}
+
+
+def export(network: Network, folder: Path, torchscript: bool, opset: int | None) -> None:
+    """The folder appears whole or not at all."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+        aside = Path(scratch) / folder.name
+        aside.mkdir()
+        inputs = write_onnx(network, aside / "model.onnx", torchscript, opset)
+        np.savez(aside / "inputs.npz", **inputs)
+        ONNX_RUNTIME.run(aside / "model.onnx", aside / "inputs.npz", aside / "outputs.npz")
+        aside.rename(folder)
+
+
+def export_missing(parser: argparse.ArgumentParser, args: argparse.Namespace) -> list[Path]:
+    """The folders of the networks that the command line selects."""
+    if unknown := [name for name in args.names if name not in NETWORKS]:
+        parser.error(f"no such network: {', '.join(unknown)} (--help lists them)")
+    names = [*args.names, *GROUPS.get(args.group, {})] or list(GROUPS["twelve"])
+    suffix = ("-torchscript" if args.torchscript else "") + (f"-opset{args.opset}" if args.opset else "")
+    folders = {name: args.networks_dir / f"{name}{suffix}" for name in names}
+    for name, folder in folders.items():
+        if not folder.exists():
+            print(f"exporting {folder}", file=sys.stderr)
+            export(NETWORKS[name], folder, args.torchscript, args.opset)
+    return list(folders.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_network_arguments(parser)
+    export_missing(parser, parser.parse_args())
+
+
+if __name__ == "__main__":
+    main()
