@@ -5,7 +5,7 @@ import gzip
 import os
 from collections import OrderedDict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
@@ -21,7 +21,7 @@ PIXEL_MEAN = 73.0
 PIXEL_DEVIATION = 90.0
 BATCH = 128
 
-Bytes = NDArray[np.uint8]
+Bytes: TypeAlias = NDArray[np.uint8]
 
 
 class LocalResponseNorm(nn.Module):
