@@ -19,6 +19,9 @@ namespace tercet {
 /// a shape rule reads is known; a constant is known only if it is small. Valid only during `Context::plan`.
 using Sizes = std::span<const TensorInfo* const>;
 
+/// The kernel's name in the counters, for a layer that runs on its op's reference kernel.
+inline constexpr std::string_view reference_kernel_name = "reference";
+
 struct RunCall {
   /// Host memory, in the order of the graph's ports and of the planned shapes. No output overlaps another tensor.
   std::span<const Tensor> inputs;
@@ -35,11 +38,13 @@ struct RunCall {
 class Plan {
  public:
   virtual ~Plan() = default;
-  /// Returns when the outputs are written, on a thread that core has lent, inside its stream's TBB arena.
-  /// Allocates nothing after the first run.
+  /// Returns when the outputs are written. It may use `threads / streams` threads of the current TBB arena, and
+  /// should allocate nothing after the first run.
   virtual void run(const RunCall& call) = 0;
   /// Those of the last run. Core fills in `device`.
   virtual std::vector<LayerCounter> counters() const = 0;
+  /// Roughly what the plan itself holds, without the context's memory, for bounding the cache of plans.
+  virtual std::size_t bytes() const = 0;
 };
 
 /// The working memory of one request; used by one thread at a time, and destroyed before its executable.

@@ -1,0 +1,54 @@
+#include "tercet/model.hpp"
+
+#include "core/ir/ir.hpp"
+#include "core/passes/passes.hpp"
+#include "tercet/plugin/fail.hpp"
+
+namespace tercet {
+namespace {
+
+std::vector<Port> ports_of(const std::vector<GraphPort>& graph_ports) {
+  std::vector<Port> ports;
+  ports.reserve(graph_ports.size());
+  for (const auto& [value, names] : graph_ports) ports.push_back({names, value.type(), value.shape()});
+  return ports;
+}
+
+}  // namespace
+
+Model::Model(Graph graph, std::string source)
+    : graph_(std::make_shared<const Graph>(std::move(graph))),
+      source_(std::move(source)),
+      inputs_(ports_of(graph_->inputs())),
+      outputs_(ports_of(graph_->outputs())) {
+  if (outputs_.empty()) fail("{}: the model has no outputs", source_);
+}
+
+void Model::reshape(const InputShapes& shapes) {
+  try {
+    *this = Model(reshape_inputs(*graph_, shapes), source_);
+  } catch (...) {
+    rethrow_with_context(source_);
+  }
+}
+
+void Model::set_batch(Dim batch) {
+  InputShapes shapes;
+  for (const Port& input : inputs_) {
+    if (!input.shape.empty()) (shapes[input.name()] = input.shape).front() = batch;
+  }
+  reshape(shapes);
+}
+
+void Model::save(const std::filesystem::path& xml_path, const SaveOptions& options) const {
+  Graph graph;
+  try {
+    graph = lower_for_ir(optimize(*graph_));
+    if (options.compress_to_fp16) graph = compress_to_f16(graph);
+  } catch (...) {
+    rethrow_with_context(source_);
+  }
+  write_ir(graph, xml_path, options.progress);
+}
+
+}  // namespace tercet

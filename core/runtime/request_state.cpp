@@ -1,0 +1,118 @@
+#include "core/runtime/request_state.hpp"
+
+#include <algorithm>
+
+#include "tercet/plugin/fail.hpp"
+
+namespace tercet {
+
+void InferRequest::State::require_idle() const {
+  if (phase_ != Phase::idle) fail("{}: the request is still running; wait for it first", inference_.program().source);
+}
+
+Inference& InferRequest::State::idle_inference() {
+  const std::scoped_lock lock(mutex_);
+  require_idle();
+  return inference_;
+}
+
+std::exception_ptr InferRequest::State::run_on_stream() noexcept {
+  try {
+    inference_.program().streams->run([this] { inference_.run(cancelled_); });
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+void InferRequest::State::infer() {
+  std::unique_lock lock(mutex_);
+  require_idle();
+  phase_ = Phase::running;
+  cancelled_.store(false, std::memory_order_relaxed);
+  lock.unlock();
+  const std::exception_ptr error = run_on_stream();
+  lock.lock();
+  phase_ = Phase::idle;
+  error_ = error;
+  changed_.notify_all();
+  if (error) std::rethrow_exception(error);
+}
+
+void InferRequest::State::start_async() {
+  const std::scoped_lock lock(mutex_);
+  require_idle();
+  cancelled_ = false;
+  if (!callback_thread_) inference_.program().streams->submit(shared_from_this());
+  phase_ = Phase::queued;
+}
+
+void InferRequest::State::set_callback(Callback callback) {
+  auto replacement = callback ? std::make_shared<const Callback>(std::move(callback)) : nullptr;
+  const std::scoped_lock lock(mutex_);
+  require_idle();
+  callback_.swap(replacement);
+}
+
+bool InferRequest::State::wait(std::optional<std::chrono::nanoseconds> timeout) {
+  // Far enough to mean no limit, and near enough that the clock does not overflow.
+  constexpr std::chrono::nanoseconds longest = std::chrono::years(100);
+  std::unique_lock lock(mutex_);
+  const auto ended = [&] { return phase_ == Phase::idle && !callback_thread_; };
+  if (in_own_callback()) {
+    if (phase_ != Phase::idle) fail("a callback cannot wait for the run that it started");
+  } else if (!changed_.wait_for(lock, std::min(timeout.value_or(longest), longest), ended)) {
+    return false;
+  }
+  if (error_) std::rethrow_exception(error_);
+  return true;
+}
+
+void InferRequest::State::abandon() {
+  std::shared_ptr<const Callback> callback;
+  std::unique_lock lock(mutex_);
+  abandoned_ = true;
+  cancelled_ = true;
+  callback.swap(callback_);
+  changed_.wait(lock, [&] { return phase_ != Phase::running && (!callback_thread_ || in_own_callback()); });
+}
+
+void InferRequest::State::run_queued() noexcept {
+  std::unique_lock lock(mutex_);
+  if (abandoned_) return;
+  phase_ = Phase::running;
+  lock.unlock();
+  const std::exception_ptr error = run_on_stream();
+  lock.lock();
+  phase_ = Phase::idle;
+  error_ = error;
+  if (callback_) call_back(lock);
+  changed_.notify_all();
+}
+
+void InferRequest::State::call_back(std::unique_lock<std::mutex>& lock) {
+  callback_thread_ = std::this_thread::get_id();
+  std::exception_ptr thrown;
+  {
+    const std::shared_ptr<const Callback> callback = callback_;
+    const std::exception_ptr error = error_;
+    lock.unlock();
+    try {
+      (*callback)(error);
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+  }
+  lock.lock();
+  callback_thread_.reset();
+  if (thrown) error_ = thrown;
+  if (phase_ != Phase::queued) return;
+  // A run that a failed callback started would replace its error before anyone saw it.
+  if (thrown || abandoned_) {
+    phase_ = Phase::idle;
+  } else {
+    inference_.program().streams->submit(shared_from_this());
+  }
+}
+
+}  // namespace tercet

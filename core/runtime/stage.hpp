@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tercet/plugin/device.hpp"
+
+namespace tercet {
+
+/// One request's state for a stage.
+class StageRunner {
+ public:
+  virtual ~StageRunner() = default;
+  /// Writes into each of `outputs` that has the right shape, and puts a new tensor in the place of any other.
+  virtual void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const std::atomic<bool>& cancelled) = 0;
+  virtual std::vector<LayerCounter> counters() const = 0;
+};
+
+/// A compiled part of a graph, shared by all requests. It outlives its runners.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+  virtual std::unique_ptr<StageRunner> create_runner() const = 0;
+};
+
+/// Runs on the device, through a plan for each set of sizes.
+std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options);
+
+/// Runs ops that are sized by their data, on the reference kernels.
+std::unique_ptr<Stage> compile_host_stage(const Graph& part, const CompileOptions& options);
+
+}  // namespace tercet

@@ -1,0 +1,111 @@
+#include "core/runtime/streams.hpp"
+
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace tercet {
+
+int available_threads() {
+  const auto limit = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+  return static_cast<int>(std::min<std::size_t>(tbb::info::default_concurrency(), limit));
+}
+
+void with_threads(int threads, const std::function<void()>& work) { tbb::task_arena(threads).execute(work); }
+
+struct Streams::Arenas {
+  std::mutex mutex;
+  std::condition_variable returned;
+  /// A stream of one thread needs no arena, and has null.
+  std::vector<std::unique_ptr<tbb::task_arena>> free;
+
+  class Lease {
+   public:
+    explicit Lease(Arenas& arenas) : arenas_(arenas) {
+      std::unique_lock lock(arenas.mutex);
+      arenas.returned.wait(lock, [&] { return !arenas.free.empty(); });
+      arena = std::move(arenas.free.back());
+      arenas.free.pop_back();
+    }
+    ~Lease() {
+      const std::scoped_lock lock(arenas_.mutex);
+      arenas_.free.push_back(std::move(arena));
+      arenas_.returned.notify_one();
+    }
+
+    std::unique_ptr<tbb::task_arena> arena;
+
+   private:
+    Arenas& arenas_;
+  };
+};
+
+struct Streams::Queue {
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<std::shared_ptr<Job>> jobs;
+  std::vector<std::thread> threads;
+  std::size_t thread_count = 0;
+  bool closed = false;
+
+  /// Null once the queue is closed.
+  std::shared_ptr<Job> take() {
+    std::unique_lock lock(mutex);
+    changed.wait(lock, [&] { return closed || !jobs.empty(); });
+    if (jobs.empty()) return nullptr;
+    std::shared_ptr<Job> job = std::move(jobs.front());
+    jobs.pop_front();
+    return job;
+  }
+};
+
+Streams::Streams(int count, int threads_each) : arenas_(std::make_unique<Arenas>()), queue_(std::make_shared<Queue>()) {
+  queue_->thread_count = count;
+  for (int stream = 0; stream < count; ++stream) {
+    arenas_->free.push_back(threads_each > 1 ? std::make_unique<tbb::task_arena>(threads_each) : nullptr);
+  }
+}
+
+Streams::~Streams() {
+  {
+    const std::scoped_lock lock(queue_->mutex);
+    queue_->closed = true;
+  }
+  queue_->changed.notify_all();
+  for (std::thread& thread : queue_->threads) {
+    if (thread.get_id() == std::this_thread::get_id()) {
+      thread.detach();
+    } else {
+      thread.join();
+    }
+  }
+}
+
+void Streams::run(const std::function<void()>& work) {
+  const Arenas::Lease lease(*arenas_);
+  if (lease.arena) {
+    lease.arena->execute(work);
+  } else {
+    work();
+  }
+}
+
+void Streams::submit(std::shared_ptr<Job> job) {
+  const std::scoped_lock lock(queue_->mutex);
+  while (queue_->threads.size() < queue_->thread_count) {
+    queue_->threads.emplace_back([queue = queue_] {
+      while (const std::shared_ptr<Job> next = queue->take()) next->run_queued();
+    });
+  }
+  queue_->jobs.push_back(std::move(job));
+  queue_->changed.notify_one();
+}
+
+}  // namespace tercet
