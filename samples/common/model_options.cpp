@@ -1,0 +1,92 @@
+#include "samples/common/model_options.hpp"
+
+#include <fmt/format.h>
+
+#include "samples/common/progress.hpp"
+#include "samples/common/text.hpp"
+#include "tercet/error.hpp"
+#include "tercet/files.hpp"
+
+namespace tercet::apps {
+namespace {
+
+/// The names of an ONNX model's external data files. In protobuf's encoding each follows the key "location", the
+/// tag of field 2 and a length, of two bytes from 128 on.
+std::vector<std::string> external_data_names(std::string_view model) {
+  constexpr std::string_view key = "\x08location\x12";
+  std::vector<std::string> names;
+  for (std::size_t found = model.find(key); found != std::string_view::npos; found = model.find(key)) {
+    model.remove_prefix(found + key.size());
+    if (model.size() < 2) break;
+    const std::size_t low = static_cast<unsigned char>(model[0]);
+    const std::size_t high = static_cast<unsigned char>(model[1]);
+    const std::string_view name = low < 128 ? model.substr(1, low) : model.substr(2, low - 128 + high * 128);
+    if (names.empty() || names.back() != name) names.emplace_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+Model read_model(const Core& core, const ModelOptions& options) {
+  const Progress progress("Reading");
+  ReadOptions read = options.read;
+  const auto for_all = read.inputs.extract("");
+  Model model = options.weights.empty() ? core.read_model(options.path, read)
+                                        : core.read_model(options.path, options.weights, read);
+  if (for_all) {
+    for (const Port& input : model.inputs()) read.inputs.emplace(input.name(), for_all.mapped());
+    model.reshape(read.inputs);
+  }
+  return model;
+}
+
+std::vector<std::filesystem::path> model_files(const ModelOptions& options) {
+  std::vector<std::filesystem::path> files{options.path, options.weights};
+  const Tensor file = map_file(options.path);
+  if (const bool is_xml = as_text(file).substr(0, 4096).find("<net") != std::string_view::npos;
+      is_xml || lower_case(options.path.extension()) == ".xml") {
+    files.push_back(std::filesystem::path(options.path).replace_extension(".bin"));
+  }
+  for (const std::string& name : external_data_names(as_text(file))) files.push_back(options.path.parent_path() / name);
+  return files;
+}
+
+CompiledModel compile_model(const Core& core, const Model& model, std::string_view device,
+                            const CompileOptions& options) {
+  const Progress progress(fmt::format("Compiling for {}", device));
+  return core.compile_model(model, device, options);
+}
+
+std::vector<NamedShapes> parse_named_shapes(std::string_view text) {
+  std::vector<NamedShapes> result;
+  std::string_view rest = trimmed(text);
+  do {
+    const std::size_t open = rest.find('[');
+    const std::size_t close = rest.find(']', open);
+    if (close == std::string_view::npos) throw Error(fmt::format("'{}' is not of the form NAME[1,3,?,?]", text));
+    std::string_view name = trimmed(rest.substr(0, open));
+    if (name.starts_with(',')) name = trimmed(name.substr(1));
+    if (result.empty() || !name.empty()) result.push_back({std::string(name), {}});
+    result.back().shapes.push_back(parse_shape(rest.substr(open, close + 1 - open)));
+    rest.remove_prefix(close + 1);
+  } while (!rest.empty());
+  return result;
+}
+
+Setter into(InputShapes& target) {
+  return [&target](const std::string& text) {
+    for (const auto& [name, shapes] : parse_named_shapes(text)) {
+      if (shapes.size() > 1 || !target.emplace(name, shapes.front()).second) {
+        throw Error(fmt::format("'{}' gives an input a second shape", text));
+      }
+    }
+  };
+}
+
+Precision to_precision(const std::string& name) {
+  if (const auto precision = parse_precision(lower_case(name))) return *precision;
+  throw Error(fmt::format("'{}' is none of f32, f16, bf16, bfp16", name));
+}
+
+}  // namespace tercet::apps

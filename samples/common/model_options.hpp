@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "samples/common/command_line.hpp"
+#include "tercet/core.hpp"
+
+namespace tercet::apps {
+
+inline constexpr int max_threads = 4096;
+
+/// What a command line says of the model to read.
+struct ModelOptions {
+  std::filesystem::path path;
+  std::filesystem::path weights;
+  /// A shape under the empty name is for every input.
+  ReadOptions read;
+};
+
+Model read_model(const Core& core, const ModelOptions& options);
+
+/// The files that `read_model` reads, and perhaps others that the model could have.
+std::vector<std::filesystem::path> model_files(const ModelOptions& options);
+
+/// Compiles, with a progress bar.
+CompiledModel compile_model(const Core& core, const Model& model, std::string_view device,
+                            const CompileOptions& options);
+
+struct NamedShapes {
+  /// Empty where the text gives none.
+  std::string name;
+  std::vector<PartialShape> shapes;
+};
+
+/// Reads "a[1,8][1,16],b[1,?]" or "[1,8]".
+std::vector<NamedShapes> parse_named_shapes(std::string_view text);
+/// Takes such text with one shape for each name.
+Setter into(InputShapes& target);
+
+/// Throws, listing the precisions, if this is none.
+Precision to_precision(const std::string& name);
+
+}  // namespace tercet::apps

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "samples/common/picture.hpp"
+#include "tercet/port.hpp"
+
+namespace tercet::apps {
+
+/// Values run from 0 to 255, and become (value - mean) / scale after any reversal of the channels.
+struct PictureOptions {
+  /// None, one for all channels, or one for each.
+  std::vector<double> mean;
+  std::vector<double> scale;
+  bool reverse_channels = false;
+
+  bool any() const { return !mean.empty() || !scale.empty() || reverse_channels; }
+};
+
+/// Whether the port has 3 or 4 dimensions, with 1 or 3 channels first or last.
+bool takes_pictures(const Port& port);
+
+/// The picture upright, in the port's size, layout, colours and type, once for each place in the batch.
+/// An unknown height or width is the picture's own. The port must take pictures.
+Tensor picture_to_input(const Picture& picture, const Port& port, const PictureOptions& options);
+
+/// The tensor with its first dimension cut or cycled to `batch`.
+Tensor with_batch(const Tensor& tensor, std::int64_t batch);
+
+}  // namespace tercet::apps

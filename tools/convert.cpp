@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+
+#include <atomic>
+
+#include "samples/common/output_files.hpp"
+#include "samples/common/progress.hpp"
+#include "samples/common/terminal.hpp"
+#include "samples/common/text.hpp"
+#include "tercet/error.hpp"
+#include "tools/commands.hpp"
+
+namespace tercet::apps {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// An IR that is saved over itself with nothing changed is still the same model.
+bool rewrites_in_place(const ConvertOptions& options, const fs::path& bin) {
+  const ModelOptions& model = options.model;
+  return is_same_file(model.path, options.output) && lower_case(model.path.extension()) == ".xml" &&
+         (model.weights.empty() || is_same_file(model.weights, bin)) && model.read.inputs.empty() &&
+         model.read.outputs.empty() && !options.compress_to_fp16;
+}
+
+void save(const Model& model, const ConvertOptions& options) {
+  const HeldSignals signals;
+  std::atomic<double> written = 0;
+  const Progress progress("Converting", [&written] { return written.load(); });
+  const auto on_progress = [&written](double share) {
+    written = share;
+    if (share < 1) HeldSignals::check();
+  };
+  model.save(options.output, {.compress_to_fp16 = options.compress_to_fp16, .progress = on_progress});
+}
+
+}  // namespace
+
+void convert(const ConvertOptions& options) {
+  const fs::path& xml = options.output;
+  if (lower_case(xml.extension()) != ".xml") throw Error(xml.string() + ": the name of an IR must end in .xml");
+  const fs::path bin = fs::path(xml).replace_extension(".bin");
+  if (!rewrites_in_place(options, bin)) check_outputs({xml, bin}, [&options] { return model_files(options.model); });
+
+  const Model model = read_model(Core(), options.model);
+  print(port_table(model).text());
+  save(model, options);
+  print(printable(fmt::format("Wrote {} and {} ({} bytes)", xml.string(), bin.string(), format_count(file_size(bin)))) +
+        '\n');
+  if (as_text(map_file(xml)).find("version=\"tercet1\"") != std::string_view::npos) {
+    print("Some layers have no form in OpenVINO's IR and carry the version 'tercet1': only Tercet reads this file.\n");
+  }
+}
+
+}  // namespace tercet::apps

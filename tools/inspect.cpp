@@ -1,0 +1,91 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "samples/common/progress.hpp"
+#include "samples/common/terminal.hpp"
+#include "samples/common/text.hpp"
+#include "tercet/plugin/graph.hpp"
+#include "tercet/plugin/ops.hpp"
+#include "tools/commands.hpp"
+
+namespace tercet::apps {
+namespace {
+
+struct Cost {
+  std::int64_t layers = 0;
+  Dim macs = 0;
+
+  void add(const Node& node) {
+    ++layers;
+    macs = macs + node.macs();
+  }
+};
+
+std::string describe_macs(Dim macs) { return macs.known() ? format_count(macs.value()) : "?"; }
+
+std::string describe_cost(const Graph& graph) {
+  std::map<std::string_view, Cost> by_op;
+  Cost total;
+  std::int64_t parameters = 0;
+  std::int64_t constant_bytes = 0;
+  for (const Node* const node : graph.nodes()) {
+    if (node->is(ops::Constant)) {
+      const Tensor& constant = node->output().known();
+      // Integer constants are mostly shapes and axes, but quantised weights are bytes.
+      if (is_float(constant.type()) || size_of(constant.type()) == 1) parameters += constant.size();
+      constant_bytes += constant.bytes().size();
+    } else if (!node->is(ops::Parameter)) {
+      by_op[node->op->name].add(*node);
+      total.add(*node);
+    }
+  }
+  Table table({"op", ">layers", ">multiply-accumulates"});
+  for (const auto& [op, cost] : by_op) {
+    table.add({std::string(op), format_count(cost.layers), cost.macs == 0 ? "" : describe_macs(cost.macs)});
+  }
+  return fmt::format("{}\nLayers: {}\nParameters: {} ({} bytes of constants)\nMultiply-accumulates: {}\n", table.text(),
+                     format_count(total.layers), format_count(parameters), format_count(constant_bytes),
+                     total.macs.known() ? describe_macs(total.macs) : "unknown until --input gives every size");
+}
+
+std::string describe_placement(const Core& core, const Model& model, const std::string& device) {
+  const Progress progress("Placing layers");
+  const std::vector<LayerPlacement> placements = core.query_model(model, device);
+  Table table({"device", "op", "layers"});
+  std::size_t placed = 0;
+  for (const LayerPlacement& placement : placements) {
+    const std::string layers = join(placement.layers, ", ");
+    if (placement.device.empty()) {
+      table.add({"none", placement.op, fmt::format("{} ({})", layers, placement.reason)});
+    } else {
+      table.add({placement.device, placement.op, layers});
+      ++placed;
+    }
+  }
+  return fmt::format("\n{}\n{} runs {} of the optimised model's {} layers.\n", table.text(), printable(device), placed,
+                     placements.size());
+}
+
+}  // namespace
+
+void inspect(const InspectOptions& options) {
+  const Core core;
+  const Model model = read_model(core, options.model);
+  const std::string placement = options.device.empty() ? "" : describe_placement(core, model, options.device);
+  print(port_table(model).text() + '\n' + describe_cost(model.graph()) + placement);
+}
+
+void list_devices() {
+  Table table({"device", "precisions", "description"});
+  for (const DeviceInfo& device : Core().devices()) {
+    std::vector<std::string> precisions;
+    precisions.reserve(device.precisions.size());
+    for (const Precision precision : device.precisions) precisions.emplace_back(to_string(precision));
+    table.add(device.fault.empty() ? std::vector{device.name, join(precisions, ","), device.description}
+                                   : std::vector<std::string>{device.name, "unusable", device.fault});
+  }
+  print(table.text());
+}
+
+}  // namespace tercet::apps
