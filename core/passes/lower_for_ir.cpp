@@ -1,0 +1,75 @@
+#include <cmath>
+#include <limits>
+
+#include "core/passes/graph_copy.hpp"
+#include "core/passes/matching.hpp"
+#include "core/passes/passes.hpp"
+
+namespace tercet {
+namespace {
+
+using namespace passes;
+
+/// Query i sees the keys up to i.
+Value causal_mask(const Builder& build, Value query, Value key) {
+  const auto positions = [&](Value x) {
+    const Value length = build.squeeze(build.sizes(x, {-2}), {0});
+    return build(ops::Range, {build.integer(0), length, build.integer(1)}, {{"output_type", i64}});
+  };
+  const Value is_visible = build(ops::LessEqual, {positions(key), build.unsqueeze(positions(query), {1})});
+  const Value hidden = build.scalar(query.type(), -std::numeric_limits<double>::infinity());
+  return build(ops::Select, {is_visible, build.scalar(query.type(), 0), hidden});
+}
+
+Value attention_in_pieces(const Builder& build, const std::vector<Value>& inputs, const Attributes& attributes) {
+  const Value mask = attributes.flag("causal") ? causal_mask(build, inputs[0], inputs[1]) : inputs[3];
+  Value scores = build(ops::MatMul, {inputs[0], inputs[1]}, {{"transpose_b", true}});
+  scores = build(ops::Multiply, {scores, inputs[4]});
+  if (scalar_of(mask) != 0) scores = build(ops::Add, {scores, mask});
+  Value weights = build(ops::Softmax, {scores}, {{"axis", scores.rank() - 1}});
+  if (attributes.flag("nan_as_zero")) {
+    weights = build(ops::Select, {build(ops::IsNaN, {weights}), build.scalar(weights.type(), 0), weights});
+  }
+  return build(ops::MatMul, {weights, inputs[2]});
+}
+
+/// The IR's attention has no `nan_as_zero`, and takes neither plain matrices nor a mask of rank 1.
+bool is_attention_beyond_ir(const Node& node) {
+  if (!node.is(ops::ScaledDotProductAttention)) return false;
+  const auto is_matrix = [](Value input) { return input.rank() < 3; };
+  return node.attributes.flag("nan_as_zero") || node.inputs[3].rank() == 1 ||
+         std::ranges::any_of(std::span(node.inputs).first(3), is_matrix);
+}
+
+/// The IR's attributes hold only finite numbers.
+bool is_open_clamp(const Node& node) {
+  return node.is(ops::Clamp) && (std::isinf(node.attributes.real("min")) || std::isinf(node.attributes.real("max")));
+}
+
+Value clamp_in_pieces(const Builder& build, Value x, const Attributes& attributes) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const double low = is_float(x.type()) ? attributes.real("min") : std::ceil(attributes.real("min"));
+  const double high = is_float(x.type()) ? attributes.real("max") : std::floor(attributes.real("max"));
+  if (low > -infinity) x = build(ops::Maximum, {x, build.scalar(x.type(), low)});
+  return high < infinity ? build(ops::Minimum, {x, build.scalar(x.type(), high)}) : x;
+}
+
+}  // namespace
+
+Graph lower_for_ir(const Graph& graph) {
+  GraphCopy copy(graph);
+  for (const Node* node : graph.nodes()) {
+    if (is_attention_beyond_ir(*node)) {
+      copy.bind(node->output(),
+                attention_in_pieces({copy.graph(), node->layers}, copy.inputs_of(*node), node->attributes));
+    } else if (is_open_clamp(*node)) {
+      copy.bind(node->output(),
+                clamp_in_pieces({copy.graph(), node->layers}, copy.image(node->inputs[0]), node->attributes));
+    } else {
+      copy.copy(*node);
+    }
+  }
+  return copy.finish();
+}
+
+}  // namespace tercet

@@ -1,0 +1,59 @@
+#include "core/passes/passes.hpp"
+#include "core/passes/rules/rules.hpp"
+#include "core/passes/sweep.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet {
+namespace {
+
+using namespace passes;
+
+constexpr int max_closing_sweeps = 3;
+
+/// The rules that every sweep has, followed by these.
+Stage stage_with(std::initializer_list<Rules> groups) {
+  Stage stage;
+  const auto add = [&](const Rules& rules) { stage.rules.insert(stage.rules.end(), rules.begin(), rules.end()); };
+  for (const auto group : {no_op_rules, arithmetic_rules, reshape_rules, transpose_merging_rules}) add(group());
+  for (const Rules& rules : groups) add(rules);
+  return stage;
+}
+
+Draft advance(const Draft& draft, std::initializer_list<Rules> groups) {
+  return sweep(draft.graph, draft.homes, stage_with(groups));
+}
+
+std::size_t count_transposes(const Draft& draft, std::size_t min_uses) {
+  const std::vector<std::size_t> uses = count_uses(draft.graph);
+  std::size_t count = 0;
+  for (const Node* node : draft.graph.nodes()) {
+    if (node->is(ops::Transpose) && uses[node->output().id()] >= min_uses) ++count;
+  }
+  return count;
+}
+
+/// Whether sinking a Transpose into each of several branches pays shows only at their ends, so it is tried.
+Draft sink_shared_transposes(Draft draft) {
+  if (count_transposes(draft, 2) == 0) return draft;
+  Draft trial = advance(draft, {shared_transpose_sinking_rules(), scale_chain_rules()});
+  return count_transposes(trial, 1) < count_transposes(draft, 1) ? std::move(trial) : std::move(draft);
+}
+
+}  // namespace
+
+Graph optimize(const Graph& graph) {
+  Stage first = stage_with({});
+  first.keeps_transposed_weights = true;
+  Draft draft = sweep(graph, graph.nodes(), first);
+  // Composite ops are recognised before their pieces are moved, or folded into their neighbours.
+  draft = advance(draft, {activation_rules(), layer_norm_rules(), attention_rules()});
+  draft = sink_shared_transposes(advance(draft, {transpose_sinking_rules(), scale_chain_rules()}));
+  // Each chain of scales is by now one scale, so weights are rewritten once.
+  for (int count = 0; count < max_closing_sweeps && (count == 0 || draft.patched); ++count) {
+    draft = advance(draft, {activation_rules(), layer_norm_rules(), transpose_sinking_rules(), scale_chain_rules(),
+                            weight_rules(), pad_rules()});
+  }
+  return finish(draft, graph);
+}
+
+}  // namespace tercet

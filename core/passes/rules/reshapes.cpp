@@ -1,0 +1,116 @@
+#include "core/passes/matching.hpp"
+#include "core/passes/rules/rules.hpp"
+
+namespace tercet::passes {
+namespace {
+
+constexpr int max_view_chain = 4;
+
+/// Shape arithmetic in which the unknown sizes turn out not to matter.
+Proposal decided_elements(const Node& root, const Context& context) {
+  const std::optional<Terms> terms = context.facts.elements(root.output());
+  if (!terms || std::ranges::any_of(*terms, is_symbol)) return {};
+  return Patch{.build = [terms, &root](const PatchBuilder& build) {
+    const Value result = root.output();
+    return build.constant(Tensor::copy_of(i64, to_shape(result.shape()), terms->data()).converted(result.type()));
+  }};
+}
+
+/// Views that end at the sizes at which they started.
+Proposal round_trip(const Node& root, const Context& context) {
+  const Terms sizes = context.facts.sizes(root.output());
+  const Node* view = &root;
+  for (int depth = 0; depth < max_view_chain && is_view(*view); ++depth, view = view->inputs[0].node) {
+    if (context.facts.sizes(view->inputs[0]) == sizes) return forward(view->inputs[0]);
+  }
+  return {};
+}
+
+/// A constant target, with special zeros, that takes `source` to the sizes that the Reshape gives.
+std::optional<Ints> constant_target(const Node& reshape, Value source, const SizeFacts& facts) {
+  std::optional<Terms> target = facts.elements(reshape.inputs[1]);
+  if (!target) return std::nullopt;
+  const Terms own = facts.sizes(reshape.inputs[0]);
+  const Terms available = facts.sizes(source);
+  for (std::size_t axis = 0; axis < target->size(); ++axis) {
+    Term& term = (*target)[axis];
+    const bool copies = term == 0 && reshape.attributes.flag("special_zero");
+    if (copies) term = own.at(axis);
+    if ((copies || is_symbol(term)) && axis < available.size() && available[axis] == term) {
+      term = 0;
+    } else if (term == 0) {
+      return std::nullopt;
+    }
+  }
+  const auto symbol = std::ranges::find_if(*target, is_symbol);
+  if (symbol == target->end()) return target;
+  // What is left decides one size, unless another may be 0.
+  if (std::ranges::count_if(*target, [](Term term) { return term <= 0; }) > 1) return std::nullopt;
+  *symbol = -1;
+  return target;
+}
+
+Proposal reshape_from(const Node& root, Value source, const Context& context) {
+  if (const std::optional<Ints> target = constant_target(root, source, context.facts)) {
+    return Patch{.build = [=](const PatchBuilder& build) { return build.reshape(source, *target); }};
+  }
+  if (source == root.inputs[0] || root.attributes.flag("special_zero")) return {};
+  return Patch{
+      .build = [source, &root](const PatchBuilder& build) { return build.copy(root, {source, root.inputs[1]}); }};
+}
+
+Proposal fix_target(const Node& root, const Context& context) {
+  return root.inputs[1].known() ? std::nullopt : reshape_from(root, root.inputs[0], context);
+}
+
+/// The first axis counts even at size 1: it is the batch of a model that may be reshaped later.
+bool moves_only_ones(const Node& node) {
+  if (!node.is(ops::Transpose)) return false;
+  Ints order = order_of(node);
+  if (order.empty() || order[0] != 0) return false;
+  std::erase_if(order, [&](std::int64_t axis) { return node.inputs[0].shape()[axis] == 1; });
+  return std::ranges::is_sorted(order);
+}
+
+Proposal reshape_of_view(const Node& root, const Context& context) {
+  const Node& inner = *root.inputs[0].node;
+  return is_view(inner) || moves_only_ones(inner) ? reshape_from(root, inner.inputs[0], context) : std::nullopt;
+}
+
+Proposal gather_as_reshape(const Node& root, const Context&) {
+  if (!gathers_all_in_order(root)) return {};
+  return Patch{.build = [&](const PatchBuilder& build) {
+    return build.reshape(root.inputs[0], to_shape(root.output().shape()));
+  }};
+}
+
+/// Matrices that are stacked along one axis, transposed, and given their leading axes back.
+Proposal transposition_between_reshapes(const Node& root, const Context& context) {
+  const Node* transpose = made_by(root.inputs[0], ops::Transpose);
+  const Node* stack = transpose != nullptr ? made_by(transpose->inputs[0], ops::Reshape) : nullptr;
+  if (stack == nullptr || stack->output().rank() < 2 || stack->inputs[0].rank() < 2) return {};
+  if (order_of(*transpose) != matrix_transposition(stack->output().rank())) return {};
+
+  const Value x = stack->inputs[0];
+  const Terms sizes = context.facts.sizes(x);
+  const Terms stacked = context.facts.sizes(stack->output());
+  if (!std::equal(sizes.end() - 2, sizes.end(), stacked.end() - 2)) return {};
+  const Ints order = matrix_transposition(x.rank());
+  const Terms swapped = permuted(sizes, order);
+  if (context.facts.sizes(root.output()) != swapped && context.facts.elements(root.inputs[1]) != swapped) return {};
+  return Patch{{transpose}, [=](const PatchBuilder& build) { return transposed(build, x, order); }, transpose};
+}
+
+}  // namespace
+
+Rules reshape_rules() {
+  using namespace ops;
+  return {{{&Gather, &Slice, &Equal, &Select}, decided_elements},
+          {{&Reshape, &Squeeze, &Unsqueeze}, round_trip},
+          {{&Reshape}, transposition_between_reshapes},
+          {{&Reshape}, reshape_of_view},
+          {{&Reshape}, fix_target},
+          {{&Gather, &GatherND}, gather_as_reshape}};
+}
+
+}  // namespace tercet::passes

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/passes/patch.hpp"
+
+namespace tercet::passes {
+
+/// Removes what changes nothing.
+Rules no_op_rules();
+/// Gives arithmetic the one form that the other rules expect: constants second, and no Subtract or Divide by one.
+Rules arithmetic_rules();
+/// Shortens shape arithmetic and chains of reshapes.
+Rules reshape_rules();
+/// Merges a Transpose into the next one, or into a MatMul's flag.
+Rules transpose_merging_rules();
+
+Rules activation_rules();
+Rules layer_norm_rules();
+Rules attention_rules();
+
+/// Moves a Transpose behind its reader, where that adds none.
+Rules transpose_sinking_rules();
+/// Moves it even if it has other readers. That adds one, which may or may not cancel further on.
+Rules shared_transpose_sinking_rules();
+
+/// Shortens chains of Multiply and Add by constants.
+Rules scale_chain_rules();
+/// Folds scales into the weights of convolutions and matrix products.
+Rules weight_rules();
+/// Merges a Pad into the window that reads it.
+Rules pad_rules();
+
+}  // namespace tercet::passes

@@ -1,0 +1,161 @@
+#include "core/passes/matching.hpp"
+#include "core/passes/rules/rules.hpp"
+
+namespace tercet::passes {
+namespace {
+
+Proposal merge_transposes(const Node& root, const Context&) {
+  const Ints order = order_of(root);
+  if (std::ranges::is_sorted(order)) return forward(root.inputs[0]);
+  if (!root.inputs[0].node->is(ops::Transpose)) return {};
+  return Patch{.build = [order, &root](const PatchBuilder& build) { return transposed(build, root.inputs[0], order); }};
+}
+
+Proposal transpose_as_flag(const Node& root, const Context&) {
+  for (const std::size_t side : {0, 1}) {
+    const Node* transpose = made_by(root.inputs[side], ops::Transpose);
+    if (transpose == nullptr || order_of(*transpose) != matrix_transposition(transpose->output().rank())) continue;
+    return Patch{.build = [side, transpose, &root](const PatchBuilder& build) {
+      const std::string_view flag = side == 0 ? "transpose_a" : "transpose_b";
+      std::vector<Value> inputs = root.inputs;
+      inputs[side] = transpose->inputs[0];
+      Attributes attributes = root.attributes;
+      attributes.set(flag, !attributes.flag(flag));
+      return build(ops::MatMul, inputs, attributes);
+    }};
+  }
+  return {};
+}
+
+// Each rule below absorbs one Transpose before its root, and builds at most one behind it.
+
+/// `before` makes the root's result from data that is not transposed; `order` is then applied to it.
+Patch sunk(const Node* transpose, const Ints& order, const std::function<Value(const PatchBuilder&)>& before) {
+  return {{transpose},
+          [=](const PatchBuilder& build) { return transposed(build.as(*transpose), before(build), order); }};
+}
+
+/// An operand as it must be beside data that `order` has not been applied to.
+Value untransposed(const Builder& build, Value operand, const Ints& order) {
+  const auto rank = std::ssize(order);
+  if (operand.node->is(ops::Transpose) && order_of(*operand.node) == order) return operand.node->inputs[0];
+  if (element_count(operand.shape()) == 1) return operand;
+  const Tensor aligned = operand.known().reshaped(padded_to_rank(operand.known().shape(), rank));
+  return build.constant(
+      compute(ops::Transpose, {aligned, Tensor::copy_of(i64, {rank}, inverse_permutation(order).data())}));
+}
+
+/// Elementwise ops and Concat, if each operand is transposed alike, is a constant or has one element.
+Proposal through_operands(const Node& root, const Context& context) {
+  const Node* transpose = nullptr;
+  for (const Value input : root.inputs) {
+    if (!input.node->is(ops::Transpose) || input.rank() != root.output().rank()) continue;
+    if (transpose == nullptr || context.uses(input) < context.uses(transpose->output())) transpose = input.node;
+  }
+  if (transpose == nullptr) return {};
+  const Ints order = order_of(*transpose);
+  for (const Value input : root.inputs) {
+    const bool is_alike = input.node->is(ops::Transpose) && order_of(*input.node) == order;
+    if (!is_alike && !input.known() && element_count(input.shape()) != 1) return {};
+  }
+  return sunk(transpose, order, [order, &root](const PatchBuilder& build) {
+    std::vector<Value> inputs = root.inputs;
+    for (Value& input : inputs) input = untransposed(build, input, order);
+    Attributes attributes = root.attributes;
+    if (attributes.find("axis") != nullptr) attributes.set("axis", order[axis_of(root)]);
+    return build(*root.op, inputs, attributes);
+  });
+}
+
+/// The order that is left when these of its results are removed.
+Ints order_without(const Ints& order, const Ints& removed_sources) {
+  Ints rest;
+  for (const std::int64_t source : order) {
+    if (contains(removed_sources, source)) continue;
+    rest.push_back(source - std::ranges::count_if(removed_sources, [&](std::int64_t axis) { return axis < source; }));
+  }
+  return rest;
+}
+
+/// Ops that take their axes as an input.
+Proposal through_axes(const Node& root, const Context&) {
+  const Node* transpose = made_by(root.inputs[0], ops::Transpose);
+  if (transpose == nullptr) return {};
+  const Ints order = order_of(*transpose);
+  const std::size_t place = root.is(ops::Slice) ? 4 : root.is(ops::Interpolate) ? 2 : 1;
+  const std::optional<Ints> axes = known_axes(root.inputs[place], std::ssize(order));
+  if (!axes) return {};
+  const Ints sources = permuted(order, *axes);
+  // Devices are quick at these only over the last axes.
+  const auto is_leading = [&](std::int64_t axis) { return axis < std::ssize(order) - std::ssize(sources); };
+  if (is_one_of(root, {&ops::MVN, &ops::Interpolate}) && std::ranges::any_of(sources, is_leading)) return {};
+
+  const bool drops_axes = root.output().rank() < std::ssize(order);
+  return sunk(transpose, drops_axes ? order_without(order, sources) : order, [=, &root](const PatchBuilder& build) {
+    std::vector<Value> inputs = root.inputs;
+    inputs[0] = transpose->inputs[0];
+    inputs[place] = inputs[place].rank() == 0 ? build.integer(sources[0]) : build.integers(sources);
+    return build.copy(root, inputs);
+  });
+}
+
+/// Pad and Tile, which take a number for each axis.
+Proposal through_lists(const Node& root, const Context&) {
+  const Node* transpose = made_by(root.inputs[0], ops::Transpose);
+  if (transpose == nullptr) return {};
+  const Ints order = order_of(*transpose);
+  const std::size_t lists = root.is(ops::Pad) ? 2 : 1;
+  for (const Value list : std::span(root.inputs).subspan(1, lists)) {
+    if (!list.known() || list.known().size() != order.size()) return {};
+  }
+  return sunk(transpose, order, [=, &root](const PatchBuilder& build) {
+    std::vector<Value> inputs = root.inputs;
+    inputs[0] = transpose->inputs[0];
+    for (Value& list : std::span(inputs).subspan(1, lists)) {
+      list = build.integers(permuted(to_integers(list.known()), inverse_permutation(order)));
+    }
+    return build.copy(root, inputs);
+  });
+}
+
+/// A Transpose is not kept only to be measured.
+Proposal shape_of_transpose(const Node& root, const Context&) {
+  const Node* transpose = made_by(root.inputs[0], ops::Transpose);
+  if (transpose == nullptr) return {};
+  return Patch{.build = [transpose, &root](const PatchBuilder& build) {
+    return build(ops::Gather, {build.copy(root, {transpose->inputs[0]}), transpose->inputs[1], build.integer(0)});
+  }};
+}
+
+Proposal through_any(const Node& root, const Context& context) {
+  if (is_one_of(root, {&ops::Pad, &ops::Tile})) return through_lists(root, context);
+  const bool takes_axes = is_one_of(root, {&ops::Slice, &ops::Squeeze, &ops::CumSum, &ops::MVN, &ops::Interpolate});
+  return takes_axes || is_one_of(root, reduction_ops()) ? through_axes(root, context) : through_operands(root, context);
+}
+
+Proposal through_any_if_shared_too(const Node& root, const Context& context) {
+  Proposal patch = through_any(root, context);
+  if (patch) patch->absorbed.clear();
+  return patch;
+}
+
+Ops permeable_ops() {
+  using namespace ops;
+  Ops all{&PRelu, &Concat, &Softmax, &LogSoftmax, &Pad, &Tile, &Slice, &Squeeze, &CumSum, &MVN, &Interpolate};
+  for (const Ops* group : {&unary_ops(), &broadcasting_ops(), &reduction_ops()}) {
+    all.insert(all.end(), group->begin(), group->end());
+  }
+  return all;
+}
+
+}  // namespace
+
+Rules transpose_merging_rules() { return {{{&ops::Transpose}, merge_transposes}, {{&ops::MatMul}, transpose_as_flag}}; }
+
+Rules transpose_sinking_rules() { return {{permeable_ops(), through_any}, {{&ops::ShapeOf}, shape_of_transpose}}; }
+
+Rules shared_transpose_sinking_rules() {
+  return {{permeable_ops(), through_any_if_shared_too}, {{&ops::ShapeOf}, shape_of_transpose}};
+}
+
+}  // namespace tercet::passes
