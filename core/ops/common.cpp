@@ -23,8 +23,7 @@ void run_converted(ElementType type, const KernelCall& call, std::span<const Ten
     if (!output) {
       output = outputs[port];
     } else if (output.type() != outputs[port].type()) {
-      const Tensor result = outputs[port].converted(output.type());
-      std::copy_n(result.bytes().data(), result.bytes().size(), output.bytes().data());
+      store(outputs[port], output);
     }
   }
 }
@@ -95,6 +94,14 @@ ElementType index_type(const Attributes& attributes, std::string_view name) {
 Dim merge_sizes(Dim a, Dim b, std::string_view what) {
   if (!compatible(a, b)) fail("{} must be equal, not {} and {}", what, a.value(), b.value());
   return a.known() ? a : b;
+}
+
+void store(const Tensor& result, const Tensor& output) {
+  if (result.type() == output.type()) {
+    std::copy_n(result.bytes().data(), result.bytes().size(), output.bytes().data());
+  } else {
+    store(result.converted(output.type()), output);
+  }
 }
 
 void run_floats_as(ElementType type, const KernelCall& call, const Kernel& kernel) {

@@ -38,6 +38,9 @@ ElementType index_type(const Attributes& attributes, std::string_view name);
 /// The better known of two sizes that must be equal.
 Dim merge_sizes(Dim a, Dim b, std::string_view what);
 
+/// Copies the elements of `result` to `output`, which has as many, converting them to its type.
+void store(const Tensor& result, const Tensor& output);
+
 /// Runs `kernel` with every input and output of a float type converted to `type`; others are passed as they are.
 /// Outputs that the kernel allocates itself stay as it made them.
 void run_floats_as(ElementType type, const KernelCall& call, const Kernel& kernel);

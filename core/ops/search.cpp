@@ -1,0 +1,115 @@
+// Ops that find elements and give their indices.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/ops/arithmetic.hpp"
+#include "core/ops/common.hpp"
+
+namespace tercet {
+namespace {
+
+Outputs top_k_rule(const Operands& operands) {
+  PartialShape shape = operands[0].shape;
+  Dim& size = shape[normalize_axis(operands.attributes.integer("axis"), operands[0].rank())];
+  const Dim k = single_integer(operands[1], "k");
+  if (k.value_or(0) < 0) fail("k must not be negative, but is {}", k.value());
+  size = k.known() && size.known() ? std::min(k.value(), size.value()) : Dim();
+  return {{operands[0].type, shape}, {index_type(operands.attributes, "index_element_type"), shape}};
+}
+
+/// Unsigned integers in the order of the elements. NaN is above every number, and the two zeros are equal.
+Tensor order_keys(const Tensor& x) {
+  constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63U;
+  const Tensor wide = x.converted(widest_type(x.type()));
+  if (wide.type() == u64) return wide;
+  Tensor keys = Tensor::copy_of(u64, x.shape(), wide.bytes().data());
+  const bool floats = wide.type() == f64;
+  for (std::uint64_t& key : keys.data<std::uint64_t>()) {
+    if (floats && std::isnan(std::bit_cast<double>(key))) {
+      key = UINT64_MAX;
+    } else {
+      // A float is a sign and a magnitude; an integer is in two's complement.
+      key = floats && key >= sign_bit ? sign_bit - (key - sign_bit) : key ^ sign_bit;
+    }
+  }
+  return keys;
+}
+
+void top_k(const KernelCall& call) {
+  const Tensor& x = call.inputs[0];
+  const std::int64_t axis = call.attributes.integer("axis");
+  const auto [outer, size, inner] = split_at(x.shape(), axis);
+  const std::int64_t k = split_at(call.outputs[0].shape(), axis).size;
+  const std::uint64_t flip = call.attributes.text("mode") == "max" ? UINT64_MAX : 0;
+  const bool by_index = call.attributes.text("sort") == "index";
+
+  const Tensor keys = order_keys(x);
+  const Tensor indices(i64, call.outputs[0].shape());
+  using Candidate = std::pair<std::uint64_t, std::int64_t>;
+  std::vector<Candidate> line(size);
+  for (std::int64_t block = 0; block < outer; ++block) {
+    for (std::int64_t lane = 0; lane < inner; ++lane) {
+      const std::uint64_t* const source = elements_of<std::uint64_t>(keys) + block * size * inner + lane;
+      for (std::int64_t i = 0; i < size; ++i) line[i] = {source[i * inner] ^ flip, i};
+      std::partial_sort(line.begin(), line.begin() + k, line.end());
+      if (by_index) std::ranges::sort(line.begin(), line.begin() + k, {}, &Candidate::second);
+      std::int64_t* const target = elements_of<std::int64_t>(indices) + block * k * inner + lane;
+      for (std::int64_t i = 0; i < k; ++i) target[i * inner] = line[i].second;
+    }
+  }
+  ops::GatherElements.kernel({{{"axis", axis}}, std::array{x, indices}, call.outputs.first(1)});
+  store(indices, call.outputs[1]);
+}
+
+/// A scalar counts as a list of one.
+Shape searched_shape(const Tensor& x) { return x.shape().empty() ? Shape{1} : x.shape(); }
+
+Outputs non_zero_rule(const Operands& operands) {
+  return {{index_type(operands.attributes, "output_type"), {std::max<std::int64_t>(operands[0].rank(), 1), Dim()}}};
+}
+
+void non_zero(const KernelCall& call) {
+  const Tensor flags = call.inputs[0].converted(boolean);
+  const Shape shape = searched_shape(flags);
+  const std::int64_t count = std::ranges::count(flags.data<bool>(), true);
+  const Tensor indices(i64, {std::ssize(shape), count});
+  std::int64_t* column = elements_of<std::int64_t>(indices);
+  Ints index(shape.size());
+  for (const bool flag : flags.data<bool>()) {
+    if (flag) {
+      for (std::size_t axis = 0; axis < index.size(); ++axis) column[axis * count] = index[axis];
+      ++column;
+    }
+    next_index(index, shape);
+  }
+  call.outputs[0] = indices.converted(call.attributes.type("output_type"));
+}
+
+}  // namespace
+
+const Op ops::TopK({
+    .name = "TopK",
+    .version = "opset11",
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .attributes = {{.name = "axis", .initial = 0, .required = true},
+                   {.name = "mode", .initial = "max", .required = true, .choices = {"max", "min"}},
+                   {.name = "sort", .initial = "value", .choices = {"value", "index", "none"}},
+                   {.name = "index_element_type", .initial = i32},
+                   {.name = "stable", .initial = false}},
+    .shape_inputs = {1},
+    .rule = top_k_rule,
+    .kernel = top_k,
+});
+
+const Op ops::NonZero({
+    .name = "NonZero",
+    .version = "opset3",
+    .attributes = {{"output_type", i64}},
+    .sized_by_data = true,
+    .rule = non_zero_rule,
+    .kernel = non_zero,
+});
+
+}  // namespace tercet
