@@ -1,2 +1,3 @@
 add_subdirectory(common)
+add_subdirectory(benchmark_app)
 add_subdirectory(hello_infer)

@@ -39,7 +39,7 @@ void convert(const ConvertOptions& options) {
   const fs::path& xml = options.output;
   if (lower_case(xml.extension()) != ".xml") throw Error(xml.string() + ": the name of an IR must end in .xml");
   const fs::path bin = fs::path(xml).replace_extension(".bin");
-  if (!rewrites_in_place(options, bin)) check_outputs({xml, bin}, [&options] { return model_files(options.model); });
+  if (!rewrites_in_place(options, bin)) check_outputs({xml, bin}, options.model);
 
   const Model model = read_model(Core(), options.model);
   print(port_table(model).text());

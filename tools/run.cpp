@@ -38,12 +38,9 @@ void check_request(const RunOptions& options, const Model& model, const InputFil
     throw Error(fmt::format("{}: an .npy file holds one array, and there are {}; write an .npz",
                             options.output.string(), arrays));
   }
-  check_outputs({options.output, options.report}, [&] {
-    std::vector<std::filesystem::path> paths = files.paths();
-    for (const auto& path : model_files(options.model)) paths.push_back(path);
-    paths.push_back(options.labels);
-    return paths;
-  });
+  std::vector<std::filesystem::path> inputs = files.paths();
+  inputs.push_back(options.labels);
+  check_outputs({options.output, options.report}, options.model, inputs);
 }
 
 Results run_all(const RunOptions& options, const CompiledModel& compiled, const InputFiles& files,

@@ -32,8 +32,7 @@ Model read_model(const Core& core, const ModelOptions& options) {
   const Progress progress("Reading");
   ReadOptions read = options.read;
   const auto for_all = read.inputs.extract("");
-  Model model = options.weights.empty() ? core.read_model(options.path, read)
-                                        : core.read_model(options.path, options.weights, read);
+  Model model = core.read_model(options.path, options.weights, read);
   if (for_all) {
     for (const Port& input : model.inputs()) read.inputs.emplace(input.name(), for_all.mapped());
     model.reshape(read.inputs);
@@ -44,10 +43,9 @@ Model read_model(const Core& core, const ModelOptions& options) {
 std::vector<std::filesystem::path> model_files(const ModelOptions& options) {
   std::vector<std::filesystem::path> files{options.path, options.weights};
   const Tensor file = map_file(options.path);
-  if (const bool is_xml = as_text(file).substr(0, 4096).find("<net") != std::string_view::npos;
-      is_xml || lower_case(options.path.extension()) == ".xml") {
+  // Whatever its name, an IR is text, and an ONNX model starts with its first field's tag.
+  if (!as_text(file).starts_with('\x08'))
     files.push_back(std::filesystem::path(options.path).replace_extension(".bin"));
-  }
   for (const std::string& name : external_data_names(as_text(file))) files.push_back(options.path.parent_path() / name);
   return files;
 }

@@ -21,7 +21,8 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
   return fs::equivalent(a, b, ignored);
 }
 
-void check_outputs(const std::vector<fs::path>& outputs, const std::function<std::vector<fs::path>()>& inputs) {
+void check_outputs(const std::vector<fs::path>& outputs, const ModelOptions& model,
+                   const std::vector<fs::path>& inputs) {
   std::vector<fs::path> seen;
   for (const fs::path& output : outputs) {
     if (output.empty()) continue;
@@ -32,7 +33,9 @@ void check_outputs(const std::vector<fs::path>& outputs, const std::function<std
     }
     seen.push_back(place);
     if (!fs::exists(output)) continue;
-    for (const fs::path& input : inputs()) {
+    std::vector<fs::path> sources = model_files(model);
+    sources.insert(sources.end(), inputs.begin(), inputs.end());
+    for (const fs::path& input : sources) {
       if (is_same_file(output, input)) {
         throw Error(output.string() + ": this file is an input, and writing it would destroy it; choose another name");
       }

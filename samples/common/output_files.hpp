@@ -1,20 +1,20 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <list>
 #include <vector>
 
+#include "samples/common/model_options.hpp"
 #include "tercet/files.hpp"
 
 namespace tercet::apps {
 
 bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 
-/// Throws if an output cannot be written, is named twice, or is one of the files that `inputs` lists. To be called
-/// before long work. Empty paths are skipped.
-void check_outputs(const std::vector<std::filesystem::path>& outputs,
-                   const std::function<std::vector<std::filesystem::path>()>& inputs);
+/// Throws if an output cannot be written, is named twice, or is one of the model's files or of `inputs`.
+/// To be called before long work. Empty paths are skipped.
+void check_outputs(const std::vector<std::filesystem::path>& outputs, const ModelOptions& model,
+                   const std::vector<std::filesystem::path>& inputs = {});
 
 /// While it lives, Ctrl-C and the like do not end the program, so that half-written files can be removed.
 /// Its destructor delivers them.

@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include "samples/benchmark_app/printing.hpp"
+#include "samples/benchmark_app/reports.hpp"
+#include "samples/common/clock.hpp"
+#include "samples/common/output_files.hpp"
+#include "samples/common/terminal.hpp"
+#include "samples/common/text.hpp"
+#include "tercet/error.hpp"
+
+namespace tercet::apps {
+namespace {
+
+/// Compiles for every device before any is timed, so that a wrong name shows at once.
+std::vector<CompiledModel> compile_all(const Settings& settings, const Core& core, const Model& model, double read_ms,
+                                       std::vector<Measurement>& results) {
+  std::vector<CompiledModel> all;
+  for (const std::string& device : settings.devices) {
+    const auto start = Clock::now();
+    const CompiledModel& compiled =
+        all.emplace_back(compile_model(core, model, device, settings.compile_options(device)));
+    const double compile_ms = milliseconds_since(start);
+    const int requests = settings.requests > 0 ? settings.requests : compiled.optimal_request_count();
+    results.push_back({compiled.device(), compiled.options(), settings.is_sync() ? 1 : requests, read_ms, compile_ms});
+    info(fmt::format("Compile model took {} ms for {}", format_milliseconds(compile_ms), compiled.device()));
+  }
+  return all;
+}
+
+void print_workload(const Workload& workload, const std::vector<Port>& inputs, const InputFiles& files) {
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    if (!files.covers(input))
+      info(fmt::format("Input '{}' has no file, and gets made-up values", inputs[input].name()));
+  }
+  if (workload.feeds.size() < files.run_count()) {
+    info(fmt::format("Using the first {} of {} files", workload.feeds.size(), files.run_count()));
+  }
+  if (workload.shape_groups.size() == 1) info("Data shape: " + workload.shape_groups.front().name);
+}
+
+void prepare_reports(const Settings& settings, const InputFiles& files) {
+  std::error_code error;
+  if (!settings.report_folder.empty()) create_directories(settings.report_folder, error);
+  if (error) {
+    throw Error(fmt::format("{}: cannot make the folder: {}", settings.report_folder.string(), error.message()));
+  }
+  check_outputs(report_paths(settings), settings.model, files.paths());
+}
+
+void benchmark(const Settings& settings) {
+  info(fmt::format("Tercet {}", version()));
+  const Core core;
+  const auto start = Clock::now();
+  Model model = read_model(core, settings.model);
+  if (settings.batch > 0) model.set_batch(settings.batch);
+  const double read_ms = milliseconds_since(start);
+  info(fmt::format("Read model took {} ms", format_milliseconds(read_ms)));
+  print(port_table(model).text(info_prefix));
+
+  const InputFiles files(settings.inputs, model.inputs());
+  const bool only_compiles = settings.iterations == 0 && settings.seconds == 0;
+  const Workload workload = only_compiles ? Workload() : make_workload(settings, model.inputs(), files);
+  std::vector<Measurement> results;
+  const std::vector<CompiledModel> compiled = compile_all(settings, core, model, read_ms, results);
+  if (only_compiles) return;
+  prepare_reports(settings, files);
+  print_workload(workload, model.inputs(), files);
+
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    Measurement& result = results[index];
+    info(fmt::format("Measuring {}: precision {}, hint {}, API {}, requests {}, streams {}, threads {}", result.device,
+                     to_string(result.options.precision), settings.hint, settings.api, result.requests,
+                     result.options.streams, result.options.threads));
+    measure(settings, compiled[index], workload, result);
+    print_measurement(settings, result);
+  }
+  if (results.size() > 1) print_comparison(results);
+  write_reports(settings, results);
+}
+
+}  // namespace
+}  // namespace tercet::apps
+
+int main(int argc, char** argv) {
+  using namespace tercet::apps;
+  Settings settings;
+  const auto run = [&settings] {
+    settings.complete();
+    benchmark(settings);
+  };
+  return run_program({"benchmark_app", "Measures a model's latency and throughput", settings.options(), run}, argc,
+                     argv);
+}

@@ -1,0 +1,119 @@
+#include "samples/benchmark_app/workload.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+#include "samples/common/text.hpp"
+#include "tercet/error.hpp"
+
+namespace tercet::apps {
+namespace {
+
+/// A folder may hold a whole data set.
+constexpr std::size_t max_file_feeds = 256;
+
+/// For each input, the shapes of -data_shape or else its own.
+std::vector<std::vector<PartialShape>> data_shapes(const Settings& settings, const std::vector<Port>& inputs) {
+  std::vector<std::vector<PartialShape>> shapes(inputs.size());
+  for (std::size_t input = 0; input < inputs.size(); ++input) shapes[input] = {inputs[input].shape};
+  for (const NamedShapes& given : settings.data_shapes) {
+    if (given.name.empty()) {
+      std::ranges::fill(shapes, given.shapes);
+    } else {
+      shapes[find_input(inputs, given.name)] = given.shapes;
+    }
+  }
+  return shapes;
+}
+
+/// The port with the sizes that `shape` adds.
+Port narrowed(Port port, const PartialShape& shape) {
+  if (!compatible(port.shape, shape)) {
+    throw Error(fmt::format("-data_shape {} does not fit input {}; -shape changes the model's own", to_string(shape),
+                            describe({port})));
+  }
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis].known()) port.shape[axis] = shape[axis];
+  }
+  return port;
+}
+
+/// Integers may be indices, so they are 0 or 1, apart from the bytes of a picture. A mask hides nothing, and token
+/// types, of which a model may know only one, are 0.
+Tensor random_tensor(const Port& port, std::minstd_rand& random) {
+  PartialShape shape = port.shape;
+  if (shape.size() > 1) shape.front() = shape.front().value_or(1);
+  if (!is_static(shape)) {
+    throw Error(fmt::format("input {} has unknown sizes; give them with -data_shape, -shape or -i", describe({port})));
+  }
+  const Tensor tensor = Tensor::zeros(f32, to_shape(shape));
+  const std::span<float> values = tensor.data<float>();
+  const std::string name = lower_case(port.name());
+  if (port.type == boolean || name.find("mask") != std::string::npos) {
+    std::ranges::fill(values, 1.0F);
+  } else if (is_float(port.type)) {
+    for (float& value : values) value = static_cast<double>(random()) / std::minstd_rand::max();
+  } else if (name.find("type") == std::string::npos && !values.empty()) {
+    const unsigned range = port.type == u8 && takes_pictures(port) ? 256 : 2;
+    for (float& value : values) value = random() % range;
+    values.front() = 1;
+  }
+  return tensor.converted(port.type);
+}
+
+/// With -b, a file's own batch is cut or repeated to fit.
+Tensor file_tensor(const Settings& settings, const InputFiles& files, std::size_t run, std::size_t input, Port port) {
+  if (settings.batch == 0 || port.shape.empty()) return files.load(run, input, port);
+  port.shape.front() = Dim();
+  return with_batch(files.load(run, input, port), settings.batch);
+}
+
+/// Of three dimensions the first may be channels, and of one it is no batch.
+std::int64_t frames_in(const Settings& settings, const std::vector<Tensor>& tensors) {
+  if (settings.batch > 0) return settings.batch;
+  const Shape shape = tensors.empty() ? Shape() : tensors.front().shape();
+  return shape.size() == 2 || shape.size() > 3 ? shape.front() : 1;
+}
+
+void add_feed(Workload& workload, Feed feed, const std::vector<Port>& inputs) {
+  std::vector<std::string> shapes(inputs.size());
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    shapes[input] = inputs[input].name() + to_string(feed.tensors[input].shape());
+  }
+  std::vector<ShapeGroup>& groups = workload.shape_groups;
+  const std::string name = join(shapes, ",");
+  feed.group = std::ranges::find(groups, name, &ShapeGroup::name) - groups.begin();
+  if (feed.group == groups.size()) groups.push_back({name, workload.feeds.size()});
+  workload.feeds.push_back(std::move(feed));
+}
+
+}  // namespace
+
+Workload make_workload(const Settings& settings, const std::vector<Port>& inputs, const InputFiles& files) {
+  const auto shapes = data_shapes(settings, inputs);
+  std::size_t shape_count = 1;
+  for (const auto& list : shapes) {
+    if (list.size() > 1 && shape_count > 1 && list.size() != shape_count) {
+      throw Error(fmt::format("-data_shape gives one input {} shapes and another {}", shape_count, list.size()));
+    }
+    shape_count = std::max(shape_count, list.size());
+  }
+
+  Workload workload;
+  std::minstd_rand random(1);
+  for (std::size_t run = 0; run < std::max(shape_count, std::min(files.run_count(), max_file_feeds)); ++run) {
+    Feed feed;
+    for (std::size_t input = 0; input < inputs.size(); ++input) {
+      const Port port = narrowed(inputs[input], shapes[input][run % shapes[input].size()]);
+      feed.tensors.push_back(files.covers(input) ? file_tensor(settings, files, run, input, port)
+                                                 : random_tensor(port, random));
+    }
+    feed.frames = frames_in(settings, feed.tensors);
+    add_feed(workload, std::move(feed), inputs);
+  }
+  return workload;
+}
+
+}  // namespace tercet::apps
