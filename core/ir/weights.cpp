@@ -1,0 +1,110 @@
+#include "core/ir/weights.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "core/support/text.hpp"
+#include "tercet/plugin/axes.hpp"
+#include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/memory.hpp"
+
+namespace tercet::ir {
+namespace {
+
+/// An element of the model's <rt_info>. OpenVINO keeps only the `value` attributes there when it saves a model again
+/// with a new .bin, so a record made of other attributes never outlives the weights that it describes.
+constexpr const char* record_name = "tercet_weights";
+
+std::uint64_t digest_of(const Tensor& tensor) { return XXH3_64bits(tensor.bytes().data(), tensor.bytes().size()); }
+std::string digest_text(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
+
+}  // namespace
+
+std::filesystem::path weights_path(const std::filesystem::path& xml_path) {
+  return std::filesystem::path(xml_path).replace_extension(".bin");
+}
+
+void WeightsReader::open() {
+  if (source_->weights) {
+    name_ = source_->weights_name;
+    bytes_ = source_->weights;
+    return;
+  }
+  if (source_->path.empty()) fail("the model needs weights, but none were given");
+  std::filesystem::path path = weights_path(source_->path);
+  const std::filesystem::path upper = std::filesystem::path(path).replace_extension(".BIN");
+  if (std::error_code error; !exists(path, error) && exists(upper, error)) path = upper;
+  name_ = path.string();
+  bytes_ = map_file(path);
+}
+
+Tensor WeightsReader::read(std::int64_t offset, ElementType type, const Shape& shape) {
+  if (element_count(shape) == 0) return {type, shape};
+  if (offset < 0) fail("its offset {} is negative", offset);
+  if (!bytes_) open();
+  try {
+    // Any byte but 0 is true in the file.
+    return bytes_.region(offset, type == boolean ? u8 : type, shape).converted(type);
+  } catch (...) {
+    rethrow_with_context(name_ + " is too short");
+  }
+}
+
+void WeightsReader::check_record() const {
+  const pugi::xml_node record = net_.child("rt_info").child(record_name);
+  const std::string digest = lower_case(record.attribute("xxh3").value());
+  if (!bytes_ || digest.empty()) return;
+  const std::size_t size = record.attribute("size").as_ullong();
+  if (size == bytes_.bytes().size() && digest == digest_text(digest_of(bytes_))) return;
+  fail("{} does not hold the weights that this XML was saved with: {}", name_,
+       size == bytes_.bytes().size() ? "its digest differs"
+                                     : fmt::format("it has {} bytes, not {}", bytes_.bytes().size(), size));
+}
+
+std::size_t WeightsWriter::place(const Tensor& tensor) {
+  const std::span<const std::byte> bytes = tensor.bytes();
+  if (bytes.empty()) return 0;
+  const std::uint64_t digest = digest_of(tensor);
+  for (auto [match, end] = blocks_by_digest_.equal_range(digest); match != end; ++match) {
+    const Block& block = blocks_[match->second];
+    const std::span<const std::byte> other = block.tensor.bytes();
+    if (other.size() == bytes.size() && std::memcmp(other.data(), bytes.data(), bytes.size()) == 0) return block.offset;
+  }
+  const std::size_t offset = round_up(size_, bytes.size() < memory_alignment ? sizeof(double) : memory_alignment);
+  blocks_by_digest_.emplace(digest, blocks_.size());
+  blocks_.push_back({tensor, offset});
+  size_ = offset + bytes.size();
+  return offset;
+}
+
+void WeightsWriter::write(StagedFile& file, pugi::xml_node net, const std::function<void(double)>& progress) const {
+  constexpr std::size_t step = std::size_t{16} << 20;
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> digest(XXH3_createState(), XXH3_freeState);
+  if (XXH3_64bits_reset(digest.get()) != XXH_OK) fail("there is no memory for the digest of the weights");
+  std::size_t written = 0;
+  const auto append = [&](std::span<const std::byte> bytes) {
+    for (std::size_t start = 0; start < bytes.size(); start += step) {
+      const std::span<const std::byte> part = bytes.subspan(start, std::min(step, bytes.size() - start));
+      XXH3_64bits_update(digest.get(), part.data(), part.size());
+      file.write(part);
+      written += part.size();
+      if (progress) progress(static_cast<double>(written) / static_cast<double>(size_));
+    }
+  };
+  static constexpr std::array<std::byte, memory_alignment> zeros{};
+  for (const Block& block : blocks_) {
+    append(std::span(zeros).first(block.offset - written));
+    append(block.tensor.bytes());
+  }
+  if (progress && size_ == 0) progress(1);
+
+  pugi::xml_node record = net.append_child("rt_info").append_child(record_name);
+  record.append_attribute("size") = size_;
+  record.append_attribute("xxh3") = digest_text(XXH3_64bits_digest(digest.get())).c_str();
+}
+
+}  // namespace tercet::ir

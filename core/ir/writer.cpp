@@ -1,0 +1,236 @@
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "core/ir/ir.hpp"
+#include "core/ir/openvino_form.hpp"
+#include "core/ir/spelling.hpp"
+#include "core/ir/weights.hpp"
+#include "core/support/text.hpp"
+#include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet {
+namespace ir {
+namespace {
+
+using Names = std::vector<std::string>;
+
+void set(pugi::xml_node element, std::string_view name, std::string_view value) {
+  element.append_attribute(std::string(name).c_str()).set_value(value.data(), value.size());
+}
+
+std::string attribute_text(const Attribute& attribute) {
+  // OpenVINO reads no infinity, and wants this one text in Caffe's letter case.
+  if (const double* real = std::get_if<double>(&attribute.value)) {
+    return to_string(std::clamp(*real, std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max()));
+  }
+  std::string text = to_string(attribute.value);
+  if (attribute.name == "code_type") return "caffe.PriorBoxParameter." + upper_case(text.substr(text.rfind('.') + 1));
+  return text;
+}
+
+/// The inputs, and what the outputs need, in the graph's order.
+std::vector<const Node*> live_nodes(const Graph& graph) {
+  std::vector<bool> is_live(graph.nodes().size());
+  for (const GraphPort& output : graph.outputs()) is_live[output.value.node->index] = true;
+  for (std::size_t index = is_live.size(); index-- > 0;) {
+    if (!is_live[index]) continue;
+    for (const Value input : graph.nodes()[index]->inputs) is_live[input.node->index] = true;
+  }
+  std::vector<const Node*> nodes = graph.nodes();
+  std::erase_if(nodes, [&](const Node* node) { return !is_live[node->index] && !node->is(ops::Parameter); });
+  return nodes;
+}
+
+class Writer {
+ public:
+  Writer(const Graph& graph, pugi::xml_node net, WeightsWriter& weights)
+      : graph_(graph),
+        nodes_(live_nodes(graph)),
+        layers_(net.append_child("layers")),
+        edges_(net.append_child("edges")),
+        weights_(weights) {}
+
+  void write() {
+    name_layers();
+    name_tensors();
+    ids_.resize(graph_.nodes().size());
+    for (const Node* node : nodes_) write_node(*node);
+    for (const GraphPort& output : graph_.outputs()) {
+      const std::string name = claim(output.names.at(0) + std::string(result_suffix) + "0");
+      const pugi::xml_node layer = add_layer(name, "Result", "opset1");
+      set(layer, "output_names", join_names(output.names));
+      write_inputs(layer, {output.value});
+    }
+  }
+
+ private:
+  /// `name`, with a number added if it is taken.
+  std::string claim(std::string name) {
+    std::ranges::replace(name, '\0', '_');
+    std::size_t& uses = name_uses_[name];
+    if (uses++ == 0) return name;
+    std::string numbered;
+    do {
+      numbered = name + '_' + std::to_string(uses++);
+    } while (!name_uses_.emplace(numbered, 1).second);
+    return numbered;
+  }
+
+  /// Of the nodes that share a layer's name, an input keeps it; else the one that does most work, or the last.
+  void name_layers() {
+    std::vector<const Node*> claimants(nodes_.rbegin(), nodes_.rend());
+    std::ranges::stable_sort(claimants, {}, [](const Node* node) {
+      return node->is(ops::Parameter) ? 0 : node->op->macs ? 1 : node->is(ops::Constant) ? 3 : 2;
+    });
+    layer_names_.resize(graph_.nodes().size());
+    for (const Node* node : claimants) {
+      if (!name_uses_.contains(node->name())) layer_names_[node->index] = claim(node->name());
+    }
+    for (const Node* node : nodes_) {
+      std::string& name = layer_names_[node->index];
+      if (name.empty()) name = claim(node->name() + '/' + std::string(node->op->name));
+    }
+  }
+
+  /// A name goes to one tensor only: an input, else an output, else the first that has it. Outputs have theirs on the
+  /// Result too, which tells apart those that share a tensor.
+  void name_tensors() {
+    tensor_names_.resize(graph_.value_count());
+    std::set<std::string_view> taken;
+    const auto add = [&](Value value, const std::string& name) {
+      if (taken.insert(name).second) tensor_names_[value.id()].push_back(name);
+    };
+    for (const GraphPort& input : graph_.inputs()) {
+      for (const std::string& name : input.names) add(input.value, name);
+    }
+    for (const GraphPort& output : graph_.outputs()) {
+      if (tensor_names_[output.value.id()].empty()) {
+        for (const std::string& name : output.names) add(output.value, name);
+      }
+      taken.insert(output.names.begin(), output.names.end());
+    }
+    for (const Node* node : nodes_) {
+      for (std::size_t port = 0; port < node->outputs.size() && !node->is(ops::Parameter); ++port) {
+        for (const std::string& name : graph_.names(node->output(port))) {
+          const bool can_be_spelled = !name.ends_with('\\') && name.find('\0') == std::string::npos;
+          if (can_be_spelled) add(node->output(port), name);
+        }
+      }
+    }
+  }
+
+  pugi::xml_node add_layer(std::string_view name, std::string_view type, std::string_view version) {
+    pugi::xml_node layer = layers_.append_child("layer");
+    layer.append_attribute("id") = layer_count_++;
+    set(layer, "name", name);
+    set(layer, "type", type);
+    set(layer, "version", version);
+    return layer;
+  }
+
+  static pugi::xml_node add_port(pugi::xml_node list, std::size_t id, Value value) {
+    pugi::xml_node port = list.append_child("port");
+    port.append_attribute("id") = id;
+    set(port, "precision", precision_name(value.type()));
+    for (const Dim size : value.shape()) port.append_child("dim").text() = size.value_or(-1);
+    return port;
+  }
+
+  /// For the layer that was added last. Ports are numbered through the inputs and on through the outputs.
+  void write_inputs(pugi::xml_node layer, const std::vector<Value>& inputs) {
+    if (inputs.empty()) return;
+    const pugi::xml_node list = layer.append_child("input");
+    for (std::size_t port = 0; port < inputs.size(); ++port) {
+      add_port(list, port, inputs[port]);
+      pugi::xml_node edge = edges_.append_child("edge");
+      edge.append_attribute("from-layer") = ids_[inputs[port].node->index];
+      edge.append_attribute("from-port") = inputs[port].node->inputs.size() + inputs[port].port;
+      edge.append_attribute("to-layer") = layer_count_ - 1;
+      edge.append_attribute("to-port") = port;
+    }
+  }
+
+  void write_data(pugi::xml_node layer, const Node& node) {
+    pugi::xml_node data = layer.append_child("data");
+    if (node.is(ops::Parameter) || node.is(ops::Constant)) {
+      const std::string shape = to_string(node.output().shape());
+      set(data, "element_type", to_string(node.output().type()));
+      set(data, "shape", shape.substr(1, shape.size() - 2));
+    }
+    if (node.is(ops::Constant)) {
+      data.append_attribute("offset") = weights_.place(node.output().known());
+      data.append_attribute("size") = node.output().known().bytes().size();
+    }
+    for (const AttributeDefinition& definition : node.op->attributes) {
+      const AttributeValue& value = *node.attributes.find(definition.name);
+      if (!definition.internal) {
+        set(data, definition.name, attribute_text({definition.name, value}));
+      } else if (value != definition.initial) {
+        fail("{}: the IR has no attribute '{}'", describe_layer(node.name(), node.op->name), definition.name);
+      }
+    }
+    if (data.first_attribute().empty()) layer.remove_child(data);
+  }
+
+  void write_node(const Node& node) {
+    ids_[node.index] = layer_count_;
+    pugi::xml_node layer = add_layer(layer_names_[node.index], node.op->name, node.op->version);
+    write_data(layer, node);
+    write_inputs(layer, node.inputs);
+    const pugi::xml_node list = layer.append_child("output");
+    for (std::size_t port = 0; port < node.outputs.size(); ++port) {
+      const pugi::xml_node xml = add_port(list, node.inputs.size() + port, node.output(port));
+      const Names& names = tensor_names_[node.output(port).id()];
+      if (!names.empty()) set(xml, "names", join_names(names));
+    }
+  }
+
+  const Graph& graph_;
+  std::vector<const Node*> nodes_;
+  pugi::xml_node layers_, edges_;
+  WeightsWriter& weights_;
+  std::size_t layer_count_ = 0;
+  std::map<std::string, std::size_t> name_uses_;
+  /// By node.
+  Names layer_names_;
+  std::vector<std::size_t> ids_;
+  /// By value.
+  std::vector<Names> tensor_names_;
+};
+
+struct FileSink : pugi::xml_writer {
+  explicit FileSink(StagedFile& target) : file(target) {}
+  void write(const void* data, std::size_t size) override { file.write({static_cast<const char*>(data), size}); }
+
+  StagedFile& file;
+};
+
+}  // namespace
+}  // namespace ir
+
+void write_ir(const Graph& graph, const std::filesystem::path& xml_path, const std::function<void(double)>& progress) {
+  pugi::xml_document document;
+  pugi::xml_node net = document.append_child("net");
+  // The file's name is left out, so that the same model gives the same bytes wherever it is saved.
+  net.append_attribute("name") = "model";
+  net.append_attribute("version") = 11;
+  ir::WeightsWriter weights;
+  try {
+    if (lower_case(xml_path.extension().string()) == ".bin") fail("the XML cannot have the name of its weights");
+    ir::Writer(ir::to_openvino_form(graph), net, weights).write();
+  } catch (...) {
+    rethrow_with_context(xml_path.string());
+  }
+
+  StagedFile xml(xml_path);
+  StagedFile bin(ir::weights_path(xml_path));
+  weights.write(bin, net, progress);
+  ir::FileSink sink(xml);
+  document.save(sink);
+  bin.commit();
+  xml.commit();
+}
+
+}  // namespace tercet
