@@ -28,7 +28,12 @@ class SingleDashNames {
   }
 
   std::string for_user(std::string text) const {
-    for (const std::string& name : names_) text = replace_all(text, '-' + name, name);
+    for (const std::string& name : names_) {
+      for (const char end : {' ', ',', ':'}) {
+        text = replace_all(text, "  -" + name + end, "   " + name + end);  // Keeps the help's columns.
+        text = replace_all(text, '-' + name + end, name + end);
+      }
+    }
     return text;
   }
 
@@ -110,7 +115,7 @@ int run_program(const Command& program, int argc, char** argv) {
     if (const Command* const command = parse(program, argc, argv, single_dash)) command->run();
     return 0;
   } catch (const CLI::Error& error) {
-    print_error(program.name, single_dash.for_user(error.what()) + " (see --help)");
+    print_error(program.name, single_dash.for_user(fmt::format("{} (see --help)", error.what())));
     return 2;
   } catch (const std::bad_alloc&) {
     print_error(program.name, "out of memory");

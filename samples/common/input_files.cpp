@@ -132,7 +132,8 @@ InputFiles::InputFiles(const InputOptions& options, std::vector<Port> inputs)
         if (format == Format::npz) {
           add_archive(path, file, argument.input);
         } else {
-          (argument.input ? sources_[*argument.input] : unnamed).push_back({path, format});
+          const bool is_placed = argument.input || inputs_.size() == 1;
+          (is_placed ? sources_[argument.input.value_or(0)] : unnamed).push_back({path, format});
         }
       } catch (const Error& error) {
         fail_in(path, error);
@@ -141,7 +142,7 @@ InputFiles::InputFiles(const InputOptions& options, std::vector<Port> inputs)
   }
   std::vector<std::size_t> uncovered;
   for (std::size_t input = 0; input < inputs_.size(); ++input) {
-    if (!covers(input) || inputs_.size() == 1) uncovered.push_back(input);
+    if (!covers(input)) uncovered.push_back(input);
   }
   for (const Source& source : unnamed) sources_[unnamed_input(source, uncovered)].push_back(source);
   check_sources();

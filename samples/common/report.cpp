@@ -33,7 +33,7 @@ Json json_of(const Record& record) {
   return object;
 }
 
-/// Text is always quoted, so that it stays one cell whichever separator a spreadsheet assumes.
+/// Text is always quoted: a spreadsheet may split at commas or spaces too.
 std::string csv_text(const std::string& text) {
   const bool is_formula = trimmed(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
   return (is_formula ? "\"'" : "\"") + replace_all(text, "\"", "\"\"") + '"';

@@ -7,11 +7,12 @@ import os
 import pty
 import re
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 from onnx import helper
-from programs import BIN, benchmark_app, error_of
+from programs import BIN, benchmark_app, error_of, execute
 from small_models import DEMO, DEMO_MODEL, dense_model, difference_model, port, save_model
 
 CLOSING = re.compile(
@@ -66,6 +67,19 @@ def test_time_and_count_are_both_reached(model):
     assert closing(benchmark_app("-m", model, "-t", "0.05", "-niter", 1))["duration"] >= 50
     assert closing(benchmark_app("-m", model, "-t", "1e-6", "-niter", 100))["count"] == 100
     assert "Count:" not in benchmark_app("-m", model, "-niter", 0).stdout
+
+
+# A child's peak memory starts at its parent's, so a small process stands between.
+PEAK_KILOBYTES = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+
+
+def test_memory_for_latencies_is_bounded(tmp_path):
+    command = [BIN / "benchmark_app", "-m", difference_model(tmp_path), "-api", "sync", "-nthreads", 1, "-niter"]
+    short, long = (
+        execute(sys.executable, "-S", "-c", PEAK_KILOBYTES, *command, count).stdout for count in (100_000, 1_500_000)
+    )
+    assert "1500000 iterations" in long
+    assert int(long.split()[-1]) - int(short.split()[-1]) < 5000
 
 
 def test_percentile(model):
@@ -195,6 +209,7 @@ def test_bad_options(tmp_path, flags, message):
 def test_help_spells_options_as_openvino_does():
     printed = benchmark_app("-h").stdout
     assert " -niter" in printed and " -data_shape" in printed and "--niter" not in printed
+    assert "-api, --api_type" in printed
 
 
 def test_progress_bar_at_a_terminal_only(model):

@@ -139,11 +139,11 @@ def test_inspect(tmp_path):
         "input x f32 [3,64]",
         "output y f32 [3,48]",
         "MatMul 1 9,216",
-        "Relu 1",
+        "ReLU 1",
         "Parameters: 3,072 (12,288 bytes of constants)",
         "Multiply-accumulates: 9,216",
         r"REFERENCE MatMul red\x1b[31m\x9b\n\u202e",
-        "REFERENCE Relu rectify",
+        "REFERENCE ReLU rectify",
     ]:
         assert expected.split() in lines
 

@@ -105,11 +105,12 @@ def test_each_picture_of_a_folder_is_run(tmp_path):
     folder.mkdir()
     for name, value in ("b.PNG", 20), ("a.png", 10):
         Image.new("L", (4, 4), value).save(folder / name)
+    np.savez(folder / "c.npz", x=np.full((1, 1, 1, 1), 30, np.float32))
     (folder / "notes.txt").write_text("not a picture")
     (folder / "._a.png").write_text("what macOS leaves")
     model = identity_model(tmp_path, [1, 1, 1, 1])
     tercet("run", model, "-i", folder, "-o", tmp_path / "got.npz")
-    assert load_arrays(tmp_path / "got.npz") == {"0/y": 10, "1/y": 20}
+    assert load_arrays(tmp_path / "got.npz") == {"0/y": 10, "1/y": 20, "2/y": 30}
     printed = tercet("run", "-i", folder / "a.png", folder / "b.PNG", model).stdout
     assert printed.index("a.png") < printed.index(" 10\n") < printed.index("b.PNG") < printed.index(" 20\n")
 
@@ -147,7 +148,7 @@ def enlarged_jpeg(content):
     ("name", "damage", "message"),
     [
         ("a.png", cut_short, "cut short"),
-        ("a.jpg", cut_short, "Premature end"),
+        ("a.jpg", cut_short, "cannot read the JPEG picture"),
         ("a.png", enlarged_png, "60000 x 60000 is past the limit"),
         ("a.jpg", enlarged_jpeg, "60000 x 60000 is past the limit"),
     ],
