@@ -20,14 +20,6 @@ void compute(Operation operation, const KernelCall& call) {
   store(result, output);
 }
 
-using TypeCheck = void (*)(const TensorInfo&, std::string_view what);
-
-void allow_any(const TensorInfo& /*input*/, std::string_view /*what*/) {}
-
-void require_bits(const TensorInfo& input, std::string_view what) {
-  if (input.type != boolean) require_integer(input, what);
-}
-
 Outputs binary_rule(const Operands& operands, TypeCheck check, ElementType result_type, const Kernel& kernel) {
   require_same_type(operands[0], operands[1]);
   check(operands[0], "the inputs");
@@ -75,9 +67,9 @@ void prelu(const KernelCall& call) {
 }
 
 template <class T>
-void select_run(Run run, const bool* condition, const T* when_true, const T* when_false, T* result) {
+void select_run(Run run, const std::uint8_t* condition, const T* when_true, const T* when_false, T* result) {
   for (std::int64_t i = 0; i < run.length; ++i) {
-    result[run.at(3, i)] = condition[run.at(0, i)] ? when_true[run.at(1, i)] : when_false[run.at(2, i)];
+    result[run.at(3, i)] = condition[run.at(0, i)] != 0 ? when_true[run.at(1, i)] : when_false[run.at(2, i)];
   }
 }
 
@@ -87,7 +79,7 @@ void select_elements(const KernelCall& call) {
     return broadcast_view(call.inputs[input].shape(), output.shape().size());
   };
   with_width(output.type(), [&]<class T>(T) {
-    const bool* const condition = elements_of<bool>(call.inputs[0]);
+    const std::uint8_t* const condition = elements_of<std::uint8_t>(call.inputs[0]);
     const T* const when_true = elements_of<T>(call.inputs[1]);
     const T* const when_false = elements_of<T>(call.inputs[2]);
     T* const result = elements_of<T>(output);
@@ -116,19 +108,19 @@ const Op ops::Minimum(binary("Minimum", Operation::minimum));
 const Op ops::Mod(binary("Mod", Operation::mod));
 const Op ops::FloorMod(binary("FloorMod", Operation::floor_mod));
 
-const Op ops::Equal(binary("Equal", Operation::equal, allow_any));
-const Op ops::NotEqual(binary("NotEqual", Operation::not_equal, allow_any));
-const Op ops::Less(binary("Less", Operation::less, allow_any));
-const Op ops::LessEqual(binary("LessEqual", Operation::less_equal, allow_any));
-const Op ops::Greater(binary("Greater", Operation::greater, allow_any));
-const Op ops::GreaterEqual(binary("GreaterEqual", Operation::greater_equal, allow_any));
+const Op ops::Equal(binary("Equal", Operation::equal, allow_any_type));
+const Op ops::NotEqual(binary("NotEqual", Operation::not_equal, allow_any_type));
+const Op ops::Less(binary("Less", Operation::less, allow_any_type));
+const Op ops::LessEqual(binary("LessEqual", Operation::less_equal, allow_any_type));
+const Op ops::Greater(binary("Greater", Operation::greater, allow_any_type));
+const Op ops::GreaterEqual(binary("GreaterEqual", Operation::greater_equal, allow_any_type));
 
 const Op ops::LogicalAnd(binary("LogicalAnd", Operation::bit_and, require_boolean));
 const Op ops::LogicalOr(binary("LogicalOr", Operation::bit_or, require_boolean));
 const Op ops::LogicalXor(binary("LogicalXor", Operation::bit_xor, require_boolean));
-const Op ops::BitwiseAnd(binary("BitwiseAnd", Operation::bit_and, require_bits, "opset13"));
-const Op ops::BitwiseOr(binary("BitwiseOr", Operation::bit_or, require_bits, "opset13"));
-const Op ops::BitwiseXor(binary("BitwiseXor", Operation::bit_xor, require_bits, "opset13"));
+const Op ops::BitwiseAnd(binary("BitwiseAnd", Operation::bit_and, require_integer_or_boolean, "opset13"));
+const Op ops::BitwiseOr(binary("BitwiseOr", Operation::bit_or, require_integer_or_boolean, "opset13"));
+const Op ops::BitwiseXor(binary("BitwiseXor", Operation::bit_xor, require_integer_or_boolean, "opset13"));
 
 const Op ops::Divide({
     .name = "Divide",

@@ -50,6 +50,10 @@ void require_boolean(const TensorInfo& input, std::string_view what) {
   require_kind(input.type == boolean, input, what, "booleans");
 }
 
+void require_integer_or_boolean(const TensorInfo& input, std::string_view what) {
+  require_kind(!is_float(input.type), input, what, "integers or booleans");
+}
+
 void require_rank(const TensorInfo& input, std::int64_t rank, std::string_view what) {
   if (input.rank() != rank) fail("{} must have rank {}, not shape {}", what, rank, to_string(input.shape));
 }

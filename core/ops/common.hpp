@@ -12,12 +12,17 @@ namespace tercet {
 using Outputs = std::vector<TensorInfo>;
 using Kernel = std::function<void(const KernelCall&)>;
 
+/// A check on the type of an input.
+using TypeCheck = void (*)(const TensorInfo& input, std::string_view what);
+
 void require_same_type(const TensorInfo& a, const TensorInfo& b);
 void require_float(const TensorInfo& input, std::string_view what = "the input");
 void require_integer(const TensorInfo& input, std::string_view what);
 /// Any type but boolean.
 void require_number(const TensorInfo& input, std::string_view what = "the input");
 void require_boolean(const TensorInfo& input, std::string_view what = "the input");
+void require_integer_or_boolean(const TensorInfo& input, std::string_view what = "the input");
+inline void allow_any_type(const TensorInfo& /*input*/, std::string_view /*what*/) {}
 
 void require_rank(const TensorInfo& input, std::int64_t rank, std::string_view what = "the input");
 void require_rank_between(const TensorInfo& input, std::int64_t lowest, std::int64_t highest,

@@ -26,11 +26,10 @@ PartialShape reduced_shape(const Operands& operands) {
 
 /// Gives the result in any type and shape.
 using Reducer = Tensor (*)(const Tensor& x, const Ints& axes);
-using TypeCheck = void (*)(const TensorInfo&, std::string_view what);
 
 OpDefinition reduction(std::string_view name, std::string_view version, TypeCheck check, Reducer reducer) {
   const auto rule = [=](const Operands& operands) -> Outputs {
-    if (check != nullptr) check(operands[0], "the input");
+    check(operands[0], "the input");
     return {{operands[0].type, reduced_shape(operands)}};
   };
   const auto kernel = [=](const KernelCall& call) {
@@ -106,8 +105,8 @@ void cumulative_sum(const KernelCall& call) {
 
 const Op ops::ReduceSum(reduction("ReduceSum", "opset1", require_number, sum));
 const Op ops::ReduceMean(reduction("ReduceMean", "opset1", require_number, mean));
-const Op ops::ReduceMax(reduction("ReduceMax", "opset1", nullptr, highest));
-const Op ops::ReduceMin(reduction("ReduceMin", "opset1", nullptr, lowest));
+const Op ops::ReduceMax(reduction("ReduceMax", "opset1", allow_any_type, highest));
+const Op ops::ReduceMin(reduction("ReduceMin", "opset1", allow_any_type, lowest));
 const Op ops::ReduceProd(reduction("ReduceProd", "opset1", require_number, product));
 const Op ops::ReduceL1(reduction("ReduceL1", "opset4", require_number, l1_norm));
 const Op ops::ReduceL2(reduction("ReduceL2", "opset4", require_number, l2_norm));

@@ -72,12 +72,12 @@ Outputs non_zero_rule(const Operands& operands) {
 void non_zero(const KernelCall& call) {
   const Tensor flags = call.inputs[0].converted(boolean);
   const Shape shape = searched_shape(flags);
-  const std::int64_t count = std::ranges::count(flags.data<bool>(), true);
+  const std::int64_t count = std::ssize(flags.bytes()) - std::ranges::count(flags.bytes(), std::byte{0});
   const Tensor indices(i64, {std::ssize(shape), count});
   std::int64_t* column = elements_of<std::int64_t>(indices);
   Ints index(shape.size());
-  for (const bool flag : flags.data<bool>()) {
-    if (flag) {
+  for (const std::byte flag : flags.bytes()) {
+    if (flag != std::byte{0}) {
       for (std::size_t axis = 0; axis < index.size(); ++axis) column[axis * count] = index[axis];
       ++column;
     }

@@ -257,7 +257,7 @@ const Op ops::BitwiseNot({
     .name = "BitwiseNot",
     .version = "opset13",
     .rule = [](const Operands& operands) -> Outputs {
-      if (operands[0].type != boolean) require_integer(operands[0], "the input");
+      require_integer_or_boolean(operands[0]);
       return {{operands[0].type, operands[0].shape}};
     },
     .kernel = invert,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tercet/plugin/axes.hpp"
+#include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/type_dispatch.hpp"
 
 namespace tercet {
@@ -76,6 +77,7 @@ bool is_empty(const Shape& shape) { return std::ranges::find(shape, 0) != shape.
 View dense_view(const Shape& shape) { return broadcast_view(shape, shape.size()); }
 
 View broadcast_view(const Shape& shape, std::size_t rank) {
+  if (rank > max_rank) fail("rank {} is past the limit of {}", rank, max_rank);
   View view;
   std::int64_t stride = 1;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
