@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 
 #include "core/passes/graph_copy.hpp"
 #include "core/passes/matching.hpp"
@@ -11,21 +10,20 @@ namespace {
 using namespace passes;
 
 /// Query i sees the keys up to i.
-Value causal_mask(const Builder& build, Value query, Value key) {
+Value hide_later_keys(const Builder& build, Value scores, Value query, Value key) {
   const auto positions = [&](Value x) {
     const Value length = build.squeeze(build.sizes(x, {-2}), {0});
     return build(ops::Range, {build.integer(0), length, build.integer(1)}, {{"output_type", i64}});
   };
   const Value is_visible = build(ops::LessEqual, {positions(key), build.unsqueeze(positions(query), {1})});
-  const Value hidden = build.scalar(query.type(), -std::numeric_limits<double>::infinity());
-  return build(ops::Select, {is_visible, build.scalar(query.type(), 0), hidden});
+  return build(ops::Select, {is_visible, scores, build.scalar(scores.type(), -infinity)});
 }
 
 Value attention_in_pieces(const Builder& build, const std::vector<Value>& inputs, const Attributes& attributes) {
-  const Value mask = attributes.flag("causal") ? causal_mask(build, inputs[0], inputs[1]) : inputs[3];
   Value scores = build(ops::MatMul, {inputs[0], inputs[1]}, {{"transpose_b", true}});
   scores = build(ops::Multiply, {scores, inputs[4]});
-  if (scalar_of(mask) != 0) scores = build(ops::Add, {scores, mask});
+  if (scalar_of(inputs[3]) != 0) scores = build(ops::Add, {scores, inputs[3]});
+  if (attributes.flag("causal")) scores = hide_later_keys(build, scores, inputs[0], inputs[1]);
   Value weights = build(ops::Softmax, {scores}, {{"axis", scores.rank() - 1}});
   if (attributes.flag("nan_as_zero")) {
     weights = build(ops::Select, {build(ops::IsNaN, {weights}), build.scalar(weights.type(), 0), weights});
@@ -33,11 +31,13 @@ Value attention_in_pieces(const Builder& build, const std::vector<Value>& inputs
   return build(ops::MatMul, {weights, inputs[2]});
 }
 
-/// The IR's attention has no `nan_as_zero`, and takes neither plain matrices nor a mask of rank 1.
+/// The IR's attention has no `nan_as_zero`, ignores the mask if it is causal, and takes neither plain matrices nor a
+/// mask of rank 1.
 bool is_attention_beyond_ir(const Node& node) {
   if (!node.is(ops::ScaledDotProductAttention)) return false;
   const auto is_matrix = [](Value input) { return input.rank() < 3; };
-  return node.attributes.flag("nan_as_zero") || node.inputs[3].rank() == 1 ||
+  const bool has_both_masks = node.attributes.flag("causal") && scalar_of(node.inputs[3]) != 0;
+  return node.attributes.flag("nan_as_zero") || has_both_masks || node.inputs[3].rank() == 1 ||
          std::ranges::any_of(std::span(node.inputs).first(3), is_matrix);
 }
 
@@ -47,7 +47,6 @@ bool is_open_clamp(const Node& node) {
 }
 
 Value clamp_in_pieces(const Builder& build, Value x, const Attributes& attributes) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   const double low = is_float(x.type()) ? attributes.real("min") : std::ceil(attributes.real("min"));
   const double high = is_float(x.type()) ? attributes.real("max") : std::floor(attributes.real("max"));
   if (low > -infinity) x = build(ops::Maximum, {x, build.scalar(x.type(), low)});

@@ -95,9 +95,34 @@ Ints matrix_transposition(std::int64_t rank) {
   return order;
 }
 
+std::optional<Ints> transposition_as_target(const PartialShape& shape, const Ints& order) {
+  if (order.empty() || shape.size() != order.size() || order[0] != 0) return std::nullopt;
+  Ints target{0};
+  std::int64_t last_wide_axis = 0;
+  for (const std::int64_t axis : std::span(order).subspan(1)) {
+    target.push_back(shape[axis].value_or(0));
+    if (target.back() == 1) continue;
+    if (target.back() == 0 || axis < last_wide_axis) return std::nullopt;
+    last_wide_axis = axis;
+  }
+  return target;
+}
+
 Shape padded_to_rank(Shape shape, std::int64_t rank) {
   shape.insert(shape.begin(), std::max<std::int64_t>(rank - std::ssize(shape), 0), 1);
   return shape;
+}
+
+DataSource::DataSource(Value data) : value(data), order(axis_range(0, data.rank())) {
+  if (const Node* transpose = made_by(data, Transpose)) {
+    value = transpose->inputs[0];
+    order = order_of(*transpose);
+    between = {transpose};
+  }
+}
+
+Value DataSource::rebuilt(const PatchBuilder& build, Value replacement) const {
+  return between.empty() ? replacement : transposed(build.as(*between[0]), replacement, order);
 }
 
 Value transposed(const Builder& build, Value x, const Ints& order) {

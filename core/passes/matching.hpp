@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include "core/passes/patch.hpp"
 #include "tercet/plugin/axes.hpp"
@@ -8,6 +9,8 @@
 
 // The questions that rules ask about nodes and constants.
 namespace tercet::passes {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Elementwise on one input.
 const Ops& unary_ops();
@@ -57,8 +60,24 @@ std::int64_t axis_of(const Node& node);
 Ints order_of(const Node& transpose);
 /// The order that swaps the last two axes. Empty below rank 2.
 Ints matrix_transposition(std::int64_t rank);
+/// The target of a Reshape that does what this transposition does, if it moves only sizes of 1. The first axis
+/// must stay even so: it is the batch of a model that may be reshaped later.
+std::optional<Ints> transposition_as_target(const PartialShape& shape, const Ints& order);
 /// The shape with ones in front, up to `rank`.
 Shape padded_to_rank(Shape shape, std::int64_t rank);
+
+/// A layer's data, looked at from before the Transpose that makes it, if one does.
+struct DataSource {
+  explicit DataSource(Value data);
+  /// The data as it is once `replacement` stands for `value`.
+  Value rebuilt(const PatchBuilder& build, Value replacement) const;
+
+  Value value;
+  /// Axis i of the data is axis `order[i]` of `value`.
+  Ints order;
+  /// The Transpose, or nothing.
+  Nodes between;
+};
 
 /// `x` transposed, in one step if it is a Transpose itself, and in none if the two cancel.
 Value transposed(const Builder& build, Value x, const Ints& order);

@@ -1,13 +1,10 @@
 #include <cmath>
-#include <limits>
 
 #include "core/passes/matching.hpp"
 #include "core/passes/rules/rules.hpp"
 
 namespace tercet::passes {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Proposal constant_second(const Node& root, const Context&) {
   if (!root.inputs[0].known() || root.inputs[1].known()) return {};

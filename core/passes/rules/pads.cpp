@@ -1,4 +1,4 @@
-#include <limits>
+
 
 #include "core/passes/matching.hpp"
 #include "core/passes/rules/rules.hpp"
@@ -8,6 +8,7 @@ namespace {
 
 /// A Pad that adds a constant around the spatial axes, merged with the pads of the window that reads it.
 struct MergedPad {
+  DataSource source;
   const Node* pad = nullptr;
   double fill = 0;
   /// The window's, with the sum of both pads.
@@ -16,24 +17,26 @@ struct MergedPad {
 };
 
 std::optional<MergedPad> merged_pad(const Node& window) {
-  const Node* pad = made_by(window.inputs[0], ops::Pad);
+  const DataSource source(window.inputs[0]);
+  const Node* pad = made_by(source.value, ops::Pad);
   if (pad == nullptr || pad->attributes.text("pad_mode") != "constant") return std::nullopt;
   const std::optional<double> fill = pad->inputs.size() > 3 ? scalar_of(pad->inputs[3]) : 0;
   const std::string& auto_pad = window.attributes.text("auto_pad");
   if (!fill || (auto_pad != "explicit" && auto_pad != "valid")) return std::nullopt;
 
-  MergedPad merged{pad, *fill, window.attributes};
+  MergedPad merged{source, pad, *fill, window.attributes};
   merged.attributes.set("auto_pad", std::string("explicit"));
   for (const std::size_t side : {1, 2}) {
     const std::string_view name = side == 1 ? "pads_begin" : "pads_end";
-    const std::optional<Ints> added = pad->inputs[side].info().integers();
-    if (!added || (*added)[0] != 0 || (*added)[1] != 0 || std::ranges::min(*added) < 0) return std::nullopt;
+    if (!pad->inputs[side].known()) return std::nullopt;
+    const Ints added = permuted(to_integers(pad->inputs[side].known()), source.order);
+    if (added[0] != 0 || added[1] != 0 || std::ranges::min(added) < 0) return std::nullopt;
     Ints pads = auto_pad == "explicit" ? window.attributes.integers(name) : Ints{};
-    pads.resize(added->size() - 2);
+    pads.resize(added.size() - 2);
     for (std::size_t axis = 0; axis < pads.size(); ++axis) {
       if (pads[axis] < 0) return std::nullopt;
       merged.window_had_pads |= pads[axis] != 0;
-      pads[axis] += (*added)[axis + 2];
+      pads[axis] += added[axis + 2];
     }
     merged.attributes.set(name, pads);
   }
@@ -41,9 +44,11 @@ std::optional<MergedPad> merged_pad(const Node& window) {
 }
 
 Patch without_pad(const Node& root, const MergedPad& merged) {
-  return {{merged.pad}, [merged, &root](const PatchBuilder& build) {
+  Nodes absorbed = merged.source.between;
+  absorbed.push_back(merged.pad);
+  return {absorbed, [merged, &root](const PatchBuilder& build) {
             std::vector<Value> inputs = root.inputs;
-            inputs[0] = merged.pad->inputs[0];
+            inputs[0] = merged.source.rebuilt(build, merged.pad->inputs[0]);
             return build(*root.op, inputs, merged.attributes);
           }};
 }
@@ -77,7 +82,7 @@ Proposal pad_before_average(const Node& root, const Context&) {
 double lower_bound_of(Value value) {
   if (value.node->is(ops::Relu)) return 0;
   if (value.node->is(ops::Clamp) && is_float(value.type())) return value.node->attributes.real("min");
-  return -std::numeric_limits<double>::infinity();
+  return -infinity;
 }
 
 /// A MaxPool ignores its own pads, so the Pad's value must never win.

@@ -63,18 +63,19 @@ Proposal fix_target(const Node& root, const Context& context) {
   return root.inputs[1].known() ? std::nullopt : reshape_from(root, root.inputs[0], context);
 }
 
-/// The first axis counts even at size 1: it is the batch of a model that may be reshaped later.
-bool moves_only_ones(const Node& node) {
-  if (!node.is(ops::Transpose)) return false;
-  Ints order = order_of(node);
-  if (order.empty() || order[0] != 0) return false;
-  std::erase_if(order, [&](std::int64_t axis) { return node.inputs[0].shape()[axis] == 1; });
-  return std::ranges::is_sorted(order);
+std::optional<Ints> target_for(const Node& node) {
+  return node.is(ops::Transpose) ? transposition_as_target(node.inputs[0].shape(), order_of(node)) : std::nullopt;
+}
+
+Proposal transpose_of_view(const Node& root, const Context&) {
+  const std::optional<Ints> target = is_view(*root.inputs[0].node) ? target_for(root) : std::nullopt;
+  if (!target) return {};
+  return Patch{.build = [target, &root](const PatchBuilder& build) { return build.reshape(root.inputs[0], *target); }};
 }
 
 Proposal reshape_of_view(const Node& root, const Context& context) {
   const Node& inner = *root.inputs[0].node;
-  return is_view(inner) || moves_only_ones(inner) ? reshape_from(root, inner.inputs[0], context) : std::nullopt;
+  return is_view(inner) || target_for(inner) ? reshape_from(root, inner.inputs[0], context) : std::nullopt;
 }
 
 Proposal gather_as_reshape(const Node& root, const Context&) {
@@ -101,6 +102,22 @@ Proposal transposition_between_reshapes(const Node& root, const Context& context
   return Patch{{transpose}, [=](const PatchBuilder& build) { return transposed(build, x, order); }, transpose};
 }
 
+/// Matrices that are transposed on both sides of a Reshape of their leading axes.
+Proposal reshape_between_transpositions(const Node& root, const Context&) {
+  const Node* reshape = made_by(root.inputs[0], ops::Reshape);
+  const Node* inner = reshape != nullptr ? made_by(reshape->inputs[0], ops::Transpose) : nullptr;
+  if (inner == nullptr || inner->output().rank() < 2 || root.output().rank() < 2) return {};
+  const PartialShape& regrouped = reshape->output().shape();
+  if (order_of(root) != matrix_transposition(root.output().rank()) || element_count(regrouped).value_or(0) == 0)
+    return {};
+  if (!std::equal(regrouped.end() - 2, regrouped.end(), inner->output().shape().end() - 2)) return {};
+  const auto merged = [inner, &root](const PatchBuilder& build) {
+    const Value matrices = transposed(build.as(*inner), inner->output(), matrix_transposition(inner->output().rank()));
+    return build.reshape(matrices, to_shape(root.output().shape()));
+  };
+  return Patch{{reshape, inner}, merged, reshape};
+}
+
 }  // namespace
 
 Rules reshape_rules() {
@@ -110,6 +127,8 @@ Rules reshape_rules() {
           {{&Reshape}, transposition_between_reshapes},
           {{&Reshape}, reshape_of_view},
           {{&Reshape}, fix_target},
+          {{&Transpose}, transpose_of_view},
+          {{&Transpose}, reshape_between_transpositions},
           {{&Gather, &GatherND}, gather_as_reshape}};
 }
 

@@ -147,7 +147,7 @@ Proposal scale_after_layer(const Node& root, const Context&) {
   const std::optional<ChannelLayout> layout = layout_of(*layer, Side::output);
   if (!layout || step_to(root.output(), ops::Multiply) == nullptr) return {};
   if (root.output().rank() != layer->output().rank()) return {};
-  if (bias != nullptr && step_to(bias->output(), ops::Add) == nullptr) return {};
+  if (bias != nullptr && chain_of(root, {&ops::Multiply, &ops::Add}).empty()) return {};
   if (layer->output().shape()[layout->axis] != root.output().shape()[layout->axis]) return {};
   const Tensor scales = per_channel(&root, *layout);
   if (!scales) return {};
@@ -165,15 +165,20 @@ Proposal scale_after_layer(const Node& root, const Context&) {
 
 /// layer(x * scale). A shift is never folded this way: the padding would not get it.
 Proposal scale_before_layer(const Node& root, const Context&) {
-  const Node* scale = step_to(root.inputs[0], ops::Multiply);
-  const std::optional<ChannelLayout> layout = scale != nullptr ? layout_of(root, Side::input) : std::nullopt;
-  const Tensor scales = layout ? per_channel(scale, *layout) : Tensor();
+  const DataSource source(root.inputs[0]);
+  const Node* scale = step_to(source.value, ops::Multiply);
+  std::optional<ChannelLayout> layout = scale != nullptr ? layout_of(root, Side::input) : std::nullopt;
+  if (!layout) return {};
+  layout->axis = source.order[layout->axis];
+  const Tensor scales = per_channel(scale, *layout);
   if (!scales) return {};
   Nodes absorbed = constant_if_large(root.inputs[1]);
   absorbed.push_back(scale);
-  return Patch{absorbed, [=, &root](const PatchBuilder& build) {
-                 return with_scaled_weights(build, root, scale->inputs[0], *layout, scales);
-               }};
+  absorbed.insert(absorbed.end(), source.between.begin(), source.between.end());
+  const auto folded = [=, &root](const PatchBuilder& build) {
+    return with_scaled_weights(build, root, source.rebuilt(build, scale->inputs[0]), *layout, scales);
+  };
+  return Patch{absorbed, folded};
 }
 
 /// Gives a bias the shape that devices look for: [1, C, 1, ...] after a convolution, and [C] after a MatMul.

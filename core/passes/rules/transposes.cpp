@@ -11,10 +11,12 @@ Proposal merge_transposes(const Node& root, const Context&) {
   return Patch{.build = [order, &root](const PatchBuilder& build) { return transposed(build, root.inputs[0], order); }};
 }
 
-Proposal transpose_as_flag(const Node& root, const Context&) {
+Proposal transpose_as_flag(const Node& root, const Context& context) {
   for (const std::size_t side : {0, 1}) {
     const Node* transpose = made_by(root.inputs[side], ops::Transpose);
     if (transpose == nullptr || order_of(*transpose) != matrix_transposition(transpose->output().rank())) continue;
+    // One that stays for other readers might later be built a second time, by a rule that takes the flag off.
+    if (!transpose->inputs[0].known() && context.uses(transpose->output()) > 1) continue;
     return Patch{.build = [side, transpose, &root](const PatchBuilder& build) {
       const std::string_view flag = side == 0 ? "transpose_a" : "transpose_b";
       std::vector<Value> inputs = root.inputs;
@@ -35,17 +37,27 @@ Patch sunk(const Node* transpose, const Ints& order, const std::function<Value(c
           [=](const PatchBuilder& build) { return transposed(build.as(*transpose), before(build), order); }};
 }
 
-/// An operand as it must be beside data that `order` has not been applied to.
-Value untransposed(const Builder& build, Value operand, const Ints& order) {
-  const auto rank = std::ssize(order);
-  if (operand.node->is(ops::Transpose) && order_of(*operand.node) == order) return operand.node->inputs[0];
-  if (element_count(operand.shape()) == 1) return operand;
-  const Tensor aligned = operand.known().reshaped(padded_to_rank(operand.known().shape(), rank));
-  return build.constant(
-      compute(ops::Transpose, {aligned, Tensor::copy_of(i64, {rank}, inverse_permutation(order).data())}));
+bool is_transposed_by(Value value, const Ints& order) {
+  return value.node->is(ops::Transpose) && order_of(*value.node) == order;
 }
 
-/// Elementwise ops and Concat, if each operand is transposed alike, is a constant or has one element.
+/// Whether `untransposed` needs no new Transpose for it.
+bool can_untranspose(Value operand, const Ints& order) {
+  return is_transposed_by(operand, order) || operand.known() || element_count(operand.shape()) == 1 ||
+         (is_view(*operand.node) && transposition_as_target(operand.shape(), inverse_permutation(order)));
+}
+
+/// An operand as it must be beside data that `order` has not been applied to.
+Value untransposed(const Builder& build, Value operand, const Ints& order) {
+  if (is_transposed_by(operand, order)) return operand.node->inputs[0];
+  if (element_count(operand.shape()) == 1) return operand;
+  const Ints back = inverse_permutation(order);
+  if (!operand.known()) return build.reshape(operand, *transposition_as_target(operand.shape(), back));
+  const Tensor aligned = operand.known().reshaped(padded_to_rank(operand.known().shape(), std::ssize(back)));
+  return build.constant(compute(ops::Transpose, {aligned, Tensor::copy_of(i64, {std::ssize(back)}, back.data())}));
+}
+
+/// Elementwise ops, Concat and softmax.
 Proposal through_operands(const Node& root, const Context& context) {
   const Node* transpose = nullptr;
   for (const Value input : root.inputs) {
@@ -54,10 +66,7 @@ Proposal through_operands(const Node& root, const Context& context) {
   }
   if (transpose == nullptr) return {};
   const Ints order = order_of(*transpose);
-  for (const Value input : root.inputs) {
-    const bool is_alike = input.node->is(ops::Transpose) && order_of(*input.node) == order;
-    if (!is_alike && !input.known() && element_count(input.shape()) != 1) return {};
-  }
+  if (!std::ranges::all_of(root.inputs, [&](Value input) { return can_untranspose(input, order); })) return {};
   return sunk(transpose, order, [order, &root](const PatchBuilder& build) {
     std::vector<Value> inputs = root.inputs;
     for (Value& input : inputs) input = untransposed(build, input, order);
@@ -67,7 +76,7 @@ Proposal through_operands(const Node& root, const Context& context) {
   });
 }
 
-/// The order that is left when these of its results are removed.
+/// The order that is left when these axes of its input are removed.
 Ints order_without(const Ints& order, const Ints& removed_sources) {
   Ints rest;
   for (const std::int64_t source : order) {
