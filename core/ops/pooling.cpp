@@ -33,17 +33,13 @@ Footprint footprint_at(const Window& window, const Ints& position) {
     const std::int64_t size = window.input[axis];
     const std::int64_t step = window.dilations[axis];
     const std::int64_t start = position[axis] * window.strides[axis] - window.pads_begin[axis];
-    const auto taps_before = [&](std::int64_t end) {
-      return std::clamp<std::int64_t>(ceil_div(end - start, step), 0, window.kernel[axis]);
-    };
-    const std::int64_t first = taps_before(0);
-    const std::int64_t end = taps_before(size);
+    const auto [first, end, padded] = window.taps_at(axis, position[axis]);
     Ints refined;
     for (const std::int64_t outer : footprint.sources) {
       for (std::int64_t tap = first; tap < end; ++tap) refined.push_back(outer * size + start + tap * step);
     }
     footprint.sources = std::move(refined);
-    footprint.padded_taps *= taps_before(size + window.pads_end[axis]);
+    footprint.padded_taps *= padded;
   }
   return footprint;
 }

@@ -127,6 +127,14 @@ PartialShape window_output_shape(const Op& op, const Operands& operands, Dim cha
   return shape;
 }
 
+TapRange Window::taps_at(std::size_t axis, std::int64_t position) const {
+  const std::int64_t start = position * strides[axis] - pads_begin[axis];
+  const auto taps_before = [&](std::int64_t end) {
+    return std::clamp<std::int64_t>(ceil_div(end - start, dilations[axis]), 0, kernel[axis]);
+  };
+  return {taps_before(0), taps_before(input[axis]), taps_before(input[axis] + pads_end[axis])};
+}
+
 Window resolve_window(const Op& op, const Operands& operands) {
   Window window;
   for (const WindowAxis& axis : resolve_axes(op, operands)) {

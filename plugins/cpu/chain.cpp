@@ -1,0 +1,181 @@
+#include "plugins/cpu/chain.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+std::optional<Link> link_with_attributes(const Node& node) {
+  const Attributes& attributes = node.attributes;
+  const auto real = [&](std::string_view name) { return static_cast<float>(attributes.real(name)); };
+  if (node.is(ops::Relu)) return Link{Pointwise::clamp, 0, Finish().high};
+  if (node.is(ops::Clamp)) return Link{Pointwise::clamp, real("min"), real("max")};
+  if (node.is(ops::Elu)) return Link{Pointwise::elu, real("alpha")};
+  if (node.is(ops::Gelu))
+    return Link{attributes.text("approximation_mode") == "erf" ? Pointwise::gelu_erf : Pointwise::gelu_tanh};
+  if (node.is(ops::Round) && attributes.text("mode") == "half_to_even") return Link{Pointwise::round};
+  return std::nullopt;
+}
+
+void apply_link(const Link& link, Rows chain, Rows operand, float* out, Index out_stride, Index rows, Index columns) {
+  if (link.operand_first) std::swap(chain, operand);
+  apply_pointwise({link.function, link.low, link.high, chain, operand, out, out_stride, rows, columns});
+}
+
+/// One step for links that all give `shape`.
+void plan_links(Planner& planner, ValueId start, std::span<const Link> links, const Shape& shape) {
+  std::vector<View> views{planner.view(start)};
+  for (const Link& link : links) {
+    if (link.operand) views.push_back(planner.view(*link.operand));
+  }
+  const Order order = leading_order(views, shape);
+  for (View& view : views) {
+    Shape aligned = view.shape;
+    aligned.insert(aligned.begin(), shape.size() - aligned.size(), 1);
+    view = view.broadcast_to(aligned);
+    const bool may_repeat = &view != views.data() || links.front().operand;
+    const bool fits =
+        shape.empty() || view.is_contiguous(order.back()) || (may_repeat && view.strides[order.back()] == 0);
+    view = (fits ? view : planner.arranged(view, Layout::dense(order))).broadcast_to(shape);
+  }
+  views.insert(views.begin(), planner.allocate(links.back().output, Layout::matrix(order)));
+
+  std::vector<Address> addresses(views.size());
+  std::ranges::transform(views, addresses.begin(), &View::address);
+  planner.add_step("pointwise", [links, addresses, nest = LoopNest(views)](const Frame& frame) {
+    nest.for_each_block(frame.workers, std::ssize(links), [&](const LoopNest::Block& block) {
+      const auto rows_of = [&](std::size_t operand) {
+        return Rows{frame.at(addresses[operand]) + block.offsets[operand], nest.row_stride(operand),
+                    nest.column_stride(operand)};
+      };
+      float* const out = frame.at(addresses[0]) + block.offsets[0];
+      std::size_t next_operand = 2;
+      for (const Link& link : links) {
+        apply_link(link, rows_of(&link == links.data() ? 1 : 0), link.operand ? rows_of(next_operand++) : Rows{}, out,
+                   nest.row_stride(0), block.rows, block.columns);
+      }
+    });
+  });
+}
+
+}  // namespace
+
+std::optional<Link> as_link(const Node& node, std::size_t place) {
+  using enum Pointwise;
+  static const std::map<const Op*, Pointwise> plain{{&ops::Sigmoid, sigmoid},   {&ops::Swish, swish},
+                                                    {&ops::HSwish, hard_swish}, {&ops::HSigmoid, hard_sigmoid},
+                                                    {&ops::Mish, mish},         {&ops::SoftPlus, soft_plus},
+                                                    {&ops::Tanh, tanh},         {&ops::Exp, exp},
+                                                    {&ops::Sqrt, sqrt},         {&ops::Abs, abs},
+                                                    {&ops::Negative, negative}, {&ops::Floor, floor},
+                                                    {&ops::Ceiling, ceiling},   {&ops::Sign, sign},
+                                                    {&ops::Erf, erf},           {&ops::Log, log},
+                                                    {&ops::Sin, sin},           {&ops::Cos, cos},
+                                                    {&ops::Add, add},           {&ops::Subtract, subtract},
+                                                    {&ops::Multiply, multiply}, {&ops::Divide, divide},
+                                                    {&ops::Maximum, maximum},   {&ops::Minimum, minimum},
+                                                    {&ops::PRelu, prelu},       {&ops::Power, power}};
+  if (node.output().type() != f32) return std::nullopt;
+  const auto found = plain.find(node.op);
+  std::optional<Link> link = found != plain.end() ? Link{found->second} : link_with_attributes(node);
+  if (!link) return std::nullopt;
+  link->output = node.output().id();
+  if (node.inputs.size() == 2) link->operand = node.inputs[1 - place].id();
+  link->operand_first = place == 1;
+  return link;
+}
+
+Order leading_order(std::span<const View> views, const Shape& shape) {
+  return std::ranges::max_element(views, {}, [](const View& view) { return view.size(); })->broadcast_to(shape).order();
+}
+
+void plan_chain(Planner& planner) {
+  const std::vector<Link>& chain = planner.layer().chain;
+  ValueId start = planner.layer().chain_start;
+  for (auto first = chain.begin(); first != chain.end();) {
+    const Shape shape = planner.shape_of(first->output);
+    const auto end =
+        std::find_if(first, chain.end(), [&](const Link& link) { return planner.shape_of(link.output) != shape; });
+    plan_links(planner, start, {first, end}, shape);
+    start = std::prev(end)->output;
+    first = end;
+  }
+}
+
+Destination::Destination(Planner& planner, const Layout& layout, bool in_registers) {
+  const Layer& layer = planner.layer();
+  ValueId value = layer.outputs.front();
+  if (!layer.chain.empty() && place_links(planner, layout)) {
+    planner.take_chain();
+    value = layer.chain.back().output;
+    if (in_registers) move_links_to_registers();
+  } else {
+    links_.clear();
+  }
+  const View view = planner.allocate(value, layout);
+  address_ = view.address;
+  stride_ = view.row_stride(layout.order, layout.column_axes).value();
+}
+
+bool Destination::place_links(Planner& planner, const Layout& layout) {
+  const Shape shape = planner.output_shape();
+  if (planner.shape_of(planner.layer().chain.back().output) != shape) return false;
+  const std::size_t column_count = std::min(layout.column_axes, shape.size());
+  const auto columns = std::span(layout.order).last(column_count);
+  const auto rows = std::span(layout.order).first(shape.size() - column_count);
+  for (const Link& link : planner.layer().chain) {
+    Operand operand;
+    if (link.operand) {
+      View view = planner.view(*link.operand);
+      if (view.shape == shape) view = planner.arranged(view, layout);
+      view = view.broadcast_to(shape);
+      const std::optional<Index> row_stride = view.merged_stride(rows);
+      const std::optional<Index> column_stride = view.size(columns) == 1 ? 1 : view.merged_stride(columns);
+      if (!row_stride || (column_stride != 0 && column_stride != 1)) return false;
+      operand = {view.address, *row_stride, *column_stride};
+    }
+    links_.push_back({&link, operand});
+  }
+  return true;
+}
+
+void Destination::move_links_to_registers() {
+  auto next = links_.begin();
+  for (; next != links_.end() && next->link->function == Pointwise::add && next->operand.column_stride == 1; ++next) {
+    if (residual_) break;
+    (next->operand.row_stride == 0 && !bias_ ? bias_ : residual_) = next->operand;
+  }
+  if (next != links_.end() && next->link->function == Pointwise::clamp) {
+    bounds_.low = next->link->low;
+    bounds_.high = next->link->high;
+    ++next;
+  }
+  links_.erase(links_.begin(), next);
+}
+
+Finish Destination::finish(const Frame& frame, Index row, Index column) const {
+  Finish result = bounds_;
+  if (bias_) result.bias = frame.at(bias_->address);
+  if (residual_) {
+    result.residual = frame.at(residual_->address);
+    result.residual_stride = residual_->row_stride;
+  }
+  return result.from(row, column);
+}
+
+void Destination::complete(const Frame& frame, Index row, Index column, Index rows, Index columns) const {
+  float* const out = at(frame, row, column);
+  for (const auto& [link, operand] : links_) {
+    Rows other;
+    if (link->operand) {
+      other = {frame.at(operand.address) + row * operand.row_stride + column * operand.column_stride,
+               operand.row_stride, operand.column_stride};
+    }
+    apply_link(*link, {out, stride_}, other, out, stride_, rows, columns);
+  }
+}
+
+}  // namespace tercet::cpu

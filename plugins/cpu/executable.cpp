@@ -1,0 +1,125 @@
+#include "plugins/cpu/executable.hpp"
+
+#include <chrono>
+
+#include "plugins/cpu/network.hpp"
+#include "plugins/cpu/planner.hpp"
+#include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/memory.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// What all plans of one request share.
+struct Workspace {
+  Workers workers;
+  bool profiling;
+  std::shared_ptr<std::byte> memory{};
+  std::size_t capacity = 0;
+
+  std::byte* reserve(std::size_t bytes) {
+    if (bytes > capacity) {
+      // Sizes that creep up, as a decoder's do, would otherwise move it each time. Untouched pages cost nothing.
+      const std::size_t wanted = memory ? bytes + bytes / 2 : bytes;
+      memory.reset();
+      capacity = 0;
+      memory = allocate_memory(wanted);
+      capacity = wanted;
+    }
+    return memory.get();
+  }
+};
+
+std::string_view op_name(const Layer& layer) { return layer.op != nullptr ? layer.op->name : "Result"; }
+
+class CpuPlan final : public Plan {
+ public:
+  CpuPlan(Schedule schedule, Workspace& workspace)
+      : schedule_(std::move(schedule)), workspace_(workspace), times_(schedule_.steps.size()) {}
+
+  void run(const RunCall& call) override {
+    const Frame frame = bind(call);
+    for (std::size_t index = 0; index < schedule_.steps.size(); ++index) {
+      const Step& step = schedule_.steps[index];
+      if (!step.run) continue;
+      call.throw_if_cancelled();
+      const Clock::time_point start = workspace_.profiling ? Clock::now() : Clock::time_point();
+      try {
+        step.run(frame);
+      } catch (...) {
+        rethrow_with_context(describe_layer(step.layer->names.front(), op_name(*step.layer)));
+      }
+      if (workspace_.profiling) times_[index] = Clock::now() - start;
+    }
+  }
+
+  std::vector<LayerCounter> counters() const override {
+    std::vector<LayerCounter> all;
+    all.reserve(times_.size());
+    for (const Step& step : schedule_.steps) {
+      all.push_back({step.layer->names,
+                     std::string(op_name(*step.layer)),
+                     std::string(step.kernel),
+                     {},
+                     step.macs,
+                     times_[all.size()]});
+    }
+    return all;
+  }
+
+  std::size_t bytes() const override { return schedule_.table_bytes; }
+
+ private:
+  Frame bind(const RunCall& call) {
+    const std::size_t scratch_bytes = schedule_.scratch_bytes * workspace_.workers.count();
+    std::byte* const memory = workspace_.reserve(scratch_bytes + schedule_.arena.bytes);
+    std::vector<std::byte*>& buffers = schedule_.buffers;
+    for (std::size_t index = 0; index < schedule_.arena_buffers.size(); ++index) {
+      buffers[schedule_.arena_buffers[index]] = memory + scratch_bytes + schedule_.arena.offsets[index];
+    }
+    auto port = buffers.begin();
+    for (const Tensor& input : call.inputs) *port++ = input.bytes().data();
+    for (const Tensor& output : call.outputs) *port++ = output.bytes().data();
+    return {buffers.data(), memory, schedule_.scratch_bytes, workspace_.workers};
+  }
+
+  Schedule schedule_;
+  Workspace& workspace_;
+  std::vector<Clock::duration> times_;
+};
+
+class CpuContext final : public Context {
+ public:
+  CpuContext(const Network& network, const CompileOptions& options)
+      : network_(network), workspace_{Workers(options.threads / options.streams), options.profiling} {}
+
+  std::unique_ptr<Plan> plan(Sizes sizes) override {
+    return std::make_unique<CpuPlan>(Planner::plan(network_, sizes, workspace_.workers.count()), workspace_);
+  }
+
+ private:
+  const Network& network_;
+  Workspace workspace_;
+};
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(const Graph& graph, const CompileOptions& options)
+      : network_(compile_network(graph, options)), options_(options) {}
+
+  std::unique_ptr<Context> create_context() const override { return std::make_unique<CpuContext>(network_, options_); }
+
+ private:
+  Network network_;
+  CompileOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_executable(const Graph& graph, const CompileOptions& options) {
+  return std::make_unique<CpuExecutable>(graph, options);
+}
+
+}  // namespace tercet::cpu

@@ -1,0 +1,38 @@
+#include "plugins/cpu/layers/convolution.hpp"
+
+#include <algorithm>
+
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet::cpu {
+
+ConvolutionFacts ConvolutionFacts::of(const Shape& weights_shape, bool grouped) {
+  const auto sizes = weights_shape.begin() + (grouped ? 1 : 0);
+  return {.groups = grouped ? weights_shape[0] : 1,
+          .inputs = sizes[1],
+          .outputs = sizes[0],
+          .kernel = {sizes + 2, weights_shape.end()}};
+}
+
+std::optional<Kernel> select_convolution(const Node& node, const Compilation& compilation) {
+  const bool transposed = node.is(ops::ConvolutionBackpropData) || node.is(ops::GroupConvolutionBackpropData);
+  if (!transposed && !node.is(ops::Convolution) && !node.is(ops::GroupConvolution)) return std::nullopt;
+  if (node.output().type() != f32) return std::nullopt;
+  const Tensor& weights = node.inputs[1].known();
+  if (weights.size() == 0) return transposed ? std::nullopt : std::optional(direct_convolution({}, compilation));
+  if (transposed) return onednn_convolution(node);
+
+  ConvolutionFacts facts = ConvolutionFacts::of(weights.shape(), node.is(ops::GroupConvolution));
+  facts.weights = weights;
+  facts.strides = node.attributes.integers("strides");
+  facts.strides.resize(facts.kernel.size(), 1);
+  facts.dilated = std::ranges::any_of(node.attributes.integers("dilations"), [](Index step) { return step != 1; });
+
+  if (facts.groups > 1 && facts.inputs == 1 && facts.outputs == 1) return depthwise_convolution(facts);
+  // The matrix kernel would leave most of each vector empty.
+  if (facts.groups > 1 && facts.outputs < vector_unit().lanes) return onednn_convolution(node);
+  if (std::optional<Kernel> winograd = winograd_convolution(node, facts, compilation)) return winograd;
+  return direct_convolution(facts, compilation);
+}
+
+}  // namespace tercet::cpu

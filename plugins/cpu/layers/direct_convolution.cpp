@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "plugins/cpu/layers/convolution.hpp"
+#include "plugins/cpu/layers/padding.hpp"
+#include "plugins/cpu/layers/product.hpp"
+#include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/window.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+/// With this few channels, as in a picture, the input is read in whatever order it lies.
+constexpr Index few_channels = 8;
+
+Packing packing_of(const ConvolutionFacts& facts, int threads) {
+  const Index taps = element_count(facts.kernel);
+  Packing packing{
+      {facts.inputs, taps, facts.inputs * taps, taps}, Panels(facts.outputs, threads), axis_range(0, facts.groups)};
+  for (Index& start : packing.starts) start *= facts.outputs * facts.inputs * taps;
+  return packing;
+}
+
+/// The input with its padding written out, so that the kernel has no edges.
+View padded_input(Planner& planner, const Window& window) {
+  const View x = planner.input(0);
+  const Order order = x.shape[1] <= few_channels ? x.order() : channels_last(x.rank());
+  Ints begin{0, 0};
+  Shape shape = x.shape;
+  for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
+    const Index reach =
+        (window.output[axis] - 1) * window.strides[axis] + (window.kernel[axis] - 1) * window.dilations[axis] + 1;
+    begin.push_back(window.pads_begin[axis]);
+    shape[axis + 2] = std::max(reach, window.pads_begin[axis] + window.input[axis]);
+  }
+  if (shape == x.shape)
+    return x.shape[1] <= few_channels || x.is_contiguous(1) ? x : planner.arranged(x, Layout::dense(order));
+  View padded = planner.temporary(f32, shape, order);
+  plan_padding(planner, x, begin, zero(planner, f32), padded);
+  return padded;
+}
+
+void plan_with(Planner& planner, const Packing& packing, Address packed) {
+  const Window window = resolve_window(*planner.layer().op, planner.operands());
+  const View x = padded_input(planner, window);
+  const Index channels = packing.source.channels;
+
+  // Rows are the output's pixels, and the sum runs over the taps and then a group's channels.
+  View pixels{.shape = {x.shape[0]}, .strides = {x.strides[0]}};
+  View terms;
+  for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
+    pixels.shape.push_back(window.output[axis]);
+    pixels.strides.push_back(x.strides[axis + 2] * window.strides[axis]);
+    terms.shape.push_back(window.kernel[axis]);
+    terms.strides.push_back(x.strides[axis + 2] * window.dilations[axis]);
+  }
+  terms.shape.push_back(channels);
+  terms.strides.push_back(x.strides[1]);
+
+  std::vector<Product::Instance> groups(packing.starts.size());
+  for (Index group = 0; group < std::ssize(groups); ++group) {
+    groups[group] = {group * channels * x.strides[1], group * packing.packed_size(), 0,
+                     group * packing.panels.total_columns()};
+  }
+  Destination out(planner, Layout::matrix(channels_last(x.rank())));
+  plan_product(planner, "direct_convolution",
+               {x.address, AxisWalk(pixels, row_major(pixels.rank())), AxisWalk(terms, row_major(terms.rank())), packed,
+                packing.panels, std::move(groups)},
+               std::move(out));
+}
+
+void plan_computed(Planner& planner) {
+  const View weights = planner.dense_input(1);
+  const bool grouped = planner.layer().op == &ops::GroupConvolution;
+  const Packing packing = packing_of(ConvolutionFacts::of(weights.shape, grouped), planner.threads());
+  plan_with(planner, packing, packing.plan(planner, weights.address));
+}
+
+}  // namespace
+
+Kernel direct_convolution(const ConvolutionFacts& facts, const Compilation& compilation) {
+  if (!facts.weights) return {plan_computed, true};
+  const Packing packing = packing_of(facts, compilation.threads);
+  return {[packing, packed = packing.pack(facts.weights, compilation.workers)](Planner& planner) {
+            plan_with(planner, packing, planner.constant(packed).address);
+          },
+          true, 1};
+}
+
+}  // namespace tercet::cpu

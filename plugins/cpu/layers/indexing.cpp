@@ -1,0 +1,145 @@
+#include <cstring>
+
+#include "plugins/cpu/copy.hpp"
+#include "plugins/cpu/layers/kernels.hpp"
+#include "plugins/cpu/planner.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+/// What an index costs beside the elements that it moves.
+constexpr Index index_cost = 16;
+
+/// A dense tensor of i32 or i64.
+struct Indices {
+  Address address;
+  bool wide;
+
+  explicit Indices(const View& view) : address(view.address), wide(view.type == i64) {}
+
+  /// Index number `place`, checked against an axis of this size and counted from its start.
+  Index at(const Frame& frame, Index place, Index size) const {
+    const Index index = wide ? frame.at<std::int64_t>(address)[place] : frame.at<std::int32_t>(address)[place];
+    return index >= 0 && index < size ? index : normalize_index(index, size);
+  }
+};
+
+/// Copies runs of one length, with no call where that is one element.
+struct RunCopier {
+  Index width;
+  Index bytes;
+
+  RunCopier(ElementType type, Index length) : width(static_cast<Index>(size_of(type))), bytes(length * width) {}
+
+  void operator()(std::byte* to, Index to_element, const std::byte* from, Index from_element) const {
+    if (bytes == sizeof(float)) {
+      std::memcpy(to + to_element * width, from + from_element * width, sizeof(float));
+    } else {
+      std::memcpy(to + to_element * width, from + from_element * width, bytes);
+    }
+  }
+};
+
+/// Adds a step that fills a row-major output with runs of `length` elements of `x`, from `source(frame, run)` on.
+template <class Source>
+void plan_runs(Planner& planner, const View& x, Index length, Source source) {
+  const View out = planner.output(Layout::dense(row_major(planner.output_shape().size())));
+  planner.add_step("gather", [=, from = x.address, to = out.address, runs = out.size() / length,
+                              copy = RunCopier(x.type, length)](const Frame& frame) {
+    frame.workers.for_ranges(runs, length + index_cost, [&](Index begin, Index end, int) {
+      for (Index run = begin; run < end; ++run) {
+        copy(frame.at<std::byte>(to), run * length, frame.at<std::byte>(from), source(frame, run));
+      }
+    });
+  });
+}
+
+void plan_gather(Planner& planner) {
+  const Index axis = normalize_axis(planner.integers(2).front(), planner.operands()[0].rank());
+  if (const Tensor& known = planner.operands()[1].value; known.size() == 1) {
+    const View x = planner.input(0);
+    const View picked = x.sliced(axis, normalize_index(to_integers(known).front(), x.shape[axis]), 1);
+    return planner.forward(planner.reshaped(picked, planner.output_shape()));
+  }
+  const View x = planner.dense_input(0);
+  const View indices = planner.dense_input(1);
+  Index batch_axes = planner.attributes().integer("batch_dims");
+  if (batch_axes < 0) batch_axes += indices.rank();
+  const Index size = x.shape[axis];
+  const Index inner = x.size(axis_range(axis + 1, x.rank()));
+  const Index outer_per_batch = x.size(axis_range(batch_axes, axis));
+  const Index picks = indices.size(axis_range(batch_axes, indices.rank()));
+  plan_runs(planner, x, inner, [=, indices = Indices(indices)](const Frame& frame, Index run) {
+    const Index outer = run / picks;
+    return (outer * size + indices.at(frame, outer / outer_per_batch * picks + run % picks, size)) * inner;
+  });
+}
+
+void plan_gather_elements(Planner& planner) {
+  const View x = planner.input(0);
+  const View indices = planner.dense_input(1);
+  const Index axis = normalize_axis(planner.attributes().integer("axis"), x.rank());
+  View others{.shape = indices.shape, .strides = x.strides};
+  others.strides[axis] = 0;
+  plan_runs(planner, x, 1,
+            [walk = AxisWalk(others, row_major(x.rank())), indices = Indices(indices), size = x.shape[axis],
+             stride = x.strides[axis]](const Frame& frame, Index run) {
+              return walk.offset(run) + indices.at(frame, run, size) * stride;
+            });
+}
+
+/// The tuples of a GatherND or a ScatterNDUpdate, each of which names a run of a row-major tensor.
+struct Tuples {
+  Indices indices;
+  Shape sizes;
+  Index per_batch;
+  Index run_length;
+
+  Tuples(const View& x, const View& view, Index batch_axes)
+      : indices(view),
+        sizes(x.shape.begin() + batch_axes, x.shape.begin() + batch_axes + view.shape.back()),
+        per_batch(view.size(axis_range(batch_axes, view.rank() - 1))),
+        run_length(x.size(axis_range(batch_axes + std::ssize(sizes), x.rank()))) {}
+
+  Index operator()(const Frame& frame, Index tuple) const {
+    Index run = tuple / per_batch;
+    Index place = tuple * std::ssize(sizes);
+    for (const Index size : sizes) run = run * size + indices.at(frame, place++, size);
+    return run * run_length;
+  }
+};
+
+void plan_gather_tuples(Planner& planner) {
+  const View x = planner.dense_input(0);
+  const Tuples tuples(x, planner.dense_input(1), planner.attributes().integer("batch_dims"));
+  plan_runs(planner, x, tuples.run_length, tuples);
+}
+
+/// In order and on one thread, so that the last of two updates to one place wins.
+void plan_scatter_tuples(Planner& planner) {
+  const View x = planner.input(0);
+  const Tuples tuples(x, planner.dense_input(1), 0);
+  const Address updates = planner.dense_input(2).address;
+  const View out = planner.output(Layout::dense(row_major(x.rank())));
+  planner.add_step("scatter", [=, start = Copy(out, x), to = out.address,
+                               copy = RunCopier(x.type, tuples.run_length)](const Frame& frame) {
+    start(frame);
+    for (Index tuple = 0; tuple < tuples.per_batch; ++tuple) {
+      copy(frame.at<std::byte>(to), tuples(frame, tuple), frame.at<std::byte>(updates), tuple * tuples.run_length);
+    }
+  });
+}
+
+}  // namespace
+
+std::optional<Kernel> select_indexing(const Node& node, const Compilation& /*compilation*/) {
+  if (node.inputs.size() < 2 || (node.inputs[1].type() != i32 && node.inputs[1].type() != i64)) return std::nullopt;
+  if (node.is(ops::Gather)) return Kernel{plan_gather};
+  if (node.is(ops::GatherElements)) return Kernel{plan_gather_elements};
+  if (node.is(ops::GatherND)) return Kernel{plan_gather_tuples};
+  if (node.is(ops::ScatterNDUpdate) && node.attributes.text("reduction") == "none") return Kernel{plan_scatter_tuples};
+  return std::nullopt;
+}
+
+}  // namespace tercet::cpu

@@ -1,0 +1,88 @@
+#include "tercet/plugin/movement.hpp"
+
+#include <algorithm>
+
+#include "plugins/cpu/copy.hpp"
+#include "plugins/cpu/layers/kernels.hpp"
+#include "plugins/cpu/layers/padding.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+void plan_reshape(Planner& planner) { planner.forward(planner.reshaped(planner.input(0), planner.output_shape())); }
+void plan_transpose(Planner& planner) { planner.forward(planner.input(0).transposed(planner.integers(1))); }
+void plan_broadcast(Planner& planner) { planner.forward(planner.input(0).broadcast_to(planner.output_shape())); }
+
+void plan_slice(Planner& planner) {
+  View x = planner.input(0);
+  Index axis = 0;
+  for (const SliceAxis& slice : resolve_slice(planner.operands()))
+    x = x.sliced(axis++, slice.start, slice.count, slice.step);
+  planner.forward(std::move(x));
+}
+
+void plan_tile(Planner& planner) {
+  const Shape shape = planner.output_shape();
+  View x = planner.input(0);
+  x.strides.insert(x.strides.begin(), shape.size() - x.shape.size(), 0);
+  x.shape.insert(x.shape.begin(), shape.size() - x.shape.size(), 1);
+  View repeated{x.address, x.type};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    repeated.shape.insert(repeated.shape.end(), {shape[axis] / x.shape[axis], x.shape[axis]});
+    repeated.strides.insert(repeated.strides.end(), {0, x.strides[axis]});
+  }
+  planner.forward(planner.reshaped(repeated, shape));
+}
+
+void plan_block_shuffle(Planner& planner) {
+  const View x = planner.input(0);
+  const BlockShuffle shuffle = resolve_block_shuffle(*planner.layer().op, planner.attributes(), x.shape);
+  planner.forward(
+      planner.reshaped(planner.reshaped(x, shuffle.split).transposed(shuffle.order), planner.output_shape()));
+}
+
+/// The layers before it have mostly written their parts in place already.
+void plan_concat(Planner& planner) {
+  std::vector<View> parts(planner.layer().inputs.size());
+  for (std::size_t place = 0; place < parts.size(); ++place) parts[place] = planner.input(place);
+  const View& largest = *std::ranges::max_element(parts, {}, [](const View& part) { return part.size(); });
+  const Index axis = normalize_axis(planner.attributes().integer("axis"), largest.rank());
+  const View whole = planner.output(Layout::matrix(largest.order()));
+  Index start = 0;
+  for (const View& part : parts) {
+    const View place = whole.sliced(axis, start, part.shape[axis]);
+    const bool in_place = place.address == part.address &&
+                          place.broadcast_to(place.shape).strides == part.broadcast_to(part.shape).strides;
+    if (!in_place && part.size() > 0) planner.add_step("concat", Copy(place, part));
+    start += part.shape[axis];
+  }
+}
+
+void plan_constant_pad(Planner& planner) {
+  View x = planner.input(0);
+  const View out = planner.output(Layout::matrix(x.order()));
+  Ints begin = planner.integers(1);
+  for (Index axis = 0; axis < x.rank(); ++axis) {
+    const Index cropped = std::clamp<Index>(-begin[axis], 0, x.shape[axis]);
+    begin[axis] = std::clamp<Index>(begin[axis], 0, out.shape[axis]);
+    x = x.sliced(axis, cropped, std::min(x.shape[axis] - cropped, out.shape[axis] - begin[axis]));
+  }
+  plan_padding(planner, x, begin, planner.operands().size() > 3 ? planner.input(3) : zero(planner, x.type), out);
+}
+
+}  // namespace
+
+std::optional<Kernel> select_movement(const Node& node, const Compilation& /*compilation*/) {
+  if (node.is(ops::Reshape) || node.is(ops::Squeeze) || node.is(ops::Unsqueeze)) return Kernel{plan_reshape};
+  if (node.is(ops::Transpose)) return Kernel{plan_transpose};
+  if (node.is(ops::Broadcast)) return Kernel{plan_broadcast};
+  if (node.is(ops::Slice)) return Kernel{plan_slice};
+  if (node.is(ops::Tile)) return Kernel{plan_tile};
+  if (node.is(ops::DepthToSpace) || node.is(ops::SpaceToDepth)) return Kernel{plan_block_shuffle};
+  if (node.is(ops::Concat)) return Kernel{plan_concat};
+  if (node.is(ops::Pad) && node.attributes.text("pad_mode") == "constant") return Kernel{plan_constant_pad};
+  return std::nullopt;
+}
+
+}  // namespace tercet::cpu

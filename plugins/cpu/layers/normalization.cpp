@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <cmath>
+
+#include "plugins/cpu/chain.hpp"
+#include "plugins/cpu/layers/kernels.hpp"
+#include "plugins/cpu/simd/normalize.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+/// Links are applied to about this many elements at a time.
+constexpr Index completion_elements = 4096;
+/// A normalisation passes over its row several times.
+constexpr Index element_cost = 4;
+
+/// Adds a step that calls `normalize(x, out, size, scratch)` on each row that runs along `axes`.
+template <class Normalize>
+void plan_rows(Planner& planner, std::string_view kernel, const Ints& axes, Normalize normalize) {
+  const View source = planner.input(0);
+  const Layout layout = Layout::matrix(with_innermost(source.order(), axes), axes.size());
+  const View x = planner.arranged(source, layout);
+  const Index stride = x.row_stride(layout.order, layout.column_axes).value();
+  const Index size = x.size(axes);
+  const Index rows = x.size() / size;
+  planner.add_step(kernel, [=, from = x.address, out = Destination(planner, layout, false)](const Frame& frame) {
+    const Index batch = ceil_div(completion_elements, size);
+    frame.workers.for_ranges(rows, size * element_cost, [&](Index begin, Index end, int worker) {
+      for (Index first = begin; first < end; first += batch) {
+        const Index count = std::min(batch, end - first);
+        for (Index row = first; row < first + count; ++row) {
+          normalize(frame.at(from) + row * stride, out.at(frame, row, 0), size, frame.scratch(worker));
+        }
+        out.complete(frame, first, 0, count, size);
+      }
+    });
+  });
+}
+
+void plan_softmax(Planner& planner) {
+  const bool logarithm = planner.layer().op == &ops::LogSoftmax;
+  const Index axis = normalize_axis(planner.attributes().integer("axis"), planner.operands()[0].rank());
+  plan_rows(planner, "softmax", {axis}, [logarithm](const float* x, float* out, Index size, float*) {
+    softmax({.x = x, .out = out, .size = size, .logarithm = logarithm});
+  });
+}
+
+void plan_standardization(Planner& planner) {
+  const Attributes& attributes = planner.attributes();
+  const auto epsilon = static_cast<float>(attributes.real("eps"));
+  const bool inside = attributes.text("eps_mode") == "inside_sqrt";
+  const Standardization how{attributes.flag("normalize_variance"), inside ? epsilon : 0, inside ? 0 : epsilon};
+  plan_rows(planner, "normalize", normalize_axes(planner.integers(1), planner.operands()[0].rank()),
+            [how](const float* x, float* out, Index size, float*) { standardize(how, x, out, size); });
+}
+
+void plan_local_response(Planner& planner) {
+  const Attributes& attributes = planner.attributes();
+  const Ints axes = normalize_axes(planner.integers(1), planner.operands()[0].rank());
+  const Index length = planner.output_shape()[axes[0]];
+  const Index window = attributes.integer("size");
+  const LocalResponse how{std::min((window - 1) / 2, length), std::min(window / 2, length),
+                          static_cast<float>(attributes.real("alpha") / static_cast<double>(window)),
+                          static_cast<float>(attributes.real("bias")), static_cast<float>(attributes.real("beta"))};
+  planner.reserve_scratch((how.before + length + how.after) * sizeof(float));
+  plan_rows(planner, "local_response", axes, [how](const float* x, float* out, Index size, float* scratch) {
+    normalize_locally(how, x, out, size, scratch);
+  });
+}
+
+/// Along one axis, and with a base that is positive, so that its power can go through a logarithm.
+bool is_usual_local_response(const Node& node) {
+  const Attributes& attributes = node.attributes;
+  return element_count(node.inputs[1].shape()) == 1 && attributes.real("bias") > 1e-30 &&
+         attributes.real("alpha") >= 0 && attributes.real("beta") > 0;
+}
+
+}  // namespace
+
+std::optional<Kernel> select_normalization(const Node& node, const Compilation& /*compilation*/) {
+  if (node.output().type() != f32) return std::nullopt;
+  if (node.is(ops::Softmax) || node.is(ops::LogSoftmax)) return Kernel{plan_softmax, true};
+  if (node.is(ops::MVN)) return Kernel{plan_standardization, true};
+  if (node.is(ops::LRN) && is_usual_local_response(node)) return Kernel{plan_local_response, true};
+  return std::nullopt;
+}
+
+}  // namespace tercet::cpu

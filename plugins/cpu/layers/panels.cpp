@@ -1,0 +1,63 @@
+#include "plugins/cpu/layers/panels.hpp"
+
+#include "plugins/cpu/simd/rearrange.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+void pack_all(const Packing& packing, const float* from, float* to, Workers& workers) {
+  const Panels& panels = packing.panels;
+  const Index depth = packing.source.depth();
+  workers.for_ranges(std::ssize(packing.starts) * panels.count(), depth * panels.widest(),
+                     [&](Index begin, Index end, int) {
+                       for (Index item = begin; item < end; ++item) {
+                         const Index matrix = item / panels.count();
+                         const Index panel = item % panels.count();
+                         pack_panel(packing.source, from + packing.starts[matrix], panels, panel,
+                                    to + matrix * packing.packed_size() + panels.first_column(panel) * depth);
+                       }
+                     });
+}
+
+}  // namespace
+
+Panels::Panels(Index columns, int threads) : columns_(columns) {
+  const VectorUnit unit = vector_unit();
+  lanes_ = unit.lanes;
+  vectors_ = ceil_div(columns, lanes_);
+  count_ = std::max<Index>(ceil_div(vectors_, unit.panel_vectors), 1);
+  // A panel of three vectors fills the registers as well as one of four.
+  if (const Index shared = round_up(count_, threads); vectors_ * 4 >= shared * unit.panel_vectors * 3) count_ = shared;
+}
+
+void pack_panel(const MatrixSource& source, const float* matrix, const Panels& panels, Index panel, float* to) {
+  const float* const from = matrix + panels.first_column(panel) * source.column_stride;
+  const Index width = panels.width(panel);
+  const Index columns = panels.columns(panel);
+  if (source.taps == 1) {
+    return rearrange({from, source.channel_stride, source.column_stride, to, width, source.channels, columns, true});
+  }
+  for (Index channel = 0; channel < source.channels; ++channel) {
+    rearrange({from + channel * source.channel_stride, 1, source.column_stride, to + channel * width,
+               source.channels * width, source.taps, columns, true});
+  }
+}
+
+Tensor Packing::pack(const Tensor& weights, Workers& workers) const {
+  Tensor packed(f32, {std::ssize(starts), packed_size()});
+  pack_all(*this, weights.data<float>().data(), packed.data<float>().data(), workers);
+  return packed;
+}
+
+Address Packing::plan(Planner& planner, Address matrices) const {
+  const Address packed = planner.temporary(f32, {std::ssize(starts), packed_size()}, row_major(2)).address;
+  planner.add_step(
+      "pack",
+      [packing = *this, matrices, packed](const Frame& frame) {
+        pack_all(packing, frame.at(matrices), frame.at(packed), frame.workers);
+      },
+      0, starts.size() * sizeof(Index));
+  return packed;
+}
+
+}  // namespace tercet::cpu

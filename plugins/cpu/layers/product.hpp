@@ -1,0 +1,35 @@
+#pragma once
+
+#include "plugins/cpu/chain.hpp"
+#include "plugins/cpu/layers/panels.hpp"
+
+namespace tercet::cpu {
+
+/// The most rows, and the most terms of a sum, that one call of `multiply_panel` is given.
+inline constexpr Index max_block_rows = 256;
+inline constexpr Index max_block_depth = 1024;
+
+/// 0, 1, 2, ... for `max_block_depth` places: the depth offsets of a contiguous row.
+const Index* consecutive_offsets();
+
+/// Matrix products of one size that together fill a layer's output: a convolution's groups, or a MatMul's batches.
+struct Product {
+  struct Instance {
+    Index a_offset = 0;
+    Index b_offset = 0;
+    Index first_row = 0;
+    Index first_column = 0;
+  };
+
+  Address a;
+  AxisWalk rows;
+  AxisWalk depth;
+  Address packed_b;
+  Panels panels;
+  std::vector<Instance> instances;
+};
+
+/// Cuts the products into blocks for the caches and the threads, and adds the step.
+void plan_product(Planner& planner, std::string_view kernel, Product product, Destination out);
+
+}  // namespace tercet::cpu

@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <utility>
+
+#include "plugins/cpu/layers/kernels.hpp"
+#include "plugins/cpu/planner.hpp"
+#include "plugins/cpu/simd/taps.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+/// Longer reductions go in rounds: that bounds the rounding error, and gives every thread a part.
+constexpr Index max_terms = 256;
+constexpr Index max_row_terms = 4096;
+
+/// A dense tensor as [outer][terms][inner].
+struct Extent {
+  Index outer, terms, inner;
+};
+
+/// Reduces each of `parts` stretches of the terms, which gives [outer][parts][inner].
+void plan_round(Planner& planner, Combine combine, Address from, Extent extent, Index parts, float scale, Address to) {
+  Ints offsets = axis_range(0, extent.inner == 1 ? 0 : ceil_div(extent.terms, parts));
+  for (Index& offset : offsets) offset *= extent.inner;
+  const std::size_t table_bytes = offsets.size() * sizeof(Index);
+  const auto run = [=](const Frame& frame) {
+    frame.workers.for_ranges(
+        extent.outer * parts, extent.terms / parts * extent.inner, [&](Index begin, Index end, int) {
+          for (Index item = begin; item < end; ++item) {
+            const Index first = extent.terms * (item % parts) / parts;
+            const Index count = extent.terms * (item % parts + 1) / parts - first;
+            const float* const x = frame.at(from) + (item / parts * extent.terms + first) * extent.inner;
+            float* const out = frame.at(to) + item * extent.inner;
+            if (extent.inner == 1) {
+              *out = combine_row(combine, x, count) * scale;
+            } else {
+              combine_taps({combine, x, 0, offsets.data(), count, out, 0, 1, extent.inner, scale});
+            }
+          }
+        });
+  };
+  planner.add_step("reduce", run, 0, table_bytes);
+}
+
+/// Adds a step that applies a function to each of `size` contiguous floats, with itself as any second operand.
+void plan_map(Planner& planner, Pointwise function, Address from, Address to, Index size) {
+  planner.add_step("pointwise", [=](const Frame& frame) {
+    frame.workers.for_ranges(size, 1, [&](Index begin, Index end, int) {
+      const Rows x{frame.at(from) + begin};
+      apply_pointwise({function, 0, 0, x, x, frame.at(to) + begin, 0, 1, end - begin});
+    });
+  });
+}
+
+/// The input's own order if the reduced axes are neighbours in it, and else one with them innermost.
+Order reduction_order(const View& x, const Ints& axes) {
+  Order order = x.order();
+  const auto reduced = [&](Index axis) { return x.shape[axis] != 1 && std::ranges::count(axes, axis) != 0; };
+  const auto run_end = std::find_if_not(std::ranges::find_if(order, reduced), order.end(), reduced);
+  return std::none_of(run_end, order.end(), reduced) ? order : with_innermost(order, axes);
+}
+
+/// The output, dense in the order that the axes which remain have in `order`.
+View allocate_output(Planner& planner, Order order, const Ints& axes) {
+  if (planner.output_shape().size() != order.size()) {
+    std::erase_if(order, [&](Index axis) { return std::ranges::count(axes, axis) != 0; });
+    for (Index& axis : order) axis -= std::ranges::count_if(axes, [&](Index removed) { return removed < axis; });
+  }
+  return planner.output(Layout::dense(order));
+}
+
+void plan_reduction(Planner& planner, Combine combine) {
+  const View source = planner.input(0);
+  if (source.size() == 0) return plan_reference(planner);
+  const Op* const op = planner.layer().op;
+  const Ints axes = normalize_axes(planner.integers(1), source.rank());
+  const Order order = reduction_order(source, axes);
+  Address from = planner.arranged(source, Layout::dense(order)).address;
+  const auto temporary = [&](Index size) { return planner.temporary(f32, {size}, {0}).address; };
+  if (op == &ops::ReduceL1 || op == &ops::ReduceL2) {
+    const Address terms = temporary(source.size());
+    plan_map(planner, op == &ops::ReduceL1 ? Pointwise::abs : Pointwise::multiply, from, terms, source.size());
+    from = terms;
+  }
+
+  Extent extent{1, source.size(axes), 1};
+  for (auto axis = order.rbegin(); axis != order.rend() && std::ranges::count(axes, *axis) == 0; ++axis) {
+    extent.inner *= source.shape[*axis];
+  }
+  extent.outer = source.size() / extent.terms / extent.inner;
+  const float scale = op == &ops::ReduceMean ? 1.F / static_cast<float>(extent.terms) : 1.F;
+
+  // One part for each thread keeps a pooled feature map in the caches that it was written to.
+  const bool shared =
+      extent.outer < planner.threads() && extent.terms >= 16 * planner.threads() && source.size() >= 16384;
+  Index parts = ceil_div(extent.terms, extent.inner == 1 ? max_row_terms : max_terms);
+  for (parts = shared ? round_up(parts, planner.threads()) : parts; parts > 1; parts = ceil_div(parts, max_terms)) {
+    const Address partial = temporary(extent.outer * parts * extent.inner);
+    plan_round(planner, combine, std::exchange(from, partial), extent, parts, 1, partial);
+    extent.terms = parts;
+  }
+  const View out = allocate_output(planner, order, axes);
+  plan_round(planner, combine, from, extent, 1, scale, out.address);
+  if (op == &ops::ReduceL2) plan_map(planner, Pointwise::sqrt, out.address, out.address, out.size());
+}
+
+}  // namespace
+
+std::optional<Kernel> select_reduction(const Node& node, const Compilation& /*compilation*/) {
+  if (node.output().type() != f32) return std::nullopt;
+  const auto kernel = [](Combine combine) {
+    return Kernel{[combine](Planner& planner) { plan_reduction(planner, combine); }};
+  };
+  if (node.is(ops::ReduceMax)) return kernel(Combine::maximum);
+  if (node.is(ops::ReduceMin)) return kernel(Combine::minimum);
+  if (node.is(ops::ReduceSum) || node.is(ops::ReduceMean) || node.is(ops::ReduceL1) || node.is(ops::ReduceL2)) {
+    return kernel(Combine::sum);
+  }
+  return std::nullopt;
+}
+
+}  // namespace tercet::cpu

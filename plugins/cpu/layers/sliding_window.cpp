@@ -1,0 +1,125 @@
+#include "plugins/cpu/layers/sliding_window.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace tercet::cpu {
+namespace {
+
+constexpr std::size_t spatial_axes = 3;
+
+struct Axis {
+  Index kernel = 1;
+  /// In the input's elements: to the first window, from window to window, and from tap to tap.
+  Index start = 0;
+  Index step = 0;
+  Index tap_step = 0;
+  /// By output position.
+  std::vector<TapRange> ranges{TapRange()};
+};
+
+Axis describe_axis(const Window& window, std::size_t axis, Index stride) {
+  const Index dilation = window.dilations[axis];
+  Axis result{
+      window.kernel[axis], -window.pads_begin[axis] * stride, window.strides[axis] * stride, dilation * stride, {}};
+  result.ranges.reserve(window.output[axis]);
+  for (Index position = 0; position < window.output[axis]; ++position) {
+    result.ranges.push_back(window.taps_at(axis, position));
+  }
+  return result;
+}
+
+class WindowStep {
+ public:
+  WindowStep(Planner& planner, const WindowFunction& function, const View& x)
+      : function_(function),
+        x_(x.address),
+        images_(x.shape[0]),
+        image_stride_(x.strides[0]),
+        channels_(x.shape[1]),
+        out_(planner, Layout::matrix(channels_last(x.rank())), false) {
+    const Window window = resolve_window(*planner.layer().op, planner.operands());
+    const std::size_t missing = spatial_axes - window.input.size();
+    for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
+      axes_[missing + axis] = describe_axis(window, axis, x.strides[axis + 2]);
+      most_taps_ *= std::min(window.kernel[axis], window.input[axis]);
+    }
+    planner.reserve_scratch(2 * most_taps_ * sizeof(Index));
+  }
+
+  void operator()(const Frame& frame) const {
+    const Index rows = images_ * std::ssize(axes_[0].ranges) * std::ssize(axes_[1].ranges);
+    const Index row_cost = std::ssize(axes_[2].ranges) * channels_ * most_taps_;
+    frame.workers.for_ranges(rows, row_cost, [&](Index begin, Index end, int worker) {
+      for (Index row = begin; row < end; ++row) run_row(frame, row, frame.scratch<Index>(worker));
+    });
+  }
+
+ private:
+  void run_row(const Frame& frame, Index row, Index* tables) const {
+    const auto& [depth, height, width] = axes_;
+    const Index plane = row / std::ssize(height.ranges);
+    const Index z = plane % std::ssize(depth.ranges);
+    const Index y = row % std::ssize(height.ranges);
+    const float* const corner = frame.at(x_) + plane / std::ssize(depth.ranges) * image_stride_ + depth.start +
+                                z * depth.step + height.start + y * height.step + width.start;
+    const Index pixels = std::ssize(width.ranges);
+
+    // Neighbours with the same taps, as all are away from the edges, go to the kernel together.
+    for (Index first = 0, end = 0; first < pixels; first = end) {
+      while (end < pixels && width.ranges[end] == width.ranges[first]) ++end;
+      const std::array ranges{depth.ranges[z], height.ranges[y], width.ranges[first]};
+      const Index count = list_taps(ranges, tables, tables + most_taps_);
+      const Index counted = function_.count_pads ? ranges[0].padded * ranges[1].padded * ranges[2].padded : count;
+      float* const out = out_.at(frame, row * pixels + first, 0);
+      combine_taps({function_.combine, corner + first * width.step, width.step, tables, count, out, out_.stride(),
+                    end - first, channels_,
+                    function_.average ? 1.F / static_cast<float>(std::max<Index>(counted, 1)) : 1.F, function_.weights,
+                    tables + most_taps_});
+      for (Index pixel = 0; count == 0 && function_.combine == Combine::maximum && pixel < end - first; ++pixel) {
+        std::fill_n(out + pixel * out_.stride(), channels_, std::numeric_limits<float>::lowest());
+      }
+    }
+    out_.complete(frame, row * pixels, 0, pixels, channels_);
+  }
+
+  Index list_taps(const std::array<TapRange, spatial_axes>& ranges, Index* offsets, Index* weight_offsets) const {
+    Index count = 0;
+    for (Index z = ranges[0].first; z < ranges[0].end; ++z) {
+      for (Index y = ranges[1].first; y < ranges[1].end; ++y) {
+        for (Index x = ranges[2].first; x < ranges[2].end; ++x, ++count) {
+          offsets[count] = z * axes_[0].tap_step + y * axes_[1].tap_step + x * axes_[2].tap_step;
+          weight_offsets[count] = ((z * axes_[1].kernel + y) * axes_[2].kernel + x) * channels_;
+        }
+      }
+    }
+    return count;
+  }
+
+  WindowFunction function_;
+  Address x_;
+  Index images_;
+  Index image_stride_;
+  Index channels_;
+  Destination out_;
+  /// Missing outer axes have one position and one tap.
+  std::array<Axis, spatial_axes> axes_;
+  Index most_taps_ = 1;
+};
+
+}  // namespace
+
+View channels_last_input(Planner& planner) {
+  const View x = planner.input(0);
+  return x.is_contiguous(1) ? x : planner.arranged(x, Layout::dense(channels_last(x.rank())));
+}
+
+void plan_sliding_window(Planner& planner, std::string_view kernel, const WindowFunction& function, Index macs) {
+  const View x = channels_last_input(planner);
+  const Shape shape = planner.output_shape();
+  planner.add_step(kernel, WindowStep(planner, function, x), macs,
+                   std::reduce(shape.begin() + 2, shape.end()) * sizeof(TapRange));
+}
+
+}  // namespace tercet::cpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "plugins/cpu/chain.hpp"
+#include "plugins/cpu/simd/taps.hpp"
+#include "tercet/plugin/window.hpp"
+
+namespace tercet::cpu {
+
+/// What a window gives for each channel.
+struct WindowFunction {
+  Combine combine;
+  /// Divides a sum by the number of taps inside the input, or with `count_pads` inside the input and its pads.
+  bool average = false;
+  bool count_pads = false;
+  /// For `Combine::filter`, as [tap][channel].
+  const float* weights = nullptr;
+};
+
+/// Adds the step of a pool or a depthwise convolution with any window, on 1 to 3 spatial axes.
+void plan_sliding_window(Planner& planner, std::string_view kernel, const WindowFunction& function, Index macs = 0);
+
+/// The layer's first input, with its channels innermost.
+View channels_last_input(Planner& planner);
+
+}  // namespace tercet::cpu

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <string_view>
+
+#include "plugins/cpu/frame.hpp"
+#include "plugins/cpu/layer.hpp"
+#include "tercet/plugin/arena_layout.hpp"
+#include "tercet/plugin/device.hpp"
+
+namespace tercet::cpu {
+
+struct Step {
+  /// Null for a layer that only makes a view, which is listed for the counters.
+  StepFunction run;
+  const Layer* layer;
+  std::string_view kernel;
+  Index macs = 0;
+};
+
+/// A network's work for one set of sizes.
+struct Schedule {
+  std::vector<Step> steps;
+  /// By buffer: the inputs, the outputs, and then constants, whose places are known, among the arena's.
+  std::vector<std::byte*> buffers;
+  std::vector<std::size_t> arena_buffers;
+  ArenaLayout arena;
+  std::size_t scratch_bytes = 0;
+  /// Roughly what the steps hold.
+  std::size_t table_bytes = 0;
+};
+
+/// How a kernel needs a tensor to lie, given an order of the axes.
+struct Layout {
+  Order order;
+  /// The last so many axes must be contiguous, and the rest one stride apart; all of them makes it dense.
+  std::size_t column_axes = max_rank;
+
+  static Layout dense(Order order) { return {std::move(order)}; }
+  static Layout matrix(Order order, std::size_t column_axes = 1) { return {std::move(order), column_axes}; }
+};
+
+/// Lays out the tensors of a network and gathers its steps, layer by layer. Layouts are settled here and not when
+/// compiling: each kernel takes what it finds if it can, and otherwise asks for a copy.
+class Planner {
+ public:
+  static Schedule plan(const Network& network, Sizes sizes, int threads);
+
+  int threads() const { return threads_; }
+  const Layer& layer() const { return *layer_; }
+  const Attributes& attributes() const { return layer_->attributes; }
+  Operands operands() const { return {layer_->attributes, operands_}; }
+  /// The elements of an input that the op's shape rule reads.
+  Ints integers(std::size_t input) const { return to_integers(operands_[input]->value); }
+  Shape shape_of(ValueId value) const { return to_shape(sizes_[value]->shape); }
+  Shape output_shape() const { return shape_of(layer_->outputs.front()); }
+  /// The multiply-accumulates of the current layer.
+  Index macs() const;
+
+  /// A value as it lies now. Asking keeps it alive through the current layer.
+  View view(ValueId value);
+  View input(std::size_t index) { return view(layer_->inputs[index]); }
+  /// `source` if it lies that way, else a copy.
+  View arranged(const View& source, const Layout& layout);
+  View dense_input(std::size_t index);
+  View reshaped(const View& source, const Shape& shape);
+
+  /// Memory for a value: in the caller's output or in the Concat that reads it, if it can lie that way there.
+  View allocate(ValueId value, const Layout& layout);
+  View output(const Layout& layout, std::size_t port = 0) { return allocate(layer_->outputs[port], layout); }
+  /// Makes the layer's output a view of what is already there.
+  void forward(View view) { views_[layer_->outputs.front()] = std::move(view); }
+  View temporary(ElementType type, Shape shape, const Order& order);
+  /// The tensor must outlive the plan.
+  View constant(const Tensor& tensor);
+  void reserve_scratch(std::size_t bytes);
+
+  /// `kernel` must outlive the plan. `table_bytes` is what the step holds beyond a few views.
+  void add_step(std::string_view kernel, StepFunction run, Index macs = 0, std::size_t table_bytes = 0);
+  /// Tells that the layer's kernel applies its links. Otherwise they get a step of their own.
+  void take_chain() { chain_taken_ = true; }
+
+ private:
+  Planner(const Network& network, Sizes sizes, int threads);
+  void plan_layer(const Layer& layer);
+  void write_outputs();
+  std::optional<View> place_in_output(ValueId value, const Layout& layout) const;
+  std::optional<View> place_in_concat(ValueId value, const Layout& layout);
+
+  const Network& network_;
+  Sizes sizes_;
+  int threads_;
+  Schedule schedule_;
+  std::vector<std::optional<View>> views_;
+  /// By buffer; only those of the arena have bytes.
+  std::vector<BufferLife> lives_;
+
+  std::size_t time_ = 0;
+  const Layer* layer_ = nullptr;
+  std::vector<const TensorInfo*> operands_;
+  bool chain_taken_ = false;
+  std::size_t concat_depth_ = 0;
+};
+
+}  // namespace tercet::cpu

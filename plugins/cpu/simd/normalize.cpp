@@ -1,0 +1,136 @@
+#include "plugins/cpu/simd/normalize.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/cpu/simd/normalize.cpp"
+#include <hwy/foreach_target.h>
+
+#include <cmath>
+
+#include "plugins/cpu/simd/functions-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The sum of `term(place, count)` over a row; lanes past `count` must be zero. Stretches are summed in f32 and
+/// joined in f64, so the error does not grow with the row.
+template <class Term>
+HWY_INLINE double sum_over(Index size, Term term) {
+  constexpr Index stretch = 128 * lanes;
+  double total = 0;
+  for (Index start = 0; start < size; start += stretch) {
+    const Index end = std::min(size, start + stretch);
+    Vector even = hn::Zero(tag);
+    Vector odd = hn::Zero(tag);
+    Index place = start;
+    for (; place + 2 * lanes <= end; place += 2 * lanes) {
+      even = hn::Add(even, term(place, lanes));
+      odd = hn::Add(odd, term(place + lanes, lanes));
+    }
+    for (; place < end; place += lanes) even = hn::Add(even, term(place, end - place));
+    total += hn::ReduceSum(tag, hn::Add(even, odd));
+  }
+  return total;
+}
+
+HWY_INLINE Vector first_or(Index count, Vector value, Vector rest) {
+  return count >= lanes ? value : hn::IfThenElse(hn::FirstN(tag, count), value, rest);
+}
+
+/// `out = (x - shift) * scale + offset`
+HWY_INLINE void rescale(const float* x, float* out, Index size, float shift, float scale, float offset) {
+  for (Index place = 0; place < size; place += lanes) {
+    const Vector centred = hn::Sub(load(x + place, size - place), splat(shift));
+    store(hn::MulAdd(centred, splat(scale), splat(offset)), out + place, size - place);
+  }
+}
+
+void softmax_row(const SoftmaxRow& job) {
+  const SoftmaxRow row = job;
+  const Vector lowest = hn::Neg(hn::Inf(tag));
+  Vector peaks = lowest;
+  for (Index place = 0; place < row.size; place += lanes) {
+    const Index count = row.size - place;
+    Vector score = hn::Mul(load(row.x + place, count), splat(row.scale));
+    if (row.mask != nullptr) score = hn::Add(score, load(row.mask + place, count));
+    store(score, row.out + place, count);
+    peaks = at_least(peaks, first_or(count, score, lowest));
+  }
+  const float peak = hn::ReduceMax(tag, peaks);
+  const double sum = sum_over(row.size, [&](Index place, Index count) HWY_ATTR {
+    const Vector weight = exp_of_negative(hn::Sub(load(row.out + place, count), splat(peak)));
+    if (!row.logarithm) store(weight, row.out + place, count);
+    return first_or(count, weight, hn::Zero(tag));
+  });
+  if (row.logarithm) {
+    rescale(row.out, row.out, row.size, peak, 1, static_cast<float>(-std::log(sum)));
+  } else if (row.nan_as_zero && std::isnan(sum)) {
+    std::fill_n(row.out, row.size, 0.F);
+  } else {
+    rescale(row.out, row.out, row.size, 0, 1 / static_cast<float>(sum), 0);
+  }
+}
+
+void standardize_row(const Standardization& how, const float* x, float* out, Index size) {
+  const double share = 1.0 / static_cast<double>(size);
+  const auto mean = static_cast<float>(
+      share * sum_over(size, [&](Index place, Index count) HWY_ATTR { return load(x + place, count); }));
+  float scale = 1;
+  if (how.divide) {
+    const double variance = share * sum_over(size, [&](Index place, Index count) HWY_ATTR {
+                              const Vector centred =
+                                  first_or(count, hn::Sub(load(x + place, count), splat(mean)), hn::Zero(tag));
+                              return hn::Mul(centred, centred);
+                            });
+    scale = 1 / (std::sqrt(static_cast<float>(variance) + how.inside) + how.outside);
+  }
+  rescale(x, out, size, mean, scale, 0);
+}
+
+HWY_INLINE Vector positive_power(Vector base, float power) {
+  if (power == 0.75F) {
+    const Vector root = hn::Sqrt(base);
+    return hn::Mul(root, hn::Sqrt(root));
+  }
+  return hn::IfThenElse(hn::IsFinite(base), exp(hn::Mul(hn::Log(tag, base), splat(power))), base);
+}
+
+void normalize_row_locally(const LocalResponse& how, const float* x, float* out, Index size, float* squares) {
+  std::fill_n(squares, how.before, 0.F);
+  std::fill_n(squares + how.before + size, how.after, 0.F);
+  for (Index place = 0; place < size; place += lanes) {
+    const Vector value = load(x + place, size - place);
+    store(hn::Mul(value, value), squares + how.before + place, size - place);
+  }
+  for (Index place = 0; place < size; place += lanes) {
+    const Index count = size - place;
+    Vector sum = hn::Zero(tag);
+    for (Index tap = 0; tap <= how.before + how.after; ++tap) sum = hn::Add(sum, load(squares + place + tap, count));
+    const Vector divisor = positive_power(hn::MulAdd(sum, splat(how.scale), splat(how.bias)), how.power);
+    store(hn::Div(load(x + place, count), divisor), out + place, count);
+  }
+}
+
+}  // namespace
+}  // namespace tercet::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercet::cpu {
+
+HWY_EXPORT(softmax_row);
+HWY_EXPORT(standardize_row);
+HWY_EXPORT(normalize_row_locally);
+
+void softmax(const SoftmaxRow& row) { HWY_DYNAMIC_DISPATCH(softmax_row)(row); }
+
+void standardize(const Standardization& how, const float* x, float* out, Index size) {
+  HWY_DYNAMIC_DISPATCH(standardize_row)(how, x, out, size);
+}
+
+void normalize_locally(const LocalResponse& how, const float* x, float* out, Index size, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(normalize_row_locally)(how, x, out, size, scratch);
+}
+
+}  // namespace tercet::cpu
+#endif

@@ -1,0 +1,108 @@
+#include "plugins/cpu/simd/taps.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/cpu/simd/taps.cpp"
+#include <hwy/foreach_target.h>
+
+#include "plugins/cpu/simd/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::cpu::HWY_NAMESPACE {
+namespace {
+
+template <Combine How>
+HWY_INLINE Vector identity() {
+  if constexpr (How == Combine::maximum) return hn::Neg(hn::Inf(tag));
+  if constexpr (How == Combine::minimum) return hn::Inf(tag);
+  return hn::Zero(tag);
+}
+
+template <Combine How>
+HWY_INLINE Vector join(Vector total, Vector x) {
+  if constexpr (How == Combine::maximum) return maximum(total, x);
+  if constexpr (How == Combine::minimum) return minimum(total, x);
+  return hn::Add(total, x);
+}
+
+/// `Vectors` vectors of one pixel, each of `count` elements.
+template <Combine How, int Vectors>
+HWY_INLINE void combine_vectors(const Taps& taps, const float* x, float* out, Index channel, Index count) {
+  Vector totals[Vectors];
+  TERCET_UNROLL for (int v = 0; v < Vectors; ++v) totals[v] = identity<How>();
+  for (Index tap = 0; tap < taps.count; ++tap) {
+    TERCET_UNROLL for (int v = 0; v < Vectors; ++v) {
+      const Index place = channel + v * lanes;
+      const Vector value = load(x + taps.offsets[tap] + place, count);
+      if constexpr (How == Combine::weighted_sum) {
+        totals[v] = hn::MulAdd(value, splat(taps.weights[tap]), totals[v]);
+      } else if constexpr (How == Combine::filter) {
+        totals[v] = hn::MulAdd(value, load(taps.weights + taps.weight_offsets[tap] + place, count), totals[v]);
+      } else {
+        totals[v] = join<How>(totals[v], value);
+      }
+    }
+  }
+  TERCET_UNROLL for (int v = 0; v < Vectors; ++v) {
+    store(hn::Mul(totals[v], splat(taps.scale)), out + channel + v * lanes, count);
+  }
+}
+
+template <Combine How>
+HWY_NOINLINE void combine_pixels(const Taps taps) {
+  for (Index pixel = 0; pixel < taps.pixels; ++pixel) {
+    const float* const x = taps.x + pixel * taps.x_step;
+    float* const out = taps.out + pixel * taps.out_step;
+    Index channel = 0;
+    for (; channel + 4 * lanes <= taps.channels; channel += 4 * lanes) {
+      combine_vectors<How, 4>(taps, x, out, channel, lanes);
+    }
+    for (; channel < taps.channels; channel += lanes) {
+      combine_vectors<How, 1>(taps, x, out, channel, taps.channels - channel);
+    }
+  }
+}
+
+void combine_all(const Taps& taps) {
+  switch (taps.combine) {
+    case Combine::sum: return combine_pixels<Combine::sum>(taps);
+    case Combine::maximum: return combine_pixels<Combine::maximum>(taps);
+    case Combine::minimum: return combine_pixels<Combine::minimum>(taps);
+    case Combine::weighted_sum: return combine_pixels<Combine::weighted_sum>(taps);
+    case Combine::filter: return combine_pixels<Combine::filter>(taps);
+  }
+}
+
+template <Combine How>
+HWY_INLINE Vector combine_lanewise(const float* x, Index size) {
+  Vector total = identity<How>();
+  Index place = 0;
+  for (; place + lanes <= size; place += lanes) total = join<How>(total, load(x + place));
+  return join<How>(total, hn::LoadNOr(identity<How>(), tag, x + place, size - place));
+}
+
+float combine_along(Combine combine, const float* x, Index size) {
+  if (combine == Combine::sum) return hn::ReduceSum(tag, combine_lanewise<Combine::sum>(x, size));
+  const bool largest = combine == Combine::maximum;
+  const Vector total =
+      largest ? combine_lanewise<Combine::maximum>(x, size) : combine_lanewise<Combine::minimum>(x, size);
+  if (!hn::AllFalse(tag, hn::IsNaN(total))) return std::numeric_limits<float>::quiet_NaN();
+  return largest ? hn::ReduceMax(tag, total) : hn::ReduceMin(tag, total);
+}
+
+}  // namespace
+}  // namespace tercet::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercet::cpu {
+
+HWY_EXPORT(combine_all);
+HWY_EXPORT(combine_along);
+
+void combine_taps(const Taps& taps) { HWY_DYNAMIC_DISPATCH(combine_all)(taps); }
+float combine_row(Combine combine, const float* x, Index size) {
+  return HWY_DYNAMIC_DISPATCH(combine_along)(combine, x, size);
+}
+
+}  // namespace tercet::cpu
+#endif
