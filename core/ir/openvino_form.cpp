@@ -1,8 +1,10 @@
 #include "core/ir/openvino_form.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
+#include "core/passes/graph_copy.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/builder.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -15,6 +17,8 @@ struct Draft {
   Builder build;
   std::vector<Value> inputs;
   Attributes attributes;
+  /// The only output is multiplied by these.
+  std::vector<Value> factors{};
 
   void make_scalars(std::initializer_list<std::size_t> places) {
     for (const std::size_t place : places) {
@@ -35,46 +39,88 @@ void adapt_window(Draft& draft) {
   }
 }
 
-/// [L, S] with minus infinity wherever a query would see a later key.
-Value causal_mask(const Builder& build, Value query, Value key) {
-  const auto positions = [&](Value x) {
-    const Value length = build.reshape(build.sizes(x, {-2}), {});
-    return build(ops::Range, {build.integer(0), length, build.integer(1)}, {{"output_type", i64}});
-  };
-  const Value is_later = build(ops::Greater, {positions(key), build.unsqueeze(positions(query), {1})});
-  return build(ops::Select, {is_later, build.scalar(query.type(), -HUGE_VAL), build.scalar(query.type(), 0)});
-}
-
-/// OpenVINO needs a batch axis, and ignores a mask of rank 0 and the mask of causal attention.
-Value add_attention(Draft& draft, std::int64_t rank) {
+/// Along one axis of a pool: the part of each window that is input, over the part that is input or pads.
+Value share_of_input(const Draft& draft, std::int64_t axis) {
   const Builder& build = draft.build;
-  Value& mask = draft.inputs[3];
-  const bool has_mask = mask.rank() > 0 || !mask.known() || to_reals(mask.known())[0] != 0;
-  if (has_mask && draft.attributes.flag("causal")) {
-    mask = build(ops::Add, {mask, causal_mask(build, draft.inputs[0], draft.inputs[1])});
-    draft.attributes.set("causal", false);
-  }
-  for (Value& input : std::span(draft.inputs).first(has_mask ? 4 : 3)) {
-    input = build.unsqueeze(input, axis_range(0, std::max<std::int64_t>(rank, 3) - input.rank()));
-  }
-  draft.make_scalars({4});
-  return build.squeeze(build(ops::ScaledDotProductAttention, draft.inputs, draft.attributes), axis_range(0, 3 - rank));
+  const auto entry = [&](std::string_view name) { return build.integer(draft.attributes.integers(name)[axis - 2]); };
+  const Value x = draft.inputs[0];
+  const Value size = build.reshape(build.sizes(x, {axis}), {});
+  const Value padded_end = build(ops::Add, {size, entry("pads_end")});
+  Value stop = build(ops::Add, {build(ops::Subtract, {padded_end, entry("kernel")}), entry("strides")});
+  if (draft.attributes.text("rounding_type") == "ceil_torch") stop = build(ops::Minimum, {stop, size});
+  const Value start =
+      build(ops::Range, {build(ops::Negative, {entry("pads_begin")}), stop, entry("strides")}, {{"output_type", i64}});
+  const auto covered = [&](Value first, Value limit) {
+    const Value end = build(ops::Minimum, {build(ops::Add, {start, entry("kernel")}), limit});
+    return build.convert(build(ops::Maximum, {build(ops::Subtract, {end, first}), build.integer(1)}), x.type());
+  };
+  const Value share =
+      build(ops::Divide, {covered(build(ops::Maximum, {start, build.integer(0)}), size), covered(start, padded_end)});
+  return build.unsqueeze(share, axis_range(1, x.rank() - axis));
 }
 
-/// OpenVINO also suppresses a box whose overlap equals the threshold, so it gets the next higher one.
+/// OpenVINO refuses a window larger than the padded input, though rounding up makes room for it. Rounding down with
+/// longer pads is the same, where pads do not count.
+void make_room(Draft& draft) {
+  Attributes& attributes = draft.attributes;
+  Ints pads_end = attributes.integers("pads_end");
+  bool fits = true;
+  for (std::size_t i = 0; i < pads_end.size(); ++i) {
+    const std::int64_t step = attributes.find("dilations") != nullptr ? attributes.integers("dilations")[i] : 1;
+    const std::int64_t span = (attributes.integers("kernel")[i] - 1) * step + 1;
+    const Dim padded = draft.inputs[0].shape()[i + 2] + attributes.integers("pads_begin")[i] + pads_end[i];
+    fits = fits && padded.value_or(span) >= span;
+    pads_end[i] += attributes.integers("strides")[i] - 1;
+    if (attributes.text("rounding_type") == "ceil_torch") pads_end[i] = std::min(pads_end[i], span - 1);
+  }
+  if (fits) return;
+  attributes.set("pads_end", pads_end);
+  attributes.set("auto_pad", "explicit");
+  attributes.set("rounding_type", "floor");
+}
+
+/// An average that counts pads, on OpenVINO's CPU, also counts what a window that was rounded up covers past them.
+/// So the average leaves the pads out, and is then scaled.
+void adapt_rounding(const Node& node, Draft& draft) {
+  Attributes& attributes = draft.attributes;
+  if (attributes.text("rounding_type") == "floor" || attributes.text("auto_pad").starts_with("same")) return;
+  const bool counts_pads = node.is(ops::AvgPool) && !attributes.flag("exclude-pad");
+  const Draft original = draft;
+  if (counts_pads) attributes.set("exclude-pad", true);
+  make_room(draft);
+  for (std::int64_t axis = 2; counts_pads && axis < node.output().rank(); ++axis) {
+    const auto has_pad = [&](std::string_view name) { return original.attributes.integers(name)[axis - 2] > 0; };
+    if (!has_pad("pads_begin") && !has_pad("pads_end")) continue;
+    draft.factors.push_back(share_of_input(original, axis));
+  }
+}
+
+/// OpenVINO's CPU cuts the bias to an integer, so any other is taken out as a factor.
+void adapt_local_response(Draft& draft) {
+  const double bias = draft.attributes.real("bias");
+  if (bias <= 0 || bias == std::floor(bias)) return;
+  draft.factors.push_back(draft.build.scalar(draft.inputs[0].type(), std::pow(bias, -draft.attributes.real("beta"))));
+  draft.attributes.set("alpha", draft.attributes.real("alpha") / bias);
+  draft.attributes.set("bias", 1.0);
+}
+
+/// OpenVINO also suppresses a box whose overlap equals the threshold, so it gets one just higher.
 void adapt_suppression(Draft& draft) {
   draft.make_scalars({2, 3, 4});
-  Value& threshold = draft.inputs[3];
-  if (!threshold.known()) return;
-  const auto given = static_cast<float>(to_reals(threshold.known())[0]);
-  threshold = draft.build.scalar(f32, given == 0 ? 1e-30F : std::nextafter(given, 1.0F));
+  const Builder& build = draft.build;
+  const Value scaled = build(ops::Multiply, {build.convert(draft.inputs[3], f32), build.scalar(f32, 1 + FLT_EPSILON)});
+  const Value raised = build(ops::Clamp, {scaled}, {{"min", 1e-30}, {"max", 1.0}});
+  draft.inputs[3] = draft.inputs[3].node->is(ops::Constant) ? build.constant(raised.known()) : raised;
 }
 
 void adapt(const Node& node, Draft& draft) {
   if (node.attributes.find("auto_pad") != nullptr) adapt_window(draft);
+  if (node.is(ops::MaxPool) || node.is(ops::AvgPool)) adapt_rounding(node, draft);
+  if (node.is(ops::LRN)) adapt_local_response(draft);
   if (node.is(ops::NonMaxSuppression)) adapt_suppression(draft);
   if (node.is(ops::Range)) draft.make_scalars({0, 1, 2});
   if (node.is(ops::CumSum)) draft.make_scalars({1});
+  if (node.is(ops::ScaledDotProductAttention)) draft.make_scalars({4});
   if (node.is(ops::Pad)) draft.make_scalars({3});
   if (node.is(ops::TopK)) {
     draft.make_scalars({1});
@@ -83,39 +129,25 @@ void adapt(const Node& node, Draft& draft) {
   }
 }
 
-/// The outputs of what stands for `node`.
-std::vector<Value> add_adapted(const Node& node, Draft& draft) {
-  if (node.is(ops::Constant)) return {draft.build.constant(node.outputs[0].value)};
-  if (node.is(ops::ScaledDotProductAttention)) return {add_attention(draft, node.output().rank())};
-  // To OpenVINO, no axes means all that have size 1.
-  if (node.is(ops::Squeeze) && node.output().rank() == node.inputs[0].rank()) return {draft.inputs[0]};
-  adapt(node, draft);
-  const Node& added = draft.build.node(*node.op, draft.inputs, draft.attributes);
-  std::vector<Value> outputs(added.outputs.size());
-  for (std::size_t port = 0; port < outputs.size(); ++port) outputs[port] = added.output(port);
-  return outputs;
-}
-
 }  // namespace
 
 Graph to_openvino_form(const Graph& graph) {
-  Graph result;
-  std::vector<Value> values(graph.value_count());
-  for (const GraphPort& input : graph.inputs()) {
-    values[input.value.id()] = result.add_input(input.names, {input.value.type(), input.value.shape()});
-  }
+  passes::GraphCopy copy(graph);
   for (const Node* node : graph.nodes()) {
-    if (node->is(ops::Parameter)) continue;
-    Draft draft{{result, node->layers}, node->inputs, node->attributes};
-    for (Value& input : draft.inputs) input = values[input.id()];
-    const std::vector<Value> outputs = add_adapted(*node, draft);
-    for (std::size_t port = 0; port < outputs.size(); ++port) {
-      values[node->output(port).id()] = outputs[port];
-      for (const std::string& name : graph.names(node->output(port))) result.add_name(outputs[port], name);
+    if (node->inputs.empty()) {
+      copy.copy(*node);
+    } else if (node->is(ops::Squeeze) && node->output().rank() == node->inputs[0].rank()) {
+      // To OpenVINO, no axes means all that have size 1.
+      copy.bind(node->output(), copy.image(node->inputs[0]));
+    } else {
+      Draft draft{{copy.graph(), node->layers}, copy.inputs_of(*node), node->attributes};
+      adapt(*node, draft);
+      const Node* result = &draft.build.node(*node->op, draft.inputs, draft.attributes);
+      for (const Value factor : draft.factors) result = &draft.build.node(ops::Multiply, {result->output(), factor});
+      copy.bind(*node, *result);
     }
   }
-  for (const GraphPort& output : graph.outputs()) result.add_output(output.names, values[output.value.id()]);
-  return result;
+  return copy.finish();
 }
 
 }  // namespace tercet::ir

@@ -15,9 +15,10 @@
 namespace tercet::ir {
 namespace {
 
-/// An element of the model's <rt_info>. OpenVINO keeps only the `value` attributes there when it saves a model again
-/// with a new .bin, so a record made of other attributes never outlives the weights that it describes.
-constexpr const char* record_name = "tercet_weights";
+/// Attributes of the model's <rt_info>. OpenVINO keeps that element's children when it saves a model again with a new
+/// .bin, but not its attributes, so the record never outlives the weights that it describes.
+constexpr const char* size_key = "tercet_bin_size";
+constexpr const char* digest_key = "tercet_bin_xxh3";
 
 std::uint64_t digest_of(const Tensor& tensor) { return XXH3_64bits(tensor.bytes().data(), tensor.bytes().size()); }
 std::string digest_text(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
@@ -55,10 +56,10 @@ Tensor WeightsReader::read(std::int64_t offset, ElementType type, const Shape& s
 }
 
 void WeightsReader::check_record() const {
-  const pugi::xml_node record = net_.child("rt_info").child(record_name);
-  const std::string digest = lower_case(record.attribute("xxh3").value());
+  const pugi::xml_node record = net_.child("rt_info");
+  const std::string digest = lower_case(record.attribute(digest_key).value());
   if (!bytes_ || digest.empty()) return;
-  const std::size_t size = record.attribute("size").as_ullong();
+  const std::size_t size = record.attribute(size_key).as_ullong();
   if (size == bytes_.bytes().size() && digest == digest_text(digest_of(bytes_))) return;
   fail("{} does not hold the weights that this XML was saved with: {}", name_,
        size == bytes_.bytes().size() ? "its digest differs"
@@ -102,9 +103,9 @@ void WeightsWriter::write(StagedFile& file, pugi::xml_node net, const std::funct
   }
   if (progress && size_ == 0) progress(1);
 
-  pugi::xml_node record = net.append_child("rt_info").append_child(record_name);
-  record.append_attribute("size") = size_;
-  record.append_attribute("xxh3") = digest_text(XXH3_64bits_digest(digest.get())).c_str();
+  pugi::xml_node record = net.append_child("rt_info");
+  record.append_attribute(size_key) = size_;
+  record.append_attribute(digest_key) = digest_text(XXH3_64bits_digest(digest.get())).c_str();
 }
 
 }  // namespace tercet::ir

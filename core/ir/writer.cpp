@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <limits>
+#include <map>
 #include <set>
 
 #include "core/ir/ir.hpp"
@@ -21,10 +21,7 @@ void set(pugi::xml_node element, std::string_view name, std::string_view value) 
 }
 
 std::string attribute_text(const Attribute& attribute) {
-  // OpenVINO reads no infinity, and wants this one text in Caffe's letter case.
-  if (const double* real = std::get_if<double>(&attribute.value)) {
-    return to_string(std::clamp(*real, std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max()));
-  }
+  // OpenVINO wants this one text in Caffe's letter case.
   std::string text = to_string(attribute.value);
   if (attribute.name == "code_type") return "caffe.PriorBoxParameter." + upper_case(text.substr(text.rfind('.') + 1));
   return text;

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/ops/common.hpp"
 #include "core/ops/matrix_product.hpp"
@@ -112,7 +111,7 @@ Outputs attention_rule(const Operands& operands) {
 }
 
 void softmax_in_place(std::vector<double>& scores, bool nan_as_zero) {
-  double largest = -std::numeric_limits<double>::infinity();
+  double largest = -HUGE_VAL;
   for (const double score : scores) largest = std::max(largest, score);
   double sum = 0;
   for (double& score : scores) sum += score = std::exp(score - largest);
@@ -138,8 +137,9 @@ void attend(const KernelCall& call) {
       scores.assign(key.rows, 0);
       add_product_row(query, row, key.transposed(), scores.data());
       for (std::int64_t column = 0; column < key.rows; ++column) {
-        scores[column] = scores[column] * scale + mask(mask.rows > 1 ? row : 0, mask.columns > 1 ? column : 0);
-        if (causal && column > row) scores[column] = -std::numeric_limits<double>::infinity();
+        // Causal attention ignores the mask.
+        const double bias = causal ? 0 : mask(mask.rows > 1 ? row : 0, mask.columns > 1 ? column : 0);
+        scores[column] = causal && column > row ? -HUGE_VAL : scores[column] * scale + bias;
       }
       softmax_in_place(scores, nan_as_zero);
       add_product_row(Matrix::dense(scores.data(), 1, key.rows), 0, value, output);
