@@ -1,0 +1,7 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+
+# What the compiler, both back ends and their tests share.
+file(GLOB sources CONFIGURE_DEPENDS isa/*.cpp driver/*.cpp timing/*.cpp)
+add_library(fpga_overlay STATIC ${sources})
+set_target_properties(fpga_overlay PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(fpga_overlay PUBLIC Tercet::runtime fmt::fmt PRIVATE nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})

@@ -1,0 +1,117 @@
+#include "plugins/fpga_dla/isa/architecture.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <bit>
+#include <nlohmann/json.hpp>
+
+#include "tercet/files.hpp"
+#include "tercet/plugin/fail.hpp"
+
+namespace tercet::fpga {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Removes `key` from `file`, so that what is left in the end is unknown.
+Json take(Json& file, const char* key) {
+  if (!file.contains(key)) fail("'{}' is missing", key);
+  Json value = file[key];
+  file.erase(key);
+  return value;
+}
+
+int take_integer(Json& file, const char* key, int least, int most) {
+  const Json value = take(file, key);
+  if (!value.is_number_integer() || value < least || value > most) {
+    fail("'{}' is {}, but must be a whole number from {} to {}", key, value.dump(), least, most);
+  }
+  return value;
+}
+
+void add_block(Architecture& architecture, const Json& block) {
+#define TERCET_DLA_MATCH(name)      \
+  if (block == #name) {             \
+    architecture.has_##name = true; \
+    return;                         \
+  }
+  TERCET_DLA_BLOCKS(TERCET_DLA_MATCH)
+#undef TERCET_DLA_MATCH
+#define TERCET_DLA_NAME(name) " " #name
+  fail("'blocks' holds {}, which is none of:" TERCET_DLA_BLOCKS(TERCET_DLA_NAME), block.dump());
+#undef TERCET_DLA_NAME
+}
+
+void require_power_of_two(const char* key, int value) {
+  if (!std::has_single_bit(static_cast<unsigned>(value))) fail("'{}' is {}, but must be a power of two", key, value);
+}
+
+void check_geometry(const Architecture& architecture) {
+  require_power_of_two("c_vec", architecture.c_vec);
+  require_power_of_two("buffer_banks", architecture.buffer_banks);
+  require_power_of_two("filter_lines", architecture.filter_lines);
+  require_power_of_two("bias_entries", architecture.bias_entries);
+  require_power_of_two("counted_layers", architecture.counted_layers);
+  if (architecture.k_vec > architecture.c_vec) fail("'k_vec' must not be above 'c_vec'");
+  if (architecture.bus_bytes != architecture.word_bytes()) fail("'bus_bytes' must be twice 'c_vec'");
+  if (architecture.buffer_words % architecture.buffer_banks != 0) {
+    fail("'buffer_words' must be a multiple of 'buffer_banks'");
+  }
+}
+
+Architecture parse(Json file) {
+  Architecture architecture;
+#define TERCET_DLA_TAKE(name, least, most) architecture.name = take_integer(file, #name, least, most);
+  TERCET_DLA_PARAMETERS(TERCET_DLA_TAKE)
+#undef TERCET_DLA_TAKE
+  const Json clock = take(file, "clock_mhz");
+  if (!clock.is_number() || clock <= 0) fail("'clock_mhz' must be a number above 0");
+  architecture.clock_mhz = clock;
+  const Json blocks = take(file, "blocks");
+  if (!blocks.is_array()) fail("'blocks' must be a list of names");
+  for (const Json& block : blocks) add_block(architecture, block);
+  if (!file.empty()) fail("{} is not a key of an architecture file", Json(file.begin().key()).dump());
+  check_geometry(architecture);
+  return architecture;
+}
+
+}  // namespace
+
+std::int64_t Architecture::on_chip_bytes() const {
+  const std::int64_t filters = filter_lines * tile_slots * passes() * k_vec;
+  const std::int64_t table = has_activation ? 2 * table_entries : 0;
+  const std::int64_t words = buffer_words + filters + bias_entries * bias_words + table + write_queue_words;
+  return words * word_bytes() + 4 * (3 * counted_layers + write_queue_words);
+}
+
+std::uint32_t Architecture::hash() const {
+#define TERCET_DLA_SPELL(...) #__VA_ARGS__ ";"
+  std::string text = TERCET_DLA_CONSTANTS(TERCET_DLA_SPELL) TERCET_DLA_ENUMS(TERCET_DLA_SPELL)
+      TERCET_DLA_HEADER_FIELDS(TERCET_DLA_SPELL) TERCET_DLA_LOAD_FIELDS(TERCET_DLA_SPELL)
+          TERCET_DLA_COMPUTE_FIELDS(TERCET_DLA_SPELL) TERCET_DLA_REGISTERS(TERCET_DLA_SPELL)
+              TERCET_DLA_STATUS_BITS(TERCET_DLA_SPELL);
+#undef TERCET_DLA_SPELL
+#define TERCET_DLA_APPEND(name, least, most) text += fmt::format("{};", name);
+  TERCET_DLA_PARAMETERS(TERCET_DLA_APPEND)
+#undef TERCET_DLA_APPEND
+#define TERCET_DLA_APPEND(name) text += fmt::format("{};", has_##name);
+  TERCET_DLA_BLOCKS(TERCET_DLA_APPEND)
+#undef TERCET_DLA_APPEND
+  return XXH32(text.data(), text.size(), 0);
+}
+
+Architecture read_architecture(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / "architecture.json";
+  const Tensor file = map_file(path);
+  try {
+    const std::span<const std::uint8_t> text = file.data<std::uint8_t>();
+    Architecture architecture = parse(Json::parse(text.begin(), text.end()));
+    architecture.name = std::filesystem::absolute(path).lexically_normal().parent_path().filename();
+    return architecture;
+  } catch (...) {
+    rethrow_with_context(path.string());
+  }
+}
+
+}  // namespace tercet::fpga
