@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plugins/fpga_dla/isa/instruction.hpp"
+#include "tercet/plugin/graph.hpp"
+
+// What the compiler gives for one set of sizes. Addresses, strides and sizes count words.
+namespace tercet::fpga {
+
+/// The sizes of a row-major tensor, seen as four axes.
+struct Extent {
+  std::int64_t images = 1;
+  std::int64_t channels = 1;
+  std::int64_t height = 1;
+  std::int64_t width = 1;
+
+  bool operator==(const Extent&) const = default;
+};
+
+/// Which element a lane holds, relative to its word's position.
+struct Lane {
+  /// Negative if the lane is unused.
+  std::int64_t channel = -1;
+  std::int64_t y = 0;
+  std::int64_t x = 0;
+
+  bool operator==(const Lane&) const = default;
+};
+
+/// Where a host tensor lies in a job's data, as FP16. The word of block b, image n, row i and column j is at
+/// `address + ((b * extent.images + n) * rows + i) * columns + j`. With `lane = lanes[b * c_vec + k]`, its lane k is
+/// the element `(n, lane.channel, i * row_step + lane.y, j * column_step + lane.x)`.
+/// A lane that is unused, or outside the extent, must be +0 in an input and means nothing in an output.
+struct Layout {
+  Extent extent;
+  std::int64_t address = 0;
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  std::int64_t row_step = 1;
+  std::int64_t column_step = 1;
+  /// `c_vec` for each block.
+  std::vector<Lane> lanes;
+};
+
+/// The host writes graph input `port` there before each job. An input may have any number of these, also none.
+struct ProgramInput {
+  std::size_t port = 0;
+  Layout layout;
+};
+
+/// Where a graph output's elements come from, in row-major order. One with no elements has none of the three.
+struct ProgramOutput {
+  /// Those of this graph input, of any type.
+  std::optional<std::size_t> input;
+  /// Those of this tensor.
+  Tensor constant;
+  /// The job's result. Each element is in exactly one lane.
+  std::optional<Layout> layout;
+};
+
+/// Source layers that go through the blocks together.
+struct Pass {
+  Layers layers;
+  /// The first op among them.
+  std::string op;
+  /// Such as "winograd" or "direct".
+  std::string kernel;
+  /// As the source model counts them.
+  std::int64_t macs = 0;
+};
+
+/// Lanes that lie `address` words after the job's program address. Programs of one network share them.
+struct Segment {
+  std::int64_t address = 0;
+  std::shared_ptr<const std::vector<std::uint16_t>> lanes;
+};
+
+struct Program {
+  std::uint32_t architecture_hash = 0;
+  /// Empty if there is nothing to compute: then no job is run.
+  std::vector<Instruction> instructions;
+  /// For each instruction, its index in `passes`. Its `layer` field is that modulo `counted_layers`.
+  std::vector<std::size_t> pass_of_instruction;
+  std::vector<Pass> passes;
+
+  /// The memory image: the encoded instructions at 0, then filters, biases, tables and constants. No job writes it.
+  std::vector<Segment> image;
+  std::int64_t image_words = 0;
+
+  /// The size of one job's data: inputs, outputs and what does not stay on chip. Only the inputs need be written.
+  std::int64_t data_words = 0;
+  std::vector<ProgramInput> inputs;
+  /// One for each output of the graph.
+  std::vector<ProgramOutput> outputs;
+};
+
+}  // namespace tercet::fpga
