@@ -1,0 +1,91 @@
+// The image's configuration, and the types that pass between modules.
+package dla_pkg;
+  // Generated from the architecture file and isa/description.hpp.
+  `include "dla_config.svh"
+
+  localparam int PASSES = (C_VEC + K_VEC - 1) / K_VEC;
+  localparam int WORD_SHIFT = $clog2(BUS_BYTES);
+  localparam int FILTER_DEPTH = FILTER_LINES * PASSES;
+  // The largest exponent that a word's lanes may share.
+  localparam int TOP_EXPONENT = 31 + WINOGRAD_GUARD_BITS;
+
+  typedef logic [15:0] half_t;
+  typedef half_t [C_VEC-1:0] word_t;
+  typedef logic [15:0] buffer_address_t;
+  // Counts words.
+  typedef logic [31-WORD_SHIFT:0] memory_address_t;
+  typedef logic signed [ACCUMULATOR_BITS-1:0] sum_t;
+  typedef logic signed [6:0] scale_t;
+  typedef logic [C_VEC-1:0][FEATURE_BITS-1:0] features_t;
+  // For each lane, how far its shared exponent lies below TOP_EXPONENT.
+  typedef logic [C_VEC-1:0][5:0] shifts_t;
+  typedef logic [$clog2(FILTER_LINES)-1:0] line_t;
+  typedef logic [$clog2(FILTER_DEPTH)-1:0] filter_address_t;
+  typedef logic [$clog2(PASSES+1)-1:0] pass_t;
+  typedef logic [$clog2(BIAS_ENTRIES)-1:0] bias_entry_t;
+  typedef logic [$clog2(COUNTED_LAYERS)-1:0] layer_t;
+
+  // Travels beside every word: whether it is there, and the outermost loop that it ends.
+  typedef logic [2:0] tag_t;
+  localparam tag_t NONE = 0, WORD = 1, ROW_END = 2, IMAGE_END = 3, BLOCK_END = 4, LAST = 5;
+  typedef tag_t [TILE_SLOTS-1:0] tile_tags_t;
+
+  // One of a tile's six inputs.
+  typedef struct packed {
+    logic read;
+    tag_t tag;
+    buffer_address_t address;
+    logic [15:0] y, x;
+  } slot_t;
+
+  // Only a tile's last step carries tags.
+  typedef struct packed {
+    logic valid;
+    tile_tags_t tags;
+  } step_t;
+
+  // One cycle of a processing element's work.
+  typedef struct packed {
+    logic valid, ends_step, ends_tile;
+    pass_t pass;
+    logic [2:0] column;
+    filter_address_t address;
+  } pe_control_t;
+
+  typedef struct packed {
+    logic [K_VEC-1:0] elements;
+    logic [2:0] column;
+    filter_address_t address;
+  } filter_write_t;
+
+  typedef struct packed {
+    logic [BIAS_WORDS-1:0] parts;
+    bias_entry_t entry;
+  } bias_write_t;
+
+  typedef struct packed {
+    logic slopes, bases;
+    logic [TABLE_INDEX_BITS-1:0] entry;
+  } table_write_t;
+
+  // The value is mantissa * 2^(exponent - 25).
+  typedef struct packed {
+    logic negative;
+    logic [4:0] exponent;
+    logic [10:0] mantissa;
+  } parts_t;
+
+  localparam half_t HALF_ONE = 16'h3C00, HALF_LOWEST = 16'hFBFF;
+
+  function automatic logic [4:0] exponent_of(logic [4:0] field);
+    return field == 0 ? 5'd1 : field;
+  endfunction
+
+  function automatic parts_t parts_of(half_t x);
+    return {x[15], exponent_of(x[14:10]), x[14:10] != 0, x[9:0]};
+  endfunction
+
+  function automatic logic is_below(half_t a, half_t b);
+    return {!a[15], a[14:0] ^ {15{a[15]}}} < {!b[15], b[14:0] ^ {15{b[15]}}};
+  endfunction
+endpackage

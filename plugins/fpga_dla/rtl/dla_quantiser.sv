@@ -1,0 +1,69 @@
+// Turns a step's FP16 words into integers that share an exponent: a word's lanes in direct mode, all six words' in
+// Winograd mode, and none in depthwise mode. Outputs stay until the next step's replace them.
+module dla_quantiser import dla_pkg::*; (
+    input logic clk, valid,
+    input mode_t mode,
+    input word_t words[TILE_SLOTS],
+    // Two cycles later.
+    output shifts_t shifts[TILE_SLOTS],
+    // Four cycles later.
+    output features_t features[TILE_SLOTS]
+);
+  logic [3:1] busy;
+  logic [4:0] word_top[TILE_SLOTS];
+  logic [4:0] tile_top;
+
+  function automatic logic [4:0] larger(logic [4:0] a, logic [4:0] b);
+    return a > b ? a : b;
+  endfunction
+
+  function automatic logic [4:0] top_exponent(word_t word);
+    logic [4:0] fields[C_VEC];
+    for (int lane = 0; lane < C_VEC; lane++) fields[lane] = word[lane][14:10];
+    for (int span = C_VEC / 2; span > 0; span /= 2) begin
+      for (int lane = 0; lane < span; lane++) fields[lane] = larger(fields[lane], fields[lane+span]);
+    end
+    return exponent_of(fields[0]);
+  endfunction
+
+  always_ff @(posedge clk) busy <= {busy[2:1], valid};
+
+  assign tile_top = larger(larger(larger(word_top[0], word_top[1]), larger(word_top[2], word_top[3])),
+                           larger(word_top[4], word_top[5]));
+
+  for (genvar s = 0; s < TILE_SLOTS; s++) begin : slot
+    word_t word;
+    logic [5:0] shared;
+
+    always_ff @(posedge clk) begin
+      if (valid) begin
+        word <= words[s];
+        word_top[s] <= top_exponent(words[s]);
+      end
+    end
+    assign shared = mode == MODE_WINOGRAD ? 6'(tile_top) + 6'(WINOGRAD_GUARD_BITS) : 6'(word_top[s]);
+
+    for (genvar l = 0; l < C_VEC; l++) begin : lane
+      parts_t x;
+      logic [5:0] exponent;
+      logic negative;
+      // With one more bit, for rounding.
+      logic [FEATURE_BITS-1:0] aligned;
+
+      always_ff @(posedge clk) begin
+        if (busy[1]) begin
+          x <= parts_of(word[l]);
+          exponent <= mode == MODE_DEPTHWISE ? 6'(exponent_of(word[l][14:10])) : shared;
+        end
+        if (busy[2]) begin
+          negative <= x.negative;
+          aligned <= {x.mantissa, (FEATURE_BITS - 11)'(0)} >> (exponent - 6'(x.exponent));
+        end
+        if (busy[3]) begin
+          features[s][l] <= ((aligned >> 1) ^ {FEATURE_BITS{negative}}) + FEATURE_BITS'(aligned[0] != negative);
+        end
+      end
+      assign shifts[s][l] = 6'(TOP_EXPONENT) - exponent;
+    end
+  end
+endmodule

@@ -1,0 +1,52 @@
+// Walks a compute's positions, one a cycle, and gathers them into tiles.
+module dla_tiler import dla_pkg::*; (
+    input logic clk, rst, start,
+    input compute_t op,
+    output logic ready,
+    output slot_t [TILE_SLOTS-1:0] tile,
+    input logic take
+);
+  logic running, closed, winograd, fills, advance;
+  logic [2:0] filled;
+  tag_t tag;
+  slot_t here, next;
+
+  assign winograd = op.mode == MODE_WINOGRAD;
+  assign fills = (running || filled != 0) && (!ready || take);
+  assign advance = fills && !closed;
+
+  dla_loops loops (.clk, .start, .advance, .counts({op.blocks, op.images, op.height, op.width}), .tag);
+  dla_walk address (
+      .clk, .start, .advance, .tag, .base(op.input_), .block_stride(op.input_block_stride),
+      .image_stride(op.input_image_stride), .row_stride(op.input_row_stride),
+      .column_stride(op.input_column_stride), .address(here.address));
+  dla_coordinates coordinates (
+      .clk, .start, .advance, .tag, .y_start(op.y_start), .y_step(op.y_step), .x_start(op.x_start),
+      .x_step(op.x_step), .y(here.y), .x(here.x));
+
+  assign here.read = winograd || !closed;
+  assign here.tag = closed ? NONE : tag;
+
+  // A Winograd tile reads on along its row, past its outputs.
+  always_comb begin
+    next = here;
+    if (winograd && closed) begin
+      next.address = tile[TILE_SLOTS-1].address + op.input_column_stride;
+      next.y = tile[TILE_SLOTS-1].y;
+      next.x = tile[TILE_SLOTS-1].x + op.x_step;
+    end
+  end
+
+  always_ff @(posedge clk) begin
+    if (take) ready <= 0;
+    if (fills) begin
+      tile <= {next, tile[TILE_SLOTS-1:1]};
+      filled <= filled + 1'b1;
+      if (tag >= (winograd ? ROW_END : BLOCK_END) || (winograd && filled == 3'(WINOGRAD_OUTPUTS - 1))) closed <= 1;
+      if (filled == 3'(TILE_SLOTS - 1)) {ready, filled, closed} <= {1'b1, 3'd0, 1'b0};
+    end
+    if (advance && tag == LAST) running <= 0;
+    if (start) running <= 1;
+    if (rst) {running, ready, filled, closed} <= '0;
+  end
+endmodule
