@@ -1,6 +1,6 @@
-# The tools that simulate, lint and synthesise the overlay's RTL. `./run` makes this environment in .envs/rtl.
+# Verilator, which brings a compiler and make, to simulate and lint the overlay's RTL. `./run` makes it in .envs/rtl.
 name: tercet-rtl
 channels:
   - conda-forge
 dependencies:
-  - verilator >=5.030,<6
+  - verilator >=5.040,<6

@@ -50,9 +50,9 @@ module dla_norm import dla_pkg::*; (
 
     always_ff @(posedge clk) begin
       if (tag_in != NONE) begin
-        automatic parts_t x = parts_of(word_in[l]);
-        product <= x.mantissa * x.mantissa;
-        exponent <= x.exponent;
+        automatic logic [10:0] mantissa = 11'(parts_of(word_in[l]));
+        product <= mantissa * mantissa;
+        exponent <= exponent_of(word_in[l][14:10]);
       end
       if (multiplied_tag != NONE) next[l] <= {product, TOP_SHIFT'(0)} >> {~exponent, 1'b0};
       if (next_tag != NONE) waiting <= next[l];

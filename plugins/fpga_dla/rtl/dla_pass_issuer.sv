@@ -14,7 +14,10 @@ module dla_pass_issuer import dla_pkg::*; (
 
   place_t place, next_place, block_place;
   tile_tags_t step_tags;
-  logic ends_block;
+  logic valid, ends_step, ends_block;
+  pass_t pass;
+  logic [2:0] column;
+  filter_address_t address;
 
   always_comb begin
     next_place = {place.line, place.column + 1'b1};
@@ -23,26 +26,27 @@ module dla_pass_issuer import dla_pkg::*; (
     for (int s = 0; s < TILE_SLOTS; s++) ends_block |= step.tags[s] >= BLOCK_END;
   end
 
-  assign control.ends_step = control.valid && (op.mode == MODE_DEPTHWISE || control.pass == pass_t'(PASSES - 1));
-  assign control.ends_tile = control.ends_step && step_tags[0] != NONE;
-  assign tags = control.ends_step ? step_tags : '0;
+  assign ends_step = valid && (op.mode == MODE_DEPTHWISE || pass == pass_t'(PASSES - 1));
+  assign control = '{valid: valid, ends_step: ends_step, ends_tile: ends_step && step_tags[0] != NONE, pass: pass,
+                     column: column, address: address};
+  assign tags = ends_step ? step_tags : '0;
 
   always_ff @(posedge clk) begin
     if (step.valid) begin
-      control.valid <= 1;
-      control.pass <= 0;
-      control.column <= place.column;
-      control.address <= filter_address_t'(place.line * PASSES);
+      valid <= 1;
+      pass <= 0;
+      column <= place.column;
+      address <= filter_address_t'(place.line * PASSES);
       step_tags <= step.tags;
       place <= step.tags[0] == NONE || ends_block ? next_place : block_place;
       if (ends_block) block_place <= next_place;
-    end else if (control.ends_step) begin
-      control.valid <= 0;
+    end else if (ends_step) begin
+      valid <= 0;
     end else begin
-      control.pass <= control.pass + 1'b1;
-      control.address <= control.address + 1'b1;
+      pass <= pass + 1'b1;
+      address <= address + 1'b1;
     end
     if (start) {place, block_place} <= {2{line_t'(op.filter_line), 3'd0}};
-    if (rst) control.valid <= 0;
+    if (rst) valid <= 0;
   end
 endmodule

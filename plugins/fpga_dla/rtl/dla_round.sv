@@ -66,7 +66,7 @@ module dla_round import dla_pkg::*; #(
         normalise(4, bits, left, sticky);
         normalise(2, bits, left, sticky);
         normalise(1, bits, left, sticky);
-        fine <= bits[BITS-1-:12];
+        fine <= 12'(bits >> (BITS - 12));
         fine_room <= left;
         fine_sticky <= sticky;
         negative[3] <= negative[2];

@@ -16,7 +16,7 @@ module dla_tiler import dla_pkg::*; (
   assign advance = fills && !closed;
 
   dla_loops loops (.clk, .start, .advance, .counts({op.blocks, op.images, op.height, op.width}), .tag);
-  dla_walk address (
+  dla_walk walk (
       .clk, .start, .advance, .tag, .base(op.input_), .block_stride(op.input_block_stride),
       .image_stride(op.input_image_stride), .row_stride(op.input_row_stride),
       .column_stride(op.input_column_stride), .address(here.address));

@@ -1,0 +1,87 @@
+#include "plugins/fpga_dla/verilated/model_cache.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "plugins/fpga_dla/verilated/model_builder.hpp"
+#include "tercet/files.hpp"
+#include "tercet/plugin/fail.hpp"
+
+namespace tercet::fpga {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Keeps out other processes and threads. The system drops it if this process dies.
+class FileLock {
+ public:
+  explicit FileLock(const fs::path& path) : descriptor_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)) {
+    if (descriptor_ < 0) fail("cannot write {}: {}", path.string(), std::generic_category().message(errno));
+    while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+    }
+  }
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock() { close(descriptor_); }
+
+ private:
+  int descriptor_;
+};
+
+fs::path cache_folder() {
+  const char* chosen = std::getenv("XDG_CACHE_HOME");
+  if (chosen != nullptr && *chosen != '\0') return fs::absolute(chosen) / "tercet/rtl";
+  const char* home = std::getenv("HOME");
+  if (home == nullptr) fail("FPGA.rtl needs a folder for its cache: set HOME or XDG_CACHE_HOME");
+  return fs::path(home) / ".cache/tercet/rtl";
+}
+
+constexpr std::size_t digest_size = 16;
+
+std::string digest(std::string_view bytes) { return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size())); }
+
+/// A cached library ends in the digest of the rest, since loading a damaged one could crash.
+bool is_whole(const fs::path& library) {
+  if (!fs::exists(library) || fs::file_size(library) <= digest_size) return false;
+  const Tensor file = map_file(library);
+  const auto bytes = file.data<std::uint8_t>();
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return text.ends_with(digest(text.substr(0, text.size() - digest_size)));
+}
+
+void build_once(const std::vector<SourceFile>& sources, const fs::path& library) {
+  std::error_code error;
+  fs::create_directories(library.parent_path(), error);
+  if (error) fail("cannot make {}: {}", library.parent_path().string(), error.message());
+  const FileLock lock(fs::path(library).replace_extension("lock"));
+  if (is_whole(library)) return;
+  const std::string bytes = build_model(sources);
+  StagedFile file(library);
+  file.write(bytes);
+  file.write(digest(bytes));
+  file.commit();
+}
+
+}  // namespace
+
+const Bridge& verilated_model(const Architecture& architecture) {
+  const std::vector<SourceFile> sources = rtl_sources(architecture);
+  std::string digests;
+  for (const SourceFile& source : sources) digests += digest(source.text);
+  const fs::path library = cache_folder() / (digest(digests) + ".so");
+  if (!is_whole(library)) build_once(sources, library);
+  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const void* bridge = handle != nullptr ? dlsym(handle, "tercet_dla_bridge") : nullptr;
+  if (bridge == nullptr) fail("FPGA.rtl cannot load its model: {}", dlerror());
+  return *static_cast<const Bridge*>(bridge);
+}
+
+}  // namespace tercet::fpga
