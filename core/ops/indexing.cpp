@@ -104,9 +104,8 @@ void overwrite_blocks(const Tensor& updates, const Blocks& blocks, const Tensor&
   });
 }
 
-/// Of several updates to one place, the last stays unless there is a reduction. Without `keeps_data`, the data's
-/// element takes no part in the reduction at a place that is updated.
-void scatter_blocks(const KernelCall& call, const Blocks& blocks, bool keeps_data) {
+/// Of several updates to one place, the last stays unless there is a reduction.
+void scatter_blocks(const KernelCall& call, const Blocks& blocks) {
   const Tensor& output = call.outputs[0];
   const std::string& reduction = call.attributes.text("reduction");
   store(call.inputs[0], output);
@@ -118,16 +117,10 @@ void scatter_blocks(const KernelCall& call, const Blocks& blocks, bool keeps_dat
   const Tensor updates = call.inputs[2].converted(totals.type());
   const Operation operation = scatter_operation(reduction);
   const Shape shape{blocks.length};
-  std::vector<bool> started(totals.size(), keeps_data);
   View source{0, {1}};
   for (const std::int64_t start : blocks.starts) {
     const View target{start, {1}};
-    if (started[start]) {
-      combine(operation, shape, {totals, target}, {totals, target}, {updates, source});
-    } else {
-      copy_elements(shape, updates, source, totals, target);
-      started[start] = true;
-    }
+    combine(operation, shape, {totals, target}, {totals, target}, {updates, source});
     source.offset += blocks.length;
   }
   if (totals.type() != output.type()) store(totals, output);
@@ -149,7 +142,7 @@ Outputs scatter_tuples_rule(const Operands& operands) {
 }
 
 void scatter_tuples(const KernelCall& call) {
-  scatter_blocks(call, tuple_blocks(call.inputs[0].shape(), call.inputs[1], 0), true);
+  scatter_blocks(call, tuple_blocks(call.inputs[0].shape(), call.inputs[1], 0));
 }
 
 Outputs scatter_elements_rule(const Operands& operands) {
@@ -159,7 +152,7 @@ Outputs scatter_elements_rule(const Operands& operands) {
 
 void scatter_elements(const KernelCall& call) {
   const Blocks blocks = element_blocks(call.inputs[0].shape(), call.inputs[1], to_integers(call.inputs[3]).front());
-  scatter_blocks(call, blocks, call.attributes.flag("use_init_val"));
+  scatter_blocks(call, blocks);
 }
 
 }  // namespace
@@ -210,8 +203,7 @@ const Op ops::ScatterElementsUpdate({
     .version = "opset12",
     .min_inputs = 4,
     .max_inputs = 4,
-    .attributes = {{.name = "reduction", .initial = "none", .choices = {"none", "sum", "prod", "min", "max"}},
-                   {.name = "use_init_val", .initial = true}},
+    .attributes = {{.name = "reduction", .initial = "none", .choices = {"none", "sum", "prod", "min", "max"}}},
     .shape_inputs = {3},
     .rule = scatter_elements_rule,
     .kernel = scatter_elements,

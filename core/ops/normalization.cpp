@@ -73,13 +73,12 @@ Outputs lrn_rule(const Operands& operands) {
   return along_axes_rule(operands);
 }
 
-/// Sums over a window along one axis. A window of even size reaches one further ahead than back.
+/// Sums over a window along one axis. The window is centred, so one of even size is one shorter.
 Tensor window_sums(const Tensor& x, std::int64_t axis, std::int64_t window) {
   const auto [outer, size, inner] = split_at(x.shape(), axis);
   Tensor sums = Tensor::zeros(f64, x.shape());
-  const std::int64_t back = std::min((window - 1) / 2, size - 1);
-  const std::int64_t ahead = std::min(window / 2, size - 1);
-  for (std::int64_t shift = -back; shift <= ahead; ++shift) {
+  const std::int64_t reach = std::min((window - 1) / 2, size - 1);
+  for (std::int64_t shift = -reach; shift <= reach; ++shift) {
     const View target{std::max<std::int64_t>(-shift, 0) * inner, {size * inner, inner, 1}};
     const View source{target.offset + shift * inner, target.strides};
     combine(Operation::add, {outer, size - std::abs(shift), inner}, {sums, target}, {sums, target}, {x, source});

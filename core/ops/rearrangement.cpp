@@ -72,10 +72,12 @@ Outputs concat_rule(const Operands& operands) {
   PartialShape& shape = outputs[0].shape;
   for (const TensorInfo* input : operands.inputs.subspan(1)) {
     require_same_type(first, *input);
-    PartialShape expected = shape;
-    expected[joined] = {};
-    if (!compatible(expected, input->shape)) {
-      fail("shapes {} and {} must agree on every axis but {}", to_string(expected), to_string(input->shape), joined);
+    bool agrees = input->rank() == first.rank();
+    for (std::int64_t axis = 0; agrees && axis < first.rank(); ++axis) {
+      agrees = axis == joined || compatible(shape[axis], input->shape[axis]);
+    }
+    if (!agrees) {
+      fail("shapes {} and {} must agree on every axis but {}", to_string(shape), to_string(input->shape), joined);
     }
     for (std::int64_t axis = 0; axis < first.rank(); ++axis) {
       if (axis == joined) {

@@ -14,7 +14,10 @@ Outputs top_k_rule(const Operands& operands) {
   Dim& size = shape[normalize_axis(operands.attributes.integer("axis"), operands[0].rank())];
   const Dim k = single_integer(operands[1], "k");
   if (k.value_or(0) < 0) fail("k must not be negative, but is {}", k.value());
-  size = k.known() && size.known() ? std::min(k.value(), size.value()) : Dim();
+  if (size.known() && k.value_or(0) > size.value()) {
+    fail("k is {}, but the axis has only {} elements", k.value(), size.value());
+  }
+  size = k;
   return {{operands[0].type, shape}, {index_type(operands.attributes, "index_element_type"), shape}};
 }
 

@@ -70,6 +70,39 @@ void copy_run(Run run, const T* from, T* to) {
   }
 }
 
+/// Copies `run`, which is scattered in the source, at each position of `across`, which is contiguous there.
+/// A tile passes through a buffer, so that each cache line is used up at once on both sides.
+template <class T>
+void copy_transposed(Run run, WalkAxis across, const T* from, T* to) {
+  constexpr std::int64_t side = 32;
+  std::array<T, side * side> tile;
+  for (std::int64_t top = 0; top < across.size; top += side) {
+    const std::int64_t rows = std::min(side, across.size - top);
+    for (std::int64_t left = 0; left < run.length; left += side) {
+      const std::int64_t columns = std::min(side, run.length - left);
+      for (std::int64_t column = 0; column < columns; ++column) {
+        const T* const source = from + run.at(0, left + column) + top;
+        for (std::int64_t row = 0; row < rows; ++row) tile[row * side + column] = source[row];
+      }
+      for (std::int64_t row = 0; row < rows; ++row) {
+        std::copy_n(&tile[row * side], columns, to + run.at(1, left) + (top + row) * across.step[1]);
+      }
+    }
+  }
+}
+
+/// Removes the outer axis that is contiguous in the source, if the copy is a transposition.
+std::optional<WalkAxis> take_transposed_axis(WalkAxes& walk) {
+  if (walk.axes[0].step[0] <= 1 || walk.axes[0].step[1] != 1) return std::nullopt;
+  for (std::size_t axis = 1; axis < walk.count; ++axis) {
+    const WalkAxis found = walk.axes[axis];
+    if (found.step[0] != 1) continue;
+    std::shift_left(walk.axes.begin() + axis, walk.axes.begin() + walk.count--, 1);
+    return found;
+  }
+  return std::nullopt;
+}
+
 bool is_empty(const Shape& shape) { return std::ranges::find(shape, 0) != shape.end(); }
 
 }  // namespace
@@ -97,19 +130,16 @@ void for_each_run(const Shape& shape, std::initializer_list<View> views, const s
 
 void copy_elements(const Shape& shape, const Tensor& from, const View& source, const Tensor& to, const View& target) {
   if (is_empty(shape)) return;
-  const WalkAxes walk = join_axes(shape, std::array{source, target});
-  const WalkAxis& inner = walk.axes[0];
-  // A transposition goes in strips, so that each cache line that it reads is used up before it is evicted.
-  constexpr std::int64_t strip = 32;
-  const bool transposes = walk.count > 1 && inner.step[0] > walk.axes[1].step[0] && inner.step[0] >= strip;
-  const std::int64_t width = transposes ? strip : inner.size;
+  WalkAxes walk = join_axes(shape, std::array{source, target});
+  const std::optional<WalkAxis> across = take_transposed_axis(walk);
+  const Run first{walk.axes[0].size, {source.offset, target.offset}, walk.axes[0].step};
   with_width(from.type(), [&]<class T>(T) {
     const T* const input = elements_of<T>(from);
     T* const output = elements_of<T>(to);
-    for (std::int64_t first = 0; first < inner.size; first += width) {
-      Run run{std::min(width, inner.size - first), {source.offset, target.offset}, inner.step};
-      advance(run, inner, first);
-      repeat_run(walk, run, [=](const Run& next) { copy_run(next, input, output); });
+    if (across) {
+      repeat_run(walk, first, [&](const Run& run) { copy_transposed(run, *across, input, output); });
+    } else {
+      repeat_run(walk, first, [&](const Run& run) { copy_run(run, input, output); });
     }
   });
 }

@@ -91,8 +91,8 @@ TEST(Norms, FollowTheirFormulas) {
       {MVN, "[2] 16777214 16777216; (0)", "[2] -1 1", {{"eps", 0.0}}},
       // The sums of squares are 5, 14 and 13.
       {LRN, "[1,3,1] 1 2 3; (1)", "[1,3,1] 0.14285714 0.125 0.2", lrn(3, 3)},
-      // They are 5, 13 and 9.
-      {LRN, "[3] 1 2 3; (0)", "[3] 0.14285714 0.13333333 0.27272727", lrn(2, 2)},
+      // As in OpenVINO, a window of 2 holds one element: they are 1, 4 and 9.
+      {LRN, "[3] 1 2 3; (0)", "[3] 0.33333333 0.33333333 0.27272727", lrn(2, 2)},
       // Each is 14, and alpha is divided by 3 * 3.
       {LRN, "[1,2,2] iota; (1,2)", "[1,2,2] 0 0.0625 0.125 0.1875", lrn(9, 3)},
       {LRN, "[1] 4; (0)", "[1] 2", lrn(0, INT64_MAX)},
@@ -115,9 +115,9 @@ TEST(TopK, PutsTheLowerIndexFirstAndNaNAboveAll) {
        "(9007199254740992,9007199254740993); (1)",
        "(9007199254740993); (1)",
        {{"axis", 0}, {"mode", "max"}, {"index_element_type", i64}}},
-      {TopK, "u64[2] 1 18446744073709551615; #9", "u64[2] 18446744073709551615 1; i32[2] 1 0", top("max")},
+      {TopK, "u64[2] 1 18446744073709551615; #2", "u64[2] 18446744073709551615 1; i32[2] 1 0", top("max")},
       {TopK, "[2] 1 2; #0", "[0]; i32[0]", top("max")},
-      {TopK, "[?,9]; #2", "[?,2]; i32[?,2]", top("max")},
+      {TopK, "[?,?]; #2", "[?,2]; i32[?,2]", top("max")},
       {TopK, "[3,9]; i64[]", "[3,?]; i32[3,?]", top("max")},
   });
 }
@@ -136,6 +136,7 @@ TEST(AlongAxes, RefusesWhatHasNoMeaning) {
       {Softmax, "i32[2,2]", "error: must hold floats"},
       {MVN, "[2]; (1)", "error: axis 1 is out of range", {{"eps", 0.0}}},
       {LRN, "[2]; (0)", "error: size must be at least 1", lrn(1, 0)},
+      {TopK, "[2]; #3", "error: k is 3, but the axis has only 2 elements", top("max")},
       {TopK, "[2]; #-1", "error: k must not be negative", top("max")},
       {TopK, "[2]; #1", "error: must be i32 or i64", {{"axis", 0}, {"mode", "max"}, {"index_element_type", u8}}},
   });

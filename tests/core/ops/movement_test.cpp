@@ -224,7 +224,7 @@ TEST(Scatter, AppliesUpdatesInOrder) {
       {ScatterElementsUpdate, "[2,3] iota; i64[2,1] -1 0; [2,1] 8 9; #1", "[2,3] 0 1 8 9 4 5"},
       {ScatterElementsUpdate, "(4,4); (0,0,1); (1,2,9); #0", "(1,4)", by("min")},
       {ScatterElementsUpdate, "(4,4); (0,0,1); (1,2,9); #0", "(4,9)", by("max")},
-      {ScatterElementsUpdate, "(4,4); (0,0); (1,2); #0", "(3,4)", {{"reduction", "sum"}, {"use_init_val", false}}},
+      {ScatterElementsUpdate, "(4,4); (0,0); (1,2); #0", "(7,4)", by("sum")},
   });
 }
 
@@ -273,11 +273,11 @@ std::int64_t element_at(const Tensor& x, const Ints& index) {
 
 TEST(StridedWalk, AgreesWithCoordinatesOnRandomShapes) {
   std::mt19937 random(1);
-  for (unsigned trial = 0; trial < 200; ++trial) {
+  for (unsigned trial = 0; trial < 100; ++trial) {
     Shape shape(random() % 5);
     for (std::int64_t& size : shape) size = random() % 3 + 1;
-    // One long axis reaches the strips of a transposition, and their tail.
-    if (!shape.empty()) shape[random() % shape.size()] = random() % 70;
+    // Long axes reach the tiles of a transposition, and their edges.
+    for (int i = 0; i < 2 && !shape.empty(); ++i) shape[random() % shape.size()] = random() % 70;
     Shape collapsed = shape;
     for (std::int64_t& size : collapsed) size = random() % 2 == 0 ? 1 : size;
     Ints order = axis_range(0, std::ssize(shape));
