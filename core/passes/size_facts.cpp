@@ -117,9 +117,9 @@ Terms SizeFacts::reshaped_sizes(const Node& node) const {
 Terms SizeFacts::product_sizes(const Node& node) {
   const bool is_matmul = node.is(ops::MatMul);
   Terms batch;
-  for (const Value input : std::span(node.inputs).first(is_matmul ? 2 : 3)) {
-    if (input.rank() < 2) return {};
-    const Terms terms = sizes(input);
+  for (const Value input : node.inputs) {
+    if (is_matmul && input.rank() < 2) return {};
+    const Terms terms = padded_to_rank(sizes(input), 2);
     batch = broadcast(batch, {terms.begin(), terms.end() - 2});
   }
   batch.push_back(sizes(node.inputs[0]).end()[is_matmul && node.attributes.flag("transpose_a") ? -1 : -2]);

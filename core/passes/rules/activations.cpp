@@ -55,6 +55,19 @@ bool clamps_to(const Node& node, double high) {
   return node.is(ops::Clamp) && node.attributes.real("min") == 0 && node.attributes.real("max") == high;
 }
 
+/// SoftPlus(x) or log(exp(x) + 1). Adds its nodes to `pieces`.
+bool is_soft_plus(const Node& node, Value x, Nodes& pieces) {
+  Nodes steps{&node};
+  if (node.is(ops::Log)) {
+    const Node* sum = made_by(node.inputs[0], ops::Add);
+    if (sum == nullptr || scalar_of(sum->inputs[1]) != 1) return false;
+    steps = {&node, sum, sum->inputs[0].node};
+  }
+  if (!steps.back()->is(node.is(ops::Log) ? ops::Exp : ops::SoftPlus) || steps.back()->inputs[0] != x) return false;
+  pieces.insert(pieces.end(), steps.begin(), steps.end());
+  return true;
+}
+
 /// An activation that is x * gain * (offset + core(...)).
 struct Gated {
   const Op* op = nullptr;
@@ -65,10 +78,7 @@ struct Gated {
 
 std::optional<Gated> activation_with_core(const Node& core, Value x, Nodes& pieces) {
   pieces.push_back(&core);
-  if (core.is(ops::Tanh) && core.inputs[0].node->is(ops::SoftPlus) && core.inputs[0].node->inputs[0] == x) {
-    pieces.push_back(core.inputs[0].node);
-    return Gated{&ops::Mish};
-  }
+  if (core.is(ops::Tanh) && is_soft_plus(*core.inputs[0].node, x, pieces)) return Gated{&ops::Mish};
   const std::optional<Cubic> argument = as_cubic(core.inputs[0], x, pieces);
   if (!argument) return std::nullopt;
   if (*argument == Cubic{0, 1, 0, 0}) {

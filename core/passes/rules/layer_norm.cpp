@@ -57,41 +57,85 @@ class Deviation {
   Value value_;
 };
 
-Proposal normalized(Value numerator, Value divisor, bool is_reciprocal) {
-  const Node* gain = made_with_constant(numerator, ops::Multiply);
-  const Node* centered = made_by(gain != nullptr ? gain->inputs[0] : numerator, ops::Subtract);
-  if (centered == nullptr || !is_float(numerator.type())) return {};
-  const Value x = centered->inputs[0];
-  const Node& mean = *centered->inputs[1].node;
-  const Ints axes = mean_axes(mean);
-  if (axes.empty() || mean.inputs[0] != x) return {};
+/// What a divisor, or its reciprocal, is the standard deviation of.
+struct Statistics {
+  /// x - mean(x).
+  const Node* centered = nullptr;
+  Ints axes;
+  Attributes attributes;
+  Nodes pieces;
 
+  Value normalized(const Builder& build) const {
+    return build(ops::MVN, {centered->inputs[0], build.integers(axes)}, attributes);
+  }
+};
+
+std::optional<Statistics> statistics_of(Value divisor, bool is_reciprocal) {
+  if (!is_float(divisor.type())) return std::nullopt;
   Deviation deviation(divisor);
   const bool is_deviation = is_reciprocal && deviation.take(ops::Power, -0.5)
                                 ? deviation.take_epsilon("inside_sqrt")
                                 : (!is_reciprocal || deviation.take_reciprocal()) && deviation.take_root();
-  if (!is_deviation || mean_axes(deviation.next()) != axes) return {};
+  const Ints axes = is_deviation ? mean_axes(deviation.next()) : Ints{};
+  if (axes.empty()) return std::nullopt;
   deviation.take(ops::ReduceMean);
-  if (deviation.next().inputs != std::vector(2, centered->output()) || !deviation.take(ops::Multiply)) return {};
-
-  Nodes absorbed = deviation.pieces;
-  absorbed.insert(absorbed.end(), {centered, &mean});
-  if (gain != nullptr) absorbed.push_back(gain);
-  const auto whole = [=, attributes = deviation.attributes](const PatchBuilder& build) {
-    const Value result = build(ops::MVN, {x, build.integers(axes)}, attributes);
-    return gain != nullptr ? build.copy(*gain, {result, gain->inputs[1]}) : result;
-  };
-  return Patch{absorbed, whole};
+  const Node& square = deviation.next();
+  if (!deviation.take(ops::Multiply) || square.inputs[0] != square.inputs[1]) return std::nullopt;
+  const Node& centered = deviation.next();
+  if (!deviation.take(ops::Subtract)) return std::nullopt;
+  const Node& mean = *centered.inputs[1].node;
+  if (mean_axes(mean) != axes || mean.inputs[0] != centered.inputs[0]) return std::nullopt;
+  deviation.pieces.push_back(&mean);
+  return Statistics{&centered, axes, deviation.attributes, deviation.pieces};
 }
 
-Proposal layer_norm(const Node& root, const Context&) {
-  if (root.is(ops::Divide)) return normalized(root.inputs[0], root.inputs[1], false);
-  const Proposal patch = normalized(root.inputs[0], root.inputs[1], true);
-  return patch ? patch : normalized(root.inputs[1], root.inputs[0], true);
+/// (x - mean) / deviation, perhaps with the gain in the numerator.
+Proposal quotient_form(const Node& root, const Context&) {
+  const bool is_reciprocal = root.is(ops::Multiply);
+  for (std::size_t place = 0; place < (is_reciprocal ? 2 : 1); ++place) {
+    const Node* gain = made_with_constant(root.inputs[place], ops::Multiply);
+    const Node* centered = made_by(gain != nullptr ? gain->inputs[0] : root.inputs[place], ops::Subtract);
+    auto found = centered != nullptr ? statistics_of(root.inputs[1 - place], is_reciprocal) : std::nullopt;
+    if (!found || found->centered != centered) continue;
+    if (gain != nullptr) found->pieces.push_back(gain);
+    return Patch{found->pieces, [=](const PatchBuilder& build) {
+                   const Value result = found->normalized(build);
+                   return gain != nullptr ? build.copy(*gain, {result, gain->inputs[1]}) : result;
+                 }};
+  }
+  return {};
+}
+
+bool is_product_of(const Node& node, Value a, Value b) {
+  return node.is(ops::Multiply) && (node.inputs == std::vector{a, b} || node.inputs == std::vector{b, a});
+}
+
+/// x * factor + (bias - mean * factor) with factor = gain / deviation, as TensorFlow writes it.
+Proposal scale_and_shift_form(const Node& root, const Context&) {
+  const std::size_t place = root.inputs[0].node->is(ops::Subtract) ? 0 : 1;
+  const Node* shift = made_by(root.inputs[place], ops::Subtract);
+  const Node* scaled = made_by(root.inputs[1 - place], ops::Multiply);
+  if (shift == nullptr || scaled == nullptr) return {};
+  const Node* scaled_mean = shift->inputs[1].node;
+  for (const Value factor : scaled->inputs) {
+    const Node* gain = made_with_constant(factor, ops::Multiply);
+    std::optional<Statistics> found = statistics_of(gain != nullptr ? gain->inputs[0] : factor, true);
+    if (!found || !is_product_of(*scaled, found->centered->inputs[0], factor)) continue;
+    if (!is_product_of(*scaled_mean, found->centered->inputs[1], factor)) continue;
+    found->pieces.insert(found->pieces.end(), {shift, scaled, scaled_mean, factor.node});
+    return Patch{found->pieces, [=](const PatchBuilder& build) {
+                   Value result = found->normalized(build);
+                   if (gain != nullptr) result = build.copy(*gain, {result, gain->inputs[1]});
+                   return build(ops::Add, {result, shift->inputs[0]});
+                 }};
+  }
+  return {};
 }
 
 }  // namespace
 
-Rules layer_norm_rules() { return {{{&ops::Divide, &ops::Multiply}, layer_norm}}; }
+Rules layer_norm_rules() {
+  return {{{&ops::Divide, &ops::Multiply}, quotient_form}, {{&ops::Add}, scale_and_shift_form}};
+}
 
 }  // namespace tercet::passes

@@ -93,7 +93,8 @@ Proposal through_axes(const Node& root, const Context&) {
   const Ints order = order_of(*transpose);
   const std::size_t place = root.is(ops::Slice) ? 4 : root.is(ops::Interpolate) ? 2 : 1;
   const std::optional<Ints> axes = known_axes(root.inputs[place], std::ssize(order));
-  if (!axes) return {};
+  // A Squeeze with no axes removes every size of 1.
+  if (!axes || axes->empty()) return {};
   const Ints sources = permuted(order, *axes);
   // Devices are quick at these only over the last axes.
   const auto is_leading = [&](std::int64_t axis) { return axis < std::ssize(order) - std::ssize(sources); };

@@ -61,6 +61,11 @@ TEST(Activations, AreRecognised) {
          const Value x = rows(n);
          return n(Multiply, {x, n(Tanh, {n(SoftPlus, {x})})});
        }},
+      {"mish with a logarithm", "Mish",
+       [](Net& n) {
+         const Value x = rows(n);
+         return n(Multiply, {n(Tanh, {n(Log, {n.with(Add, n(Exp, {x}), 1)})}), x});
+       }},
       {"hard sigmoid", "HSigmoid", [](Net& n) { return n.with(Divide, relu6_of_shifted(n, rows(n)), 6); }},
       {"hard sigmoid, as a line", "HSigmoid",
        [](Net& n) { return n.clamp(n.with(Add, n.with(Multiply, rows(n), 0.166667), 0.5), 0, 1); }},
@@ -75,6 +80,17 @@ TEST(Activations, AreRecognised) {
          return n.with(Divide, n(Multiply, {relu6_of_shifted(n, x), x}), 6);
        }},
   });
+}
+
+TEST(Activations, AreRecognisedWithTheConstantsOfF16) {
+  Net n;
+  const Value x = n.input(random_tensor({64}, 1, -4, 4, f16));
+  n.output(n.with(Multiply, n(Multiply, {x, one_plus_erf(n, x)}), 0.5));
+  n.output(n.with(Multiply, n(Multiply, {x, relu6_of_shifted(n, x)}), 1.0 / 6));
+  EXPECT_TRUE(computes_the_same(optimize(n.graph), n, 2e-3));
+  const Graph graph = optimize(widen_to_f32(n.graph));
+  EXPECT_EQ(ops_of(graph), "Convert Gelu HSwish Convert Convert");
+  EXPECT_TRUE(computes_the_same(graph, n, 2e-3));
 }
 
 TEST(Activations, LookalikesStay) {
@@ -130,6 +146,13 @@ TEST(LayerNorm, IsRecognised) {
        [](Net& n) {
          const Value d = centered(n, rows(n));
          return n(Multiply, {d, n.with(Power, n.with(Add, variance(n, d), 0.1), -0.5)});
+       }},
+      {"as a scale and a shift", "MVN Multiply Add",
+       [](Net& n) {
+         const Value x = rows(n);
+         const Value factor = n(Multiply, {n.with(Power, deviation(n, centered(n, x)), -1), n.weights({8})});
+         return n(Add,
+                  {n(Multiply, {x, factor}), n(Subtract, {n.weights({8}), n(Multiply, {n.mean(x, {-1}), factor})})});
        }},
       {"other axes", "ReduceMean Subtract Multiply ReduceMean Add Sqrt Divide",
        [](Net& n) {
