@@ -64,13 +64,19 @@ Tensor listed_elements(const proto::TensorProto& tensor) {
   }
 }
 
-StoredTensor read_tensor(const proto::TensorProto& tensor) {
+Tensor take_bytes(std::string& text) {
+  const auto owner = std::make_shared<const std::string>(std::move(text));
+  return {u8, {std::ssize(*owner)}, owner->data(), owner};
+}
+
+/// Takes the raw data out of the message, which is why it and those around it are not const.
+StoredTensor read_tensor(proto::TensorProto& tensor) {
   StoredTensor result{.name = tensor.name(),
                       .type = tensor.data_type(),
                       .shape = {tensor.dims().begin(), tensor.dims().end()},
                       .external = tensor.data_location() == proto::TensorProto::EXTERNAL};
-  const std::string& raw = tensor.raw_data();
-  result.bytes = raw.empty() ? view_bytes(listed_elements(tensor)) : Tensor::copy_of(u8, {std::ssize(raw)}, raw.data());
+  std::string& raw = *tensor.mutable_raw_data();
+  result.bytes = raw.empty() ? view_bytes(listed_elements(tensor)) : take_bytes(raw);
   for (const proto::StringStringEntryProto& entry : tensor.external_data()) {
     if (entry.key() == "location") result.location = entry.value();
     if (entry.key() == "offset") result.offset = entry.value();
@@ -93,9 +99,9 @@ std::optional<std::int64_t> default_opset(const protobuf::RepeatedPtrField<proto
   return opset;
 }
 
-SourceGraph read_graph(const proto::GraphProto& graph);
+SourceGraph read_graph(proto::GraphProto& graph);
 
-SourceAttribute read_attribute(const proto::AttributeProto& attribute) {
+SourceAttribute read_attribute(proto::AttributeProto& attribute) {
   SourceAttribute result{.name = attribute.name(), .reference = attribute.ref_attr_name()};
   auto& value = result.value;
   switch (attribute.type()) {
@@ -104,8 +110,8 @@ SourceAttribute read_attribute(const proto::AttributeProto& attribute) {
     case proto::AttributeProto::STRING: value = attribute.s(); break;
     case proto::AttributeProto::INTS: value = Ints(attribute.ints().begin(), attribute.ints().end()); break;
     case proto::AttributeProto::FLOATS: value = Reals(attribute.floats().begin(), attribute.floats().end()); break;
-    case proto::AttributeProto::TENSOR: value = read_tensor(attribute.t()); break;
-    case proto::AttributeProto::GRAPH: value = std::make_shared<SourceGraph>(read_graph(attribute.g())); break;
+    case proto::AttributeProto::TENSOR: value = read_tensor(*attribute.mutable_t()); break;
+    case proto::AttributeProto::GRAPH: value = std::make_shared<SourceGraph>(read_graph(*attribute.mutable_g())); break;
     default: break;
   }
   return result;
@@ -129,7 +135,7 @@ void add_captures(const SourceGraph& graph, std::vector<std::string>& captures) 
   add(graph.outputs);
 }
 
-SourceNode read_node(const proto::NodeProto& node) {
+SourceNode read_node(proto::NodeProto& node) {
   SourceNode result{.name = node.name(),
                     .op = full_name(node.domain(), node.op_type(), node.overload()),
                     .inputs = {node.input().begin(), node.input().end()},
@@ -137,7 +143,7 @@ SourceNode read_node(const proto::NodeProto& node) {
   for (const std::string& output : result.outputs) {
     if (result.name.empty()) result.name = output;
   }
-  for (const proto::AttributeProto& attribute : node.attribute()) {
+  for (proto::AttributeProto& attribute : *node.mutable_attribute()) {
     const auto& value = result.attributes.emplace_back(read_attribute(attribute)).value;
     if (const auto* graph = std::get_if<std::shared_ptr<const SourceGraph>>(&value)) {
       add_captures(**graph, result.captures);
@@ -157,26 +163,27 @@ SourceInput read_input(const proto::ValueInfoProto& input) {
   return result;
 }
 
-SourceGraph read_graph(const proto::GraphProto& graph) {
+SourceGraph read_graph(proto::GraphProto& graph) {
   SourceGraph result;
   for (const proto::ValueInfoProto& input : graph.input()) result.inputs.push_back(read_input(input));
-  for (const proto::TensorProto& tensor : graph.initializer()) result.initializers.push_back(read_tensor(tensor));
+  for (proto::TensorProto& tensor : *graph.mutable_initializer()) result.initializers.push_back(read_tensor(tensor));
   for (const proto::SparseTensorProto& tensor : graph.sparse_initializer()) {
     result.initializers.push_back({.name = tensor.values().name(), .sparse = true});
   }
   result.nodes.reserve(graph.node_size());
-  for (const proto::NodeProto& node : graph.node()) result.nodes.push_back(read_node(node));
+  for (proto::NodeProto& node : *graph.mutable_node()) result.nodes.push_back(read_node(node));
   for (const proto::ValueInfoProto& output : graph.output()) result.outputs.push_back(output.name());
   return result;
 }
 
-SourceFunction read_function(const proto::FunctionProto& function) {
+SourceFunction read_function(proto::FunctionProto& function) {
   SourceFunction result{.opset = default_opset(function.opset_import())};
   for (const std::string& input : function.input()) result.body.inputs.push_back({.name = input});
-  for (const proto::NodeProto& node : function.node()) result.body.nodes.push_back(read_node(node));
+  for (proto::NodeProto& node : *function.mutable_node()) result.body.nodes.push_back(read_node(node));
   result.body.outputs.assign(function.output().begin(), function.output().end());
-  for (const proto::AttributeProto& entry : function.attribute_proto())
+  for (proto::AttributeProto& entry : *function.mutable_attribute_proto()) {
     result.defaults.push_back(read_attribute(entry));
+  }
   return result;
 }
 
@@ -200,7 +207,7 @@ std::optional<SourceModel> try_parse(const Tensor& file) {
     StoredTensor& stored = result.graph.initializers.emplace_back(read_tensor(tensor));
     if (!raw.empty() && raw.back().size() > 0) stored.bytes = raw.back();
   }
-  for (const proto::FunctionProto& function : model.functions()) {
+  for (proto::FunctionProto& function : *model.mutable_functions()) {
     const std::string name = full_name(function.domain(), function.name(), function.overload());
     if (!result.functions.emplace(name, read_function(function)).second) fail("function '{}' is defined twice", name);
   }

@@ -77,8 +77,9 @@ Value score_bias(const Layer& layer, Value query, Value key) {
 }
 
 /// Attention step by step, for a soft cap or for the scores as an output. Gives the result and those scores.
-Outputs attend_in_steps(const Layer& layer, Value query, Value key, Value value, Value bias, Value scale) {
+Outputs attend_in_steps(const Layer& layer, Value query, Value key, Value value, Value scale) {
   const LayerBuilder& build = layer.build;
+  const Value bias = score_bias(layer, query, key);
   const Value products = build(ops::MatMul, {build.widen(query), build.widen(key)}, {{"transpose_b", true}});
   const Value scaled = build.multiply(products, build.widen(scale));
   const double cap = layer.real("softcap", 0);
@@ -94,6 +95,22 @@ Outputs attend_in_steps(const Layer& layer, Value query, Value key, Value value,
           build.convert(stages[layer.integer("qk_matmul_output_mode", 0)], query.type())};
 }
 
+/// Gives the result, and no scores. A query that may see no key gives zeros.
+Outputs attend_at_once(const Layer& layer, Value query, Value key, Value value, Value scale) {
+  const bool may_mask_all =
+      layer.optional_input(3) || layer.optional_input(6) || layer.integer("left_window_size", -1) >= 0;
+  const bool only_causal = layer.flag("is_causal") && !may_mask_all && !layer.optional_input(4);
+  const Value bias = only_causal ? Value{} : score_bias(layer, query, key);
+  const Value mask = bias ? bias : layer.build.scalar(query.type(), 0);
+  return {layer.build(ops::ScaledDotProductAttention, {query, key, value, mask, scale},
+                      {{"causal", only_causal}, {"nan_as_zero", may_mask_all}}),
+          Value{}};
+}
+
+Value default_scale(const LayerBuilder& build, Value query) {
+  return build.apply(ops::Power, build.convert(build.size(query, 3), f32), -0.5);
+}
+
 Outputs attention(const Layer& layer) {
   const LayerBuilder& build = layer.build;
   const Value query = by_head(layer, 0, "q_num_heads");
@@ -105,23 +122,13 @@ Outputs attention(const Layer& layer) {
   }
   const Value key = share_heads(build, present_key, query);
   const Value value = build.convert(share_heads(build, present_value, query), query.type());
-  const Value bias = score_bias(layer, query, key);
-  const Value scale =
-      build.convert(layer.has("scale") ? build.scalar(f32, layer.real("scale"))
-                                       : build.apply(ops::Power, build.convert(build.size(query, 3), f32), -0.5),
-                    query.type());
-  Outputs results(2);
-  if (layer.has_output(3) || layer.real("softcap", 0) > 0) {
-    results = attend_in_steps(layer, query, key, value, bias, scale);
-  } else {
-    // A query that may see no key gives zeros. Causality alone leaves each query a key.
-    const bool may_mask_all = layer.optional_input(3) || layer.optional_input(6) || layer.has("left_window_size");
-    results[0] =
-        build(ops::ScaledDotProductAttention, {query, key, value, bias ? bias : build.scalar(query.type(), 0), scale},
-              {{"causal", false}, {"nan_as_zero", bias && may_mask_all}});
-  }
-  if (layer.input(0).rank() == 3) results[0] = build.reshape(build.transpose(results[0], {0, 2, 1, 3}), {0, 0, -1});
-  return {results[0], present_key, present_value, results[1]};
+  const Value given_scale = layer.has("scale") ? build.scalar(f32, layer.real("scale")) : default_scale(build, query);
+  const Value scale = build.convert(given_scale, query.type());
+  const bool in_steps = layer.has_output(3) || layer.real("softcap", 0) > 0;
+  const Outputs results = (in_steps ? attend_in_steps : attend_at_once)(layer, query, key, value, scale);
+  Value y = results[0];
+  if (layer.input(0).rank() == 3) y = build.reshape(build.transpose(y, {0, 2, 1, 3}), {0, 0, -1});
+  return {y, present_key, present_value, results[1]};
 }
 
 Outputs rotary_embedding(const Layer& layer) {

@@ -13,7 +13,7 @@ PartialShape kernel_of(const Layer& layer) {
     fail("weights of shape {} do not fit an input of shape {}", to_string(weights), to_string(layer.input(0).shape()));
   }
   PartialShape kernel(weights.begin() + 2, weights.end());
-  const PartialShape stated = to_partial(layer.integers("kernel_shape", Ints{}));
+  PartialShape stated = to_partial(layer.integers("kernel_shape", Ints{}));
   if (stated.empty()) return kernel;
   if (!compatible(stated, kernel))
     fail("kernel_shape {} does not fit weights {}", to_string(stated), to_string(weights));

@@ -43,6 +43,7 @@ Outputs affine_grid(const Layer& layer) {
   return {build.convert(grid, layer.input(0).type())};
 }
 
+/// Averages only: ONNX's "max" takes the largest weighted corner, and the IR's the largest sample.
 Outputs roi_align(const Layer& layer) {
   const std::string mode = layer.text("coordinate_transformation_mode", layer.opset < 16 ? "" : "half_pixel");
   return {layer.build(ops::ROIAlign, layer.inputs(),
@@ -50,7 +51,7 @@ Outputs roi_align(const Layer& layer) {
                        {"pooled_w", layer.integer("output_width", 1)},
                        {"sampling_ratio", layer.integer("sampling_ratio", 0)},
                        {"spatial_scale", layer.real("spatial_scale", 1)},
-                       {"mode", layer.text("mode", "avg")},
+                       {"mode", "avg"},
                        {"aligned_mode", mode == "half_pixel" ? "half_pixel_for_nn" : "asymmetric"}})};
 }
 
@@ -72,7 +73,7 @@ constexpr Operator operators[] = {
      "align_corners mode=nearest|linear|bilinear|cubic|bicubic padding_mode=zeros|border|reflection"},
     {"AffineGrid", affine_grid, 2, "align_corners"},
     {"RoiAlign", roi_align, 3,
-     "coordinate_transformation_mode=half_pixel|output_half_pixel mode=avg|max output_height output_width "
+     "coordinate_transformation_mode=half_pixel|output_half_pixel mode=avg output_height output_width "
      "sampling_ratio spatial_scale"},
     {"NonMaxSuppression", non_max_suppression, 5, "center_point_box=0|1"},
 };
