@@ -22,8 +22,11 @@ Value hide_later_keys(const Builder& build, Value scores, Value query, Value key
 Value attention_in_pieces(const Builder& build, const std::vector<Value>& inputs, const Attributes& attributes) {
   Value scores = build(ops::MatMul, {inputs[0], inputs[1]}, {{"transpose_b", true}});
   scores = build(ops::Multiply, {scores, inputs[4]});
-  if (scalar_of(inputs[3]) != 0) scores = build(ops::Add, {scores, inputs[3]});
-  if (attributes.flag("causal")) scores = hide_later_keys(build, scores, inputs[0], inputs[1]);
+  if (attributes.flag("causal")) {
+    scores = hide_later_keys(build, scores, inputs[0], inputs[1]);
+  } else if (scalar_of(inputs[3]) != 0) {
+    scores = build(ops::Add, {scores, inputs[3]});
+  }
   Value weights = build(ops::Softmax, {scores}, {{"axis", scores.rank() - 1}});
   if (attributes.flag("nan_as_zero")) {
     weights = build(ops::Select, {build(ops::IsNaN, {weights}), build.scalar(weights.type(), 0), weights});
@@ -31,13 +34,12 @@ Value attention_in_pieces(const Builder& build, const std::vector<Value>& inputs
   return build(ops::MatMul, {weights, inputs[2]});
 }
 
-/// The IR's attention has no `nan_as_zero`, ignores the mask if it is causal, and takes neither plain matrices nor a
-/// mask of rank 1.
+/// The IR's attention has no `nan_as_zero`, and takes neither plain matrices nor a mask of rank 1.
 bool is_attention_beyond_ir(const Node& node) {
   if (!node.is(ops::ScaledDotProductAttention)) return false;
   const auto is_matrix = [](Value input) { return input.rank() < 3; };
-  const bool has_both_masks = node.attributes.flag("causal") && scalar_of(node.inputs[3]) != 0;
-  return node.attributes.flag("nan_as_zero") || has_both_masks || node.inputs[3].rank() == 1 ||
+
+  return node.attributes.flag("nan_as_zero") || node.inputs[3].rank() == 1 ||
          std::ranges::any_of(std::span(node.inputs).first(3), is_matrix);
 }
 

@@ -252,11 +252,11 @@ TEST(Lowering, GivesPiecesThatAreRecognisedAgain) {
   EXPECT_TRUE(computes_the_same(again, n));
 }
 
-TEST(Lowering, KeepsBothMasksOfCausalAttention) {
+TEST(Lowering, KeepsAttentionCausal) {
   Net n;
   n.output(n(ScaledDotProductAttention,
              {heads(n, {2}), heads(n, {2}), heads(n, {2}), n.random_input({5, 5}, {0, 1}), n.scalar(0.5)},
-             {{"causal", true}}));
+             {{"causal", true}, {"nan_as_zero", true}}));
   const Graph lowered = lower_for_ir(n.graph);
   EXPECT_EQ(count_of(lowered, ScaledDotProductAttention), 0);
   EXPECT_TRUE(computes_the_same(lowered, n));
