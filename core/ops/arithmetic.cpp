@@ -40,7 +40,7 @@ Loop number_loop(Operation operation) {
     case Operation::mod: return loop<T, mod<T>>;
     case Operation::floor_mod: return loop<T, floor_mod<T>>;
     case Operation::power: return loop<T, power<T>>;
-    case Operation::maximum: return loop<T, [](T a, T b) { return a > b || is_nan(a) ? a : b; }>;
+    case Operation::maximum: return loop<T, [](T a, T b) { return b < a || is_nan(a) ? a : b; }>;
     case Operation::minimum: return loop<T, [](T a, T b) { return a < b || is_nan(a) ? a : b; }>;
     case Operation::prelu: return loop<T, [](T x, T slope) { return is_negative(x) ? multiply(x, slope) : x; }>;
     case Operation::equal: return loop<W, std::equal_to<W>{}>;

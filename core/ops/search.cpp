@@ -24,7 +24,7 @@ Outputs top_k_rule(const Operands& operands) {
 /// Unsigned integers in the order of the elements. NaN is above every number, and the two zeros are equal.
 Tensor order_keys(const Tensor& x) {
   constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63U;
-  const Tensor wide = x.converted(widest_type(x.type()));
+  Tensor wide = x.converted(widest_type(x.type()));
   if (wide.type() == u64) return wide;
   Tensor keys = Tensor::copy_of(u64, x.shape(), wide.bytes().data());
   const bool floats = wide.type() == f64;

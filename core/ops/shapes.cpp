@@ -100,8 +100,11 @@ void copy_input(const KernelCall& call) { store(call.inputs[0], call.outputs[0])
 Outputs reshape_rule(const Operands& operands) {
   const PartialShape& input = operands[0].shape;
   std::vector<Dim> target = integer_list(operands[1], "the target shape");
-  // The IR's way to ask for a scalar with no empty tensor.
-  if (operands[1].rank() == 0 && compatible(target.front(), 1)) target.clear();
+  if (operands[1].rank() == 0) {
+    // The IR's way to ask for a scalar with no empty tensor.
+    if (!compatible(target.front(), 1)) fail("the target shape must be a list, or the scalar 1");
+    target.clear();
+  }
   if (std::ranges::count(target, Dim(-1)) > 1) fail("the target shape {} has more than one -1", to_string(target));
   const bool special_zero = operands.attributes.flag("special_zero");
 

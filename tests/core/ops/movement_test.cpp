@@ -61,6 +61,7 @@ TEST(Reshape, ResolvesItsTarget) {
       {Reshape, "[8,10]; (1,10)", "error: cannot reshape [8,10] to [1,10]", zero_copies},
       {Reshape, "[?,10]; (0,-1,3)", "error: cannot reshape [?,10] to [0,-1,3]", zero_copies},
       {Reshape, "[4]; (0,-1)", "error: cannot reshape", zero_is_zero},
+      {Reshape, "[2,2]; #4", "error: must be a list, or the scalar 1", zero_copies},
       {Reshape, "[4]; (-1,-1)", "error: more than one -1", zero_copies},
       {Reshape, "[4]; (-2,-2)", "error: a size below -1", zero_copies},
       {Reshape, "[4]; (4,0)", "error: has no size to copy", zero_copies},
