@@ -137,6 +137,7 @@ class Reader {
       const bool is_known = static_cast<bool>(find_translation(layer.type, "opset" + std::to_string(newest_opset)));
       throw Unsupported(is_known ? "version '" + std::string(version) + "' is not supported" : "");
     }
+    if (layer.is("parameter") && !layer.inputs.empty()) fail("it has inputs, but takes none");
     Values inputs;
     for (const Source source : layer.inputs) {
       if (!inputs.emplace_back(value_of(source))) return {};
@@ -185,6 +186,7 @@ class Reader {
 
   Value read_input(std::size_t index, LayerReader& reader) {
     const Layer& layer = layers()[index];
+    reader.ignore({"cacheable"});
     Names names = names_of({index, 0});
     for (const std::string& name : names) {
       if (!input_names_.insert(name).second) fail("another input is named '{}' too", name);

@@ -217,26 +217,10 @@ Values prior_box_clustered(LayerReader& layer) {
 }
 
 Values detection_output_1(LayerReader& layer) {
-  layer.ignore({"num_classes",
-                "eta",
-                "visualize",
-                "visualize_threshold",
-                "save_file",
-                "output_directory",
-                "output_name_prefix",
-                "output_format",
-                "label_map_file",
-                "name_size_file",
-                "num_test_image",
-                "prob",
-                "resize_mode",
-                "height",
-                "width",
-                "height_scale",
-                "width_scale",
-                "pad_mode",
-                "pad_value",
-                "interp_mode"});
+  layer.ignore({"num_classes", "clip", "eta", "prob", "resize_mode", "interp_mode", "pad_mode", "pad_value"});
+  layer.ignore({"height", "width", "height_scale", "width_scale", "visualize", "visualize_threshold", "save_file"});
+  layer.ignore({"output_directory", "output_name_prefix", "output_format", "label_map_file", "name_size_file"});
+  layer.ignore({"num_test_image"});
   return layer.add(ops::DetectionOutput);
 }
 

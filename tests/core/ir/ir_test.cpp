@@ -147,6 +147,7 @@ TEST_F(Ir, RefusesBrokenFiles) {
   EXPECT_TRUE(is_refused({{"to-port=\"1\"", "to-port=\"0\""}}, {"layer 'sum'", "two edges"}));
   EXPECT_TRUE(is_refused({{"<edge from-layer=\"3\"", "<note from-layer=\"3\""}}, {"layer 'sum'", "no edge"}));
   EXPECT_TRUE(is_refused({{R"("3" from-port="0")", R"("7" from-port="1")"}}, {"cycle"}));
+  EXPECT_TRUE(is_refused({{"Elu", "Parameter"}}, {"layer 'act'", "takes none"}));
   EXPECT_TRUE(is_refused({{"0.5", "0,5"}}, {"layer 'act' (Elu)", "alpha is '0,5'"}));
   EXPECT_TRUE(is_refused({{"1..8, 2", "3"}}, {"m.v1.xml: layer 'sum' (Add): shapes"}));
   EXPECT_TRUE(is_refused({{"size=\"8\"", "size=\"4\""}}, {"layer 'w'", "needs 8"}));
