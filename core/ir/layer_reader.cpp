@@ -55,7 +55,7 @@ std::optional<AttributeValue> LayerReader::value(std::string_view name, const At
   if (std::holds_alternative<ElementType>(like) && !parse_type(written)) {
     throw Unsupported("element type '" + std::string(written) + "' is not supported");
   }
-  const AttributeValue parsed = parse_attribute(written, like, name);
+  AttributeValue parsed = parse_attribute(written, like, name);
   if (widens_f16_ && parsed == AttributeValue(f16)) return f32;
   if (name == "auto_pad" && to_string(parsed) == "notset") return "explicit";
   if (name == "auto_pad" && to_string(parsed) == "auto") return "same_upper";

@@ -38,7 +38,7 @@ AttributeValue parse_attribute(std::string_view text, const AttributeValue& like
   if (std::holds_alternative<double>(like)) return parse_number<double>(text, name);
   if (std::holds_alternative<Ints>(like)) return parse_numbers<std::int64_t>(text, name);
   if (std::holds_alternative<Reals>(like)) return parse_numbers<double>(text, name);
-  const std::string word = lower_case(trimmed(text));
+  std::string word = lower_case(trimmed(text));
   if (std::holds_alternative<std::string>(like)) return word;
   if (std::holds_alternative<bool>(like)) {
     if (word == "true" || word == "1") return true;

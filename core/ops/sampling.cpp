@@ -154,7 +154,7 @@ std::vector<std::vector<Taps>> bin_samples(const Attributes& attributes, double 
     for (int step = 0; step < count; ++step) {
       Taps& taps = samples[index].emplace_back();
       const double x = place(start) + (static_cast<double>(index) + (step + 0.5) / count) * bin;
-      if (!(x >= -1 && x <= last + 1)) continue;
+      if (std::isnan(x) || x < -1 || x > last + 1) continue;
       const double inside = std::clamp(x, 0.0, last);
       const double below = std::floor(inside);
       taps.add(below, 1 - (inside - below));

@@ -79,7 +79,7 @@ def assert_written_well(path, inputs, expected, tolerance=1e-5):
     written = path.with_name("written.xml")
     tercet("convert", path, "-o", written)
     assert_same(run_openvino(written, inputs), expected, "OpenVINO on Tercet's file", tolerance)
-    assert_same(run_model(written, inputs, "REFERENCE"), expected, "Tercet on its own file", tolerance)
+    assert_same(run_model(written, inputs, "CPU"), expected, "Tercet on its own file", tolerance)
 
 
 def assert_agrees(build, folder):
