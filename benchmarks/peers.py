@@ -3,6 +3,7 @@
 import argparse
 import os
 import statistics
+import sys
 import time
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,7 +12,8 @@ import numpy as np
 
 # Both engines report their use to their makers unless told otherwise before they are imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+# OpenVINO does so from its converter, which it loads unless that cannot be imported.
+sys.modules.update(dict.fromkeys(["openvino.tools.ovc", "openvino_telemetry"]))  # type: ignore[arg-type]
 
 WARM_UP_RUNS = 2
 

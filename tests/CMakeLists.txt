@@ -5,7 +5,7 @@ find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 # Tests spend their time in the library, so their own code is compiled for a quick build.
 add_compile_options(-O0)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tercet_tests ${sources})
 target_include_directories(tercet_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
 target_link_libraries(tercet_tests PRIVATE

@@ -1,3 +1,5 @@
+#include "tercet/plugin/detection_output.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -68,13 +70,16 @@ class Detector {
         background_(call.attributes.integer("background_label_id")) {}
 
   /// Writes one row for each detection, by class and then by falling score, and returns where the next would go.
-  float* write(float* row) const {
+  float* write(float* row, const ForEach& for_each) const {
     const Attributes& attributes = call_.attributes;
     const bool best_class_only = attributes.flag("decrease_label_id");
+    ByClass classes = best_class_only ? best_classes() : all_classes();
+    for_each(classes_, [&](std::int64_t label) {
+      keep_best(classes[label], attributes.integer("top_k"));
+      classes[label] = unsuppressed(classes[label]);
+    });
     std::vector<Candidate> detections;
-    for (const std::vector<Candidate>& candidates : best_class_only ? best_classes() : all_classes()) {
-      add_unsuppressed(candidates, detections);
-    }
+    for (const std::vector<Candidate>& kept : classes) detections.insert(detections.end(), kept.begin(), kept.end());
     keep_best(detections, attributes.integers("keep_top_k")[0]);
     std::ranges::stable_sort(detections, {}, &Candidate::label);
     for (const Candidate& detection : detections) {
@@ -121,7 +126,6 @@ class Detector {
         if (score > threshold && label != background_) classes[label].push_back({score, index, label});
       }
     }
-    for (std::vector<Candidate>& candidates : classes) keep_best(candidates, call_.attributes.integer("top_k"));
     return classes;
   }
 
@@ -143,7 +147,8 @@ class Detector {
     return classes;
   }
 
-  void add_unsuppressed(const std::vector<Candidate>& candidates, std::vector<Candidate>& detections) const {
+  std::vector<Candidate> unsuppressed(const std::vector<Candidate>& candidates) const {
+    std::vector<Candidate> detections;
     const auto threshold = static_cast<float>(call_.attributes.real("nms_threshold"));
     const std::int64_t keep = call_.attributes.integers("keep_top_k")[0];
     std::vector<Box> kept;
@@ -154,6 +159,7 @@ class Detector {
       kept.push_back(box);
       detections.push_back(candidate);
     }
+    return detections;
   }
 
   Box decode(const Candidate& candidate) const {
@@ -196,16 +202,22 @@ class Detector {
 };
 
 void detect(const KernelCall& call) {
+  write_detections(call, [](std::int64_t count, const std::function<void(std::int64_t)>& task) {
+    for (std::int64_t index = 0; index < count; ++index) task(index);
+  });
+}
+
+}  // namespace
+
+void write_detections(const KernelCall& call, const ForEach& for_each) {
   const std::span<float> output = call.outputs[0].data<float>();
   std::ranges::fill(output, 0);
   float* row = output.data();
   for (std::int64_t image = 0; image < call.inputs[locations].shape()[0]; ++image) {
-    row = Detector(call, image).write(row);
+    row = Detector(call, image).write(row, for_each);
   }
   if (row != output.data() + output.size()) *row = -1;
 }
-
-}  // namespace
 
 const Op ops::DetectionOutput({
     .name = "DetectionOutput",

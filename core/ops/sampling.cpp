@@ -1,25 +1,13 @@
 // Ops that read a picture at coordinates that are data.
 #include <algorithm>
-#include <array>
-#include <cmath>
 
 #include "core/ops/common.hpp"
-#include "core/ops/cubic.hpp"
+#include "tercet/plugin/sample_points.hpp"
 
 namespace tercet {
 namespace {
 
-/// The elements along one axis that make up one sample. A sample outside the picture may have none.
-struct Taps {
-  int count = 0;
-  std::array<std::int64_t, 4> sources{};
-  std::array<double, 4> weights{};
-
-  void add(double source, double weight) {
-    sources[count] = static_cast<std::int64_t>(source);
-    weights[count++] = weight;
-  }
-};
+using Taps = SampleTaps;
 
 double sample(const double* plane, std::int64_t width, const Taps& rows, const Taps& columns) {
   double sum = 0;
@@ -47,50 +35,6 @@ Outputs grid_sample_rule(const Operands& operands) {
   return {{operands[0].type, {batch, operands[0].shape[1], grid[1], grid[2]}}};
 }
 
-/// One axis of a GridSample's input.
-class GridAxis {
- public:
-  GridAxis(const Attributes& attributes, std::int64_t size)
-      : mode_(attributes.text("mode")),
-        padding_(attributes.text("padding_mode")),
-        last_(static_cast<double>(size - 1)),
-        margin_(attributes.flag("align_corners") ? 0 : 0.5) {}
-
-  /// -1 and 1 are the ends of the axis.
-  Taps taps_at(double coordinate) const {
-    double x = (coordinate + 1) / 2 * (last_ + 2 * margin_) - margin_;
-    if (mode_ != "bicubic") x = padded(x);
-    Taps taps;
-    const auto add = [&](double place, double weight) {
-      const double source = padded(place);
-      if (source >= 0 && source <= last_) taps.add(source, weight);
-    };
-    const double below = std::floor(x);
-    if (mode_ == "nearest") {
-      add(std::nearbyint(x), 1);
-    } else if (mode_ == "bilinear") {
-      add(below, 1 - (x - below));
-      add(below + 1, x - below);
-    } else {
-      for (int tap = -1; tap <= 2; ++tap) add(below + tap, cubic_weight(std::abs(below + tap - x), -0.75));
-    }
-    return taps;
-  }
-
- private:
-  double padded(double x) const {
-    if (padding_ == "zeros") return x;
-    const double length = last_ + 2 * margin_;
-    if (padding_ == "reflection" && length > 0) x = std::abs(std::remainder(x + margin_, 2 * length)) - margin_;
-    return std::clamp(x, 0.0, last_);
-  }
-
-  std::string_view mode_, padding_;
-  double last_;
-  /// How far the ends of the axis lie outside the centres of its first and last elements.
-  double margin_;
-};
-
 void grid_sample(const KernelCall& call) {
   const Shape& shape = call.inputs[0].shape();
   const std::int64_t points = call.inputs[1].shape()[1] * call.inputs[1].shape()[2];
@@ -110,8 +54,6 @@ void grid_sample(const KernelCall& call) {
   }
 }
 
-constexpr std::int64_t max_samples_per_bin = 16'384;
-
 Outputs roi_align_rule(const Operands& operands) {
   require_picture(operands[0]);
   require_float(operands[1], "the boxes");
@@ -130,38 +72,6 @@ Outputs roi_align_rule(const Operands& operands) {
   }
   const Dim count = merge_sizes(operands[1].shape[0], operands[2].shape[0], "the numbers of boxes and of indices");
   return {{operands[0].type, {count, operands[0].shape[1], height, width}}};
-}
-
-/// The samples of each bin along one axis of a box.
-std::vector<std::vector<Taps>> bin_samples(const Attributes& attributes, double start, double end, std::int64_t bins,
-                                           std::int64_t size) {
-  const std::string& mode = attributes.text("aligned_mode");
-  const auto scale = static_cast<float>(attributes.real("spatial_scale"));
-  const auto place = [&](double x) {
-    return static_cast<float>(mode == "half_pixel" ? x + 0.5 : x) * scale - (mode == "asymmetric" ? 0 : 0.5F);
-  };
-  const float length = place(end) - place(start);
-  const double bin = (mode == "asymmetric" ? std::max(length, 1.0F) : length) / static_cast<float>(bins);
-  const auto ratio = static_cast<double>(attributes.integer("sampling_ratio"));
-  const double count = ratio > 0 ? ratio : std::ceil(bin);
-  if (!(count <= max_samples_per_bin)) {
-    fail("a box from {} to {} is past the limit of {} samples along a bin", start, end, max_samples_per_bin);
-  }
-
-  const auto last = static_cast<double>(size - 1);
-  std::vector<std::vector<Taps>> samples(bins);
-  for (std::int64_t index = 0; index < bins; ++index) {
-    for (int step = 0; step < count; ++step) {
-      Taps& taps = samples[index].emplace_back();
-      const double x = place(start) + (static_cast<double>(index) + (step + 0.5) / count) * bin;
-      if (std::isnan(x) || x < -1 || x > last + 1) continue;
-      const double inside = std::clamp(x, 0.0, last);
-      const double below = std::floor(inside);
-      taps.add(below, 1 - (inside - below));
-      taps.add(std::min(below + 1, last), inside - below);
-    }
-  }
-  return samples;
 }
 
 /// As in OpenVINO, the largest sample counts as no less than 0.

@@ -171,7 +171,8 @@ void Inference::load_inputs() {
   if (bindings_changed_) find_overlaps();
   for (std::size_t index = 0; index < inputs_.size(); ++index) {
     if (!inputs_[index]) fail("input '{}' was not set", program_->inputs[index].name());
-    slots_[index] = input_overlaps_[index] ? inputs_[index].clone() : inputs_[index];
+    slots_[index] = inputs_[index];
+    if (input_overlaps_[index]) slots_[index] = inputs_[index].clone();
   }
 }
 

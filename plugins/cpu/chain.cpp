@@ -25,6 +25,56 @@ void apply_link(const Link& link, Rows chain, Rows operand, float* out, Index ou
   apply_pointwise({link.function, link.low, link.high, chain, operand, out, out_stride, rows, columns});
 }
 
+/// A rough cost of one link on one element.
+double link_cycles(const Link& link) {
+  const bool cheap = link.function == Pointwise::clamp || link.function >= Pointwise::add;
+  return (cheap ? 1.5 : 8.0) / static_cast<double>(vector_unit().lanes);
+}
+
+/// Operand 0 is the output, 1 the chain's start, and the links' own follow.
+struct ChainStep {
+  std::span<const Link> links;
+  std::vector<Address> addresses;
+  LoopNest nest;
+
+  void run_block(const Frame& frame, const LoopNest::Block& block) const {
+    const auto rows_of = [&](std::size_t operand) {
+      return Rows{frame.at(addresses[operand]) + block.offsets[operand], nest.row_stride(operand),
+                  nest.column_stride(operand)};
+    };
+    float* const out = frame.at(addresses[0]) + block.offsets[0];
+    std::size_t next_operand = 2;
+    for (const Link& link : links) {
+      apply_link(link, rows_of(&link == links.data() ? 1 : 0), link.operand ? rows_of(next_operand++) : Rows{}, out,
+                 nest.row_stride(0), block.rows, block.columns);
+    }
+  }
+
+  void operator()(const Frame& frame) const {
+    nest.for_each_block(frame.workers, std::ssize(links),
+                        [&](const LoopNest::Block& block) { run_block(frame, block); });
+  }
+};
+
+RowKernel rows_of_chain(const ChainStep& step) {
+  const LoopNest& nest = step.nest;
+  const Index columns = nest.flat_columns();
+  RowKernel kernel{.rows = nest.flat_rows(),
+                   .output = step.addresses[0],
+                   .row_bytes = columns * Index{sizeof(float)},
+                   .dense = nest.flat_stride(0) == columns,
+                   .input = step.addresses[1]};
+  if (const Index stride = nest.flat_stride(1); stride > 0) {
+    kernel.reach = [=](Span rows) { return Span{rows.begin * stride, (rows.end - 1) * stride + columns}; };
+  }
+  for (const Address& operand : std::span(step.addresses).subspan(2)) kernel.side_inputs.push_back(operand.buffer);
+  kernel.run = [step](const Frame& frame, Span rows, int) {
+    step.nest.for_each_block_of(rows, [&](const LoopNest::Block& block) { step.run_block(frame, block); });
+  };
+  for (const Link& link : step.links) kernel.cycles += link_cycles(link) * static_cast<double>(kernel.rows * columns);
+  return kernel;
+}
+
 /// One step for links that all give `shape`.
 void plan_links(Planner& planner, ValueId start, std::span<const Link> links, const Shape& shape) {
   std::vector<View> views{planner.view(start)};
@@ -45,20 +95,9 @@ void plan_links(Planner& planner, ValueId start, std::span<const Link> links, co
 
   std::vector<Address> addresses(views.size());
   std::ranges::transform(views, addresses.begin(), &View::address);
-  planner.add_step("pointwise", [links, addresses, nest = LoopNest(views)](const Frame& frame) {
-    nest.for_each_block(frame.workers, std::ssize(links), [&](const LoopNest::Block& block) {
-      const auto rows_of = [&](std::size_t operand) {
-        return Rows{frame.at(addresses[operand]) + block.offsets[operand], nest.row_stride(operand),
-                    nest.column_stride(operand)};
-      };
-      float* const out = frame.at(addresses[0]) + block.offsets[0];
-      std::size_t next_operand = 2;
-      for (const Link& link : links) {
-        apply_link(link, rows_of(&link == links.data() ? 1 : 0), link.operand ? rows_of(next_operand++) : Rows{}, out,
-                   nest.row_stride(0), block.rows, block.columns);
-      }
-    });
-  });
+  const ChainStep step{links, std::move(addresses), LoopNest(views)};
+  planner.add_step("pointwise", step);
+  if (step.nest.is_flat() && views.front().size() > 0) planner.offer_rows(rows_of_chain(step));
 }
 
 }  // namespace
@@ -117,6 +156,7 @@ Destination::Destination(Planner& planner, const Layout& layout, bool in_registe
   }
   const View view = planner.allocate(value, layout);
   address_ = view.address;
+  columns_ = view.size(std::span(layout.order).last(std::min(layout.column_axes, layout.order.size())));
   stride_ = view.row_stride(layout.order, layout.column_axes).value();
 }
 
@@ -154,6 +194,20 @@ void Destination::move_links_to_registers() {
     ++next;
   }
   links_.erase(links_.begin(), next);
+}
+
+RowKernel Destination::describe_rows(Index rows, Index matrix_rows) const {
+  const Index elements = matrix_rows * columns_;
+  RowKernel kernel{
+      .rows = rows, .output = address_, .row_bytes = elements * Index{sizeof(float)}, .dense = stride_ == columns_};
+  for (const std::optional<Operand>& operand : {bias_, residual_}) {
+    if (operand) kernel.side_inputs.push_back(operand->address.buffer);
+  }
+  for (const auto& [link, operand] : links_) {
+    if (link->operand) kernel.side_inputs.push_back(operand.address.buffer);
+    kernel.cycles += link_cycles(*link) * static_cast<double>(rows * elements);
+  }
+  return kernel;
 }
 
 Finish Destination::finish(const Frame& frame, Index row, Index column) const {

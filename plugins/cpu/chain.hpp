@@ -31,6 +31,9 @@ class Destination {
   /// Applies the links that `finish` leaves, to a block that has been written.
   void complete(const Frame& frame, Index row, Index column, Index rows, Index columns) const;
 
+  /// The output's side of a `RowKernel`, each of whose rows is `matrix_rows` of these, and the links' cycles.
+  RowKernel describe_rows(Index rows, Index matrix_rows = 1) const;
+
  private:
   struct Operand {
     Address address;
@@ -47,6 +50,7 @@ class Destination {
 
   Address address_;
   Index stride_ = 0;
+  Index columns_ = 0;
   std::optional<Operand> bias_;
   std::optional<Operand> residual_;
   Finish bounds_;

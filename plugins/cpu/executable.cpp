@@ -1,5 +1,6 @@
 #include "plugins/cpu/executable.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include "plugins/cpu/network.hpp"
@@ -40,18 +41,21 @@ class CpuPlan final : public Plan {
       : schedule_(std::move(schedule)), workspace_(workspace), times_(schedule_.steps.size()) {}
 
   void run(const RunCall& call) override {
-    const Frame frame = bind(call);
+    const Workers::Shift shift(workspace_.workers);
+    Frame frame = bind(call);
+    if (workspace_.profiling) std::ranges::fill(times_, Clock::duration());
     for (std::size_t index = 0; index < schedule_.steps.size(); ++index) {
       const Step& step = schedule_.steps[index];
       if (!step.run) continue;
       call.throw_if_cancelled();
       const Clock::time_point start = workspace_.profiling ? Clock::now() : Clock::time_point();
+      if (workspace_.profiling) frame.times = &times_[index];
       try {
         step.run(frame);
       } catch (...) {
         rethrow_with_context(describe_layer(step.layer->names.front(), op_name(*step.layer)));
       }
-      if (workspace_.profiling) times_[index] = Clock::now() - start;
+      if (workspace_.profiling) times_[index] += Clock::now() - start;
     }
   }
 

@@ -69,6 +69,17 @@ LoopNest::Block LoopNest::block(Index index) const {
   return result;
 }
 
+void LoopNest::for_each_block_of(Span rows, const std::function<void(const Block&)>& visit) const {
+  const Index piece = std::max<Index>(block_elements / flat_columns(), 1);
+  for (Index first = rows.begin; first < rows.end; first += piece) {
+    const Index count = std::min(piece, rows.end - first);
+    Block part = rows_.size > 1 ? Block{count, columns_.size, {}} : Block{1, count, {}};
+    for (std::size_t operand = 0; operand < max_operands; ++operand)
+      part.offsets[operand] = first * flat_stride(operand);
+    visit(part);
+  }
+}
+
 AxisWalk::AxisWalk(const View& view, const Ints& axes) : size_(view.size(axes)) {
   for (std::size_t place = axes.size(); place-- > 0;) {
     const Index size = view.shape[axes[place]];
@@ -82,6 +93,23 @@ AxisWalk::AxisWalk(const View& view, const Ints& axes) : size_(view.size(axes)) 
       strides_.push_back(stride);
     }
   }
+}
+
+bool AxisWalk::is_rising() const {
+  Index span = 0;
+  for (std::size_t axis = 0; axis < sizes_.size(); ++axis) {
+    if (strides_[axis] < span) return false;
+    span += (sizes_[axis] - 1) * strides_[axis];
+  }
+  return true;
+}
+
+Span AxisWalk::extent() const {
+  Span result{0, 1};
+  for (std::size_t axis = 0; axis < sizes_.size(); ++axis) {
+    (strides_[axis] < 0 ? result.begin : result.end) += (sizes_[axis] - 1) * strides_[axis];
+  }
+  return result;
 }
 
 Index AxisWalk::offset(Index position) const {

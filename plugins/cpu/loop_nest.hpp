@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "plugins/cpu/frame.hpp"
+#include "plugins/cpu/row_kernel.hpp"
 
 namespace tercet::cpu {
 
@@ -36,6 +36,13 @@ class LoopNest {
     });
   }
 
+  /// A nest of at most two loops can be walked in parts: by its rows, or by its elements if it has one row.
+  bool is_flat() const { return outer_.empty(); }
+  Index flat_rows() const { return rows_.size > 1 ? rows_.size : columns_.size; }
+  Index flat_columns() const { return rows_.size > 1 ? columns_.size : 1; }
+  Index flat_stride(std::size_t operand) const { return rows_.size > 1 ? row_stride(operand) : column_stride(operand); }
+  void for_each_block_of(Span rows, const std::function<void(const Block&)>& visit) const;
+
  private:
   struct Loop {
     Index size = 1;
@@ -60,6 +67,10 @@ class AxisWalk {
 
   Index size() const { return size_; }
   bool is_consecutive() const { return sizes_.size() == 1 && strides_[0] == 1; }
+  /// Whether no offset is below the one before it.
+  bool is_rising() const;
+  /// From the lowest offset to past the highest.
+  Span extent() const;
   Index offset(Index position) const;
   /// Those of `count` positions from `first` on.
   void fill(Index first, Index count, Index* offsets) const;

@@ -15,7 +15,7 @@ Kernel select_kernel(const Node& node, const Compilation& compilation) {
   if (as_link(node, 0)) return {.takes_links = true};
   for (const auto select :
        {select_convolution, select_matmul, select_attention, select_pooling, select_normalization, select_reduction,
-        select_scan, select_resampling, select_movement, select_indexing, select_typed_elementwise}) {
+        select_scan, select_resampling, select_detection, select_movement, select_indexing, select_typed_elementwise}) {
     if (std::optional<Kernel> kernel = select(node, compilation)) return std::move(*kernel);
   }
   return {plan_reference};
@@ -36,6 +36,7 @@ class NetworkBuilder {
   }
 
   Network build() {
+    const Workers::Shift shift(workers_);
     for (const Node* node : graph_.nodes()) {
       if (node->inputs.empty() || fused_[node->index]) continue;
       try {

@@ -5,7 +5,6 @@
 #include "plugins/cpu/chain.hpp"
 #include "plugins/cpu/copy.hpp"
 #include "tercet/plugin/fail.hpp"
-#include "tercet/plugin/memory.hpp"
 
 namespace tercet::cpu {
 namespace {
@@ -27,7 +26,7 @@ View dense_view(std::size_t buffer, const TensorInfo& info) {
 Planner::Planner(const Network& network, Sizes sizes, int threads)
     : network_(network), sizes_(sizes), threads_(threads), views_(sizes.size()) {
   schedule_.buffers.resize(network.inputs.size() + network.outputs.size());
-  lives_.resize(schedule_.buffers.size());
+  schedule_.lives.resize(schedule_.buffers.size());
   for (std::size_t input = 0; input < network.inputs.size(); ++input) {
     views_[network.inputs[input]] = dense_view(input, *sizes[network.inputs[input]]);
   }
@@ -44,12 +43,7 @@ Schedule Planner::plan(const Network& network, Sizes sizes, int threads) {
     ++planner.time_;
   }
   planner.write_outputs();
-  Schedule& schedule = planner.schedule_;
-  std::vector<BufferLife> lives(schedule.arena_buffers.size());
-  std::ranges::transform(schedule.arena_buffers, lives.begin(),
-                         [&](std::size_t buffer) { return planner.lives_[buffer]; });
-  schedule.arena = lay_out_arena(lives, memory_alignment);
-  return std::move(schedule);
+  return finish_schedule(std::move(planner.schedule_), threads);
 }
 
 void Planner::plan_layer(const Layer& layer) {
@@ -82,7 +76,7 @@ Index Planner::macs() const { return layer_->op->macs(operands(), sizes_[layer_-
 
 View Planner::view(ValueId value) {
   if (!views_[value]) views_[value] = constant(network_.constants[value]);
-  lives_[views_[value]->address.buffer].last = time_;
+  schedule_.lives[views_[value]->address.buffer].last = time_;
   return *views_[value];
 }
 
@@ -136,24 +130,33 @@ View Planner::temporary(ElementType type, Shape shape, const Order& order) {
   const std::size_t buffer = schedule_.buffers.size();
   schedule_.buffers.push_back(nullptr);
   schedule_.arena_buffers.push_back(buffer);
-  lives_.push_back({element_count(shape) * size_of(type), time_, time_});
+  schedule_.lives.push_back({element_count(shape) * size_of(type), time_, time_});
   return View::dense({buffer}, type, std::move(shape), order);
 }
 
 View Planner::constant(const Tensor& tensor) {
   schedule_.buffers.push_back(tensor.bytes().data());
-  lives_.emplace_back();
+  schedule_.lives.emplace_back();
   return View::dense({schedule_.buffers.size() - 1}, tensor.type(), tensor.shape(), row_major(tensor.shape().size()));
 }
 
-void Planner::reserve_scratch(std::size_t bytes) {
-  constexpr Index page = 4096;
-  schedule_.scratch_bytes = std::max<std::size_t>(schedule_.scratch_bytes, round_up(bytes, page));
-}
+void Planner::reserve_scratch(std::size_t bytes) { schedule_.scratch_bytes = std::max(schedule_.scratch_bytes, bytes); }
 
 void Planner::add_step(std::string_view kernel, StepFunction run, Index macs, std::size_t table_bytes) {
   schedule_.steps.push_back({std::move(run), layer_, kernel, macs});
+  schedule_.notes.push_back({time_, nullptr});
   schedule_.table_bytes += step_bytes + table_bytes;
+}
+
+void Planner::add_step(std::string_view kernel, RowKernel rows, Index macs, std::size_t table_bytes) {
+  // A copy moves about four elements in a cycle.
+  const auto cost = static_cast<Index>(4 * rows.cycles) / rows.rows + 1;
+  const auto share_out = [run = rows.run, count = rows.rows, cost](const Frame& frame) {
+    frame.workers.for_ranges(count, cost,
+                             [&](Index begin, Index end, int worker) { run(frame, {begin, end}, worker); });
+  };
+  add_step(kernel, share_out, macs, table_bytes);
+  offer_rows(std::move(rows));
 }
 
 }  // namespace tercet::cpu

@@ -2,32 +2,10 @@
 
 #include <string_view>
 
-#include "plugins/cpu/frame.hpp"
-#include "plugins/cpu/layer.hpp"
-#include "tercet/plugin/arena_layout.hpp"
+#include "plugins/cpu/schedule.hpp"
 #include "tercet/plugin/device.hpp"
 
 namespace tercet::cpu {
-
-struct Step {
-  /// Null for a layer that only makes a view, which is listed for the counters.
-  StepFunction run;
-  const Layer* layer;
-  std::string_view kernel;
-  Index macs = 0;
-};
-
-/// A network's work for one set of sizes.
-struct Schedule {
-  std::vector<Step> steps;
-  /// By buffer: the inputs, the outputs, and then constants, whose places are known, among the arena's.
-  std::vector<std::byte*> buffers;
-  std::vector<std::size_t> arena_buffers;
-  ArenaLayout arena;
-  std::size_t scratch_bytes = 0;
-  /// Roughly what the steps hold.
-  std::size_t table_bytes = 0;
-};
 
 /// How a kernel needs a tensor to lie, given an order of the axes.
 struct Layout {
@@ -76,6 +54,10 @@ class Planner {
 
   /// `kernel` must outlive the plan. `table_bytes` is what the step holds beyond a few views.
   void add_step(std::string_view kernel, StepFunction run, Index macs = 0, std::size_t table_bytes = 0);
+  /// A step that does nothing but share out the rows of a kernel, and may be part of a pipeline.
+  void add_step(std::string_view kernel, RowKernel rows, Index macs = 0, std::size_t table_bytes = 0);
+  /// Lets the step just added be part of a pipeline.
+  void offer_rows(RowKernel rows) { schedule_.notes.back().rows = std::make_unique<RowKernel>(std::move(rows)); }
   /// Tells that the layer's kernel applies its links. Otherwise they get a step of their own.
   void take_chain() { chain_taken_ = true; }
 
@@ -89,10 +71,8 @@ class Planner {
   const Network& network_;
   Sizes sizes_;
   int threads_;
-  Schedule schedule_;
+  DraftSchedule schedule_;
   std::vector<std::optional<View>> views_;
-  /// By buffer; only those of the arena have bytes.
-  std::vector<BufferLife> lives_;
 
   std::size_t time_ = 0;
   const Layer* layer_ = nullptr;

@@ -1,24 +1,37 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
-#include <vector>
+#include <memory>
 
 namespace tercet::cpu {
 
 /// Spreads tasks over some threads of the current TBB arena. One caller at a time.
+/// Layers can be a few microseconds long, which is what a TBB fork and join takes between distant cores. So the
+/// helpers are TBB tasks that stay, waiting for work, from the first call that needs them to the end of the `Shift`.
 class Workers {
  public:
-  explicit Workers(int count) : shares_(count) {}
+  explicit Workers(int count);
+  ~Workers();
 
-  int count() const { return static_cast<int>(shares_.size()); }
+  /// All calls that may spread work must lie within one of these.
+  class Shift {
+   public:
+    explicit Shift(Workers& workers) : workers_(workers) {}
+    Shift(const Shift&) = delete;
+    ~Shift() { workers_.dismiss(); }
+
+   private:
+    Workers& workers_;
+  };
+
+  int count() const { return count_; }
 
   /// Calls `task(index, worker)` for each index below `tasks`. Each worker starts on an equal share in order, so
   /// it meets the same part of a tensor in layer after layer, and then helps the others with theirs.
   template <class Task>
   void for_each(std::int64_t tasks, const Task& task) {
-    if (tasks <= 1 || shares_.size() == 1) {
+    if (tasks <= 1 || count_ == 1) {
       for (std::int64_t index = 0; index < tasks; ++index) task(index, 0);
       return;
     }
@@ -42,13 +55,13 @@ class Workers {
   }
 
  private:
-  struct alignas(128) Share {
-    std::atomic<std::int64_t> next;
-  };
+  class Team;
 
   void spread(std::int64_t tasks, const void* task, void (*call)(const void*, std::int64_t, int));
+  void dismiss();
 
-  std::vector<Share> shares_;
+  int count_;
+  std::unique_ptr<Team> team_;
 };
 
 }  // namespace tercet::cpu

@@ -86,13 +86,14 @@ extern const Op AvgPool;  ///< kernel, rounding_type, exclude-pad
 // Products.
 extern const Op MatMul;  ///< transpose_a, transpose_b
 /// (query [..., L, E], key [..., S, E], value [..., S, V], mask, scale); causal. The mask is added to the scaled
-/// scores, and broadcasts to [..., L, S]; a scalar 0 stands for none. The scale is a scalar.
+/// scores, and broadcasts to [..., L, S]; a scalar 0 stands for none, and `causal` ignores it. The scale is a scalar.
 /// Internal: nan_as_zero turns the NaNs that the softmax gives, as for a row that is all masked, into zeros.
 extern const Op ScaledDotProductAttention;
 
 // Resampling.
-/// (x, scales or sizes, axes); mode: "nearest", "linear", "linear_onnx" or "cubic", shape_calculation_mode: "sizes"
-/// or "scales", coordinate_transformation_mode, nearest_mode, antialias, cube_coeff. The axes are constant.
+/// (x, scales or sizes, axes); mode: "nearest", "linear", "linear_onnx", "cubic", "bilinear_pillow" or
+/// "bicubic_pillow", shape_calculation_mode: "sizes" or "scales", coordinate_transformation_mode, nearest_mode,
+/// antialias, cube_coeff. The axes are constant.
 extern const Op Interpolate;
 extern const Op GridSample;  ///< (x, grid); align_corners, mode, padding_mode
 /// (x, boxes, batch indices); pooled_h, pooled_w, sampling_ratio, spatial_scale, mode, aligned_mode

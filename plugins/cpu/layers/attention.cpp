@@ -79,6 +79,22 @@ struct AttentionStep {
     });
   }
 
+  /// Turns the scores of the queries from `first` on into weights.
+  void weigh(float* scores, const float* first_mask, float factor, Index first, Index rows) const {
+    const Index stride = key_panels.total_width();
+    const auto weigh_rows = [&](Index row, Index count, Index size, Index growth) {
+      float* const start = scores + row * stride;
+      softmax({start, stride, start, stride, count, size, factor, masked ? first_mask : nullptr, mask.row_stride,
+               growth, false, nan_as_zero});
+    };
+    // These queries do not see all the keys.
+    const Index early = causal ? std::clamp<Index>(key.rows - 1 - first, 0, rows) : 0;
+    weigh_rows(0, early, first + 1, 1);
+    weigh_rows(early, rows - early, key.rows, 0);
+    for (Index row = 0; row < early; ++row)
+      std::fill(scores + row * stride + first + row + 1, scores + (row + 1) * stride, 0.F);
+  }
+
   void attend(const Frame& frame, Index head, Index begin, Index end, float* keys) const {
     float* const values = keys + packed_keys();
     float* const scores = values + packed_values();
@@ -93,17 +109,7 @@ struct AttentionStep {
       const Index rows = begin + (end - begin) * (block + 1) / blocks - first;
       multiply_rows(query.of(frame, head) + first * query.row_stride, query.row_stride, rows, query.columns, key_panels,
                     keys, scores, score_stride);
-      for (Index row = 0; row < rows; ++row) {
-        float* const weights = scores + row * score_stride;
-        const Index seen = causal ? std::min(first + row + 1, key.rows) : key.rows;
-        softmax({.x = weights,
-                 .out = weights,
-                 .size = seen,
-                 .scale = *frame.at(scale),
-                 .mask = masked ? head_mask + (first + row) * mask.row_stride : nullptr,
-                 .nan_as_zero = nan_as_zero});
-        std::fill(weights + seen, weights + key.rows, 0.F);
-      }
+      weigh(scores, head_mask + first * mask.row_stride, *frame.at(scale), first, rows);
       multiply_rows(scores, score_stride, rows, key.rows, value_panels, values,
                     out.of(frame, head) + first * out.row_stride, out.row_stride);
     }
@@ -125,7 +131,8 @@ void plan_attention(Planner& planner) {
   const View query = with_contiguous_rows(planner, planner.input(0));
 
   const Tensor& known_mask = planner.operands()[3].value;
-  const bool masked = known_mask.size() != 1 || known_mask.data<float>()[0] != 0;
+  const bool causal = planner.attributes().flag("causal");
+  const bool masked = !causal && (known_mask.size() != 1 || known_mask.data<float>()[0] != 0);
   View mask = planner.input(3);
   Shape mask_shape = mask.shape;
   mask_shape.insert(mask_shape.begin(), shape.size() - mask_shape.size(), 1);
@@ -144,7 +151,7 @@ void plan_attention(Planner& planner) {
                      {out, batch},
                      planner.input(4).address,
                      masked,
-                     planner.attributes().flag("causal"),
+                     causal,
                      planner.attributes().flag("nan_as_zero")};
   const Index heads = step.out.heads.size();
   if (heads < 4 * planner.threads()) {

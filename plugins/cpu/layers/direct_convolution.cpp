@@ -23,7 +23,6 @@ Packing packing_of(const ConvolutionFacts& facts, int threads) {
 /// The input with its padding written out, so that the kernel has no edges.
 View padded_input(Planner& planner, const Window& window) {
   const View x = planner.input(0);
-  const Order order = x.shape[1] <= few_channels ? x.order() : channels_last(x.rank());
   Ints begin{0, 0};
   Shape shape = x.shape;
   for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
@@ -32,11 +31,9 @@ View padded_input(Planner& planner, const Window& window) {
     begin.push_back(window.pads_begin[axis]);
     shape[axis + 2] = std::max(reach, window.pads_begin[axis] + window.input[axis]);
   }
-  if (shape == x.shape)
-    return x.shape[1] <= few_channels || x.is_contiguous(1) ? x : planner.arranged(x, Layout::dense(order));
-  View padded = planner.temporary(f32, shape, order);
-  plan_padding(planner, x, begin, zero(planner, f32), padded);
-  return padded;
+  const bool planar = x.shape[1] <= few_channels && !x.is_contiguous(1);
+  if (shape == x.shape && (planar || x.is_contiguous(1))) return x;
+  return pad_for_convolution(planner, x, begin, shape, planar);
 }
 
 void plan_with(Planner& planner, const Packing& packing, Address packed) {

@@ -4,6 +4,7 @@
 #include "plugins/cpu/layers/kernels.hpp"
 #include "plugins/cpu/planner.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/type_dispatch.hpp"
 
 namespace tercet::cpu {
 namespace {
@@ -18,11 +19,18 @@ struct Indices {
 
   explicit Indices(const View& view) : address(view.address), wide(view.type == i64) {}
 
-  /// Index number `place`, checked against an axis of this size and counted from its start.
-  Index at(const Frame& frame, Index place, Index size) const {
-    const Index index = wide ? frame.at<std::int64_t>(address)[place] : frame.at<std::int32_t>(address)[place];
-    return index >= 0 && index < size ? index : normalize_index(index, size);
-  }
+  struct Reader {
+    const void* data;
+    bool wide;
+
+    /// Index number `place`, checked against an axis of this size and counted from its start.
+    Index operator()(Index place, Index size) const {
+      const Index index =
+          wide ? static_cast<const std::int64_t*>(data)[place] : static_cast<const std::int32_t*>(data)[place];
+      return index >= 0 && index < size ? index : normalize_index(index, size);
+    }
+  };
+  Reader reader(const Frame& frame) const { return {frame.at<void>(address), wide}; }
 };
 
 /// Copies runs of one length, with no call where that is one element.
@@ -72,7 +80,7 @@ void plan_gather(Planner& planner) {
   const Index picks = indices.size(axis_range(batch_axes, indices.rank()));
   plan_runs(planner, x, inner, [=, indices = Indices(indices)](const Frame& frame, Index run) {
     const Index outer = run / picks;
-    return (outer * size + indices.at(frame, outer / outer_per_batch * picks + run % picks, size)) * inner;
+    return (outer * size + indices.reader(frame)(outer / outer_per_batch * picks + run % picks, size)) * inner;
   });
 }
 
@@ -82,11 +90,25 @@ void plan_gather_elements(Planner& planner) {
   const Index axis = normalize_axis(planner.attributes().integer("axis"), x.rank());
   View others{.shape = indices.shape, .strides = x.strides};
   others.strides[axis] = 0;
-  plan_runs(planner, x, 1,
-            [walk = AxisWalk(others, row_major(x.rank())), indices = Indices(indices), size = x.shape[axis],
-             stride = x.strides[axis]](const Frame& frame, Index run) {
-              return walk.offset(run) + indices.at(frame, run, size) * stride;
-            });
+  const View out = planner.output(Layout::dense(row_major(x.rank())));
+  const Index length = indices.shape.back();
+  planner.add_step("gather", [=, lines = AxisWalk(others, row_major(x.rank() - 1)), step = others.strides.back(),
+                              places = Indices(indices)](const Frame& frame) {
+    with_width(x.type, [&]<class T>(T) {
+      frame.workers.for_ranges(lines.size(), 4 * length, [&](Index begin, Index end, int) {
+        const Index size = x.shape[axis];
+        const Index stride = x.strides[axis];
+        T* const to = frame.at<T>(out.address);
+        const Indices::Reader index_at = places.reader(frame);
+        for (Index line = begin; line < end; ++line) {
+          const T* from = frame.at<T>(x.address) + lines.offset(line);
+          for (Index place = line * length; place < (line + 1) * length; ++place, from += step) {
+            to[place] = from[index_at(place, size) * stride];
+          }
+        }
+      });
+    });
+  });
 }
 
 /// The tuples of a GatherND or a ScatterNDUpdate, each of which names a run of a row-major tensor.
@@ -105,7 +127,7 @@ struct Tuples {
   Index operator()(const Frame& frame, Index tuple) const {
     Index run = tuple / per_batch;
     Index place = tuple * std::ssize(sizes);
-    for (const Index size : sizes) run = run * size + indices.at(frame, place++, size);
+    for (const Index size : sizes) run = run * size + indices.reader(frame)(place++, size);
     return run * run_length;
   }
 };

@@ -33,6 +33,7 @@ std::optional<Kernel> select_normalization(const Node& node, const Compilation& 
 std::optional<Kernel> select_reduction(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_scan(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_resampling(const Node& node, const Compilation& compilation);
+std::optional<Kernel> select_detection(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_movement(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_indexing(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_typed_elementwise(const Node& node, const Compilation& compilation);

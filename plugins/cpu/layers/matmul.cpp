@@ -1,5 +1,6 @@
 #include "plugins/cpu/layers/kernels.hpp"
 #include "plugins/cpu/layers/product.hpp"
+#include "plugins/cpu/layers/vector_product.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {
@@ -7,6 +8,9 @@ namespace {
 
 /// Above this depth, a copy that makes A's rows contiguous costs less than reading them with a stride.
 constexpr Index strided_depth_limit = 32;
+
+/// With fewer weights than this, looking for a vector's zeros costs more than it saves.
+constexpr std::size_t least_streamed_weights = 1U << 18U;
 
 /// The operand with rank 2 or more, and its transposition applied. A vector is a row of A, or a column of B.
 View as_matrices(View view, bool transpose, bool is_b) {
@@ -73,6 +77,9 @@ std::optional<Kernel> select_matmul(const Node& node, const Compilation& compila
   const View b = as_matrices(View::dense({}, f32, weights.shape(), row_major(weights.shape().size())),
                              node.attributes.flag("transpose_b"), true);
   const Packing packing = packing_of(b, compilation.threads);
+  const bool one_row = element_count(node.output().shape()) == b.shape.back() && packing.starts.size() == 1;
+  if (one_row && b.shape.back() > 1 && weights.size() >= least_streamed_weights)
+    return vector_product(packing.source, b.shape.back(), weights, compilation);
   return Kernel{[shape = b.shape, packing, packed = packing.pack(weights, compilation.workers)](Planner& planner) {
                   plan_with(planner, shape, packing, planner.constant(packed).address);
                 },

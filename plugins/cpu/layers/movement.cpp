@@ -1,6 +1,7 @@
 #include "tercet/plugin/movement.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "plugins/cpu/copy.hpp"
 #include "plugins/cpu/layers/kernels.hpp"
@@ -71,6 +72,28 @@ void plan_constant_pad(Planner& planner) {
   plan_padding(planner, x, begin, planner.operands().size() > 3 ? planner.input(3) : zero(planner, x.type), out);
 }
 
+/// Each axis in turn: its sources fall into a few runs that rise, fall or repeat, and each run is a slice.
+void plan_copying_pad(Planner& planner) {
+  View x = planner.input(0);
+  const Order order = x.order();
+  const Ints begin = planner.integers(1);
+  const Ints end = planner.integers(2);
+  for (const Index axis : order) {
+    if (begin[axis] == 0 && end[axis] == 0) continue;
+    const Ints sources = pad_sources(planner.attributes().text("pad_mode"), x.shape[axis], begin[axis], end[axis]);
+    Shape shape = x.shape;
+    shape[axis] = std::ssize(sources);
+    const View padded = planner.temporary(x.type, shape, order);
+    for (Index first = 0, count = 1; first < shape[axis]; first += std::exchange(count, 1)) {
+      const Index step = first + 1 < shape[axis] ? sources[first + 1] - sources[first] : 1;
+      while (first + count < shape[axis] && sources[first + count] == sources[first] + count * step) ++count;
+      planner.add_step("pad", Copy(padded.sliced(axis, first, count), x.sliced(axis, sources[first], count, step)));
+    }
+    x = padded;
+  }
+  planner.forward(std::move(x));
+}
+
 }  // namespace
 
 std::optional<Kernel> select_movement(const Node& node, const Compilation& /*compilation*/) {
@@ -81,7 +104,8 @@ std::optional<Kernel> select_movement(const Node& node, const Compilation& /*com
   if (node.is(ops::Tile)) return Kernel{plan_tile};
   if (node.is(ops::DepthToSpace) || node.is(ops::SpaceToDepth)) return Kernel{plan_block_shuffle};
   if (node.is(ops::Concat)) return Kernel{plan_concat};
-  if (node.is(ops::Pad) && node.attributes.text("pad_mode") == "constant") return Kernel{plan_constant_pad};
+  if (node.is(ops::Pad))
+    return Kernel{node.attributes.text("pad_mode") == "constant" ? plan_constant_pad : plan_copying_pad};
   return std::nullopt;
 }
 

@@ -12,9 +12,21 @@ namespace {
 /// Links are applied to about this many elements at a time.
 constexpr Index completion_elements = 4096;
 /// A normalisation passes over its row several times.
-constexpr Index element_cost = 4;
+constexpr double cycles_per_element = 0.4;
 
-/// Adds a step that calls `normalize(x, out, size, scratch)` on each row that runs along `axes`.
+struct Block {
+  const float* x;
+  Index x_stride;
+  float* out;
+  Index out_stride;
+  Index rows;
+  Index size;
+
+  const float* x_row(Index row) const { return x + row * x_stride; }
+  float* out_row(Index row) const { return out + row * out_stride; }
+};
+
+/// Adds a step that calls `normalize(block, scratch)` on the rows that run along `axes`.
 template <class Normalize>
 void plan_rows(Planner& planner, std::string_view kernel, const Ints& axes, Normalize normalize) {
   const View source = planner.input(0);
@@ -22,26 +34,31 @@ void plan_rows(Planner& planner, std::string_view kernel, const Ints& axes, Norm
   const View x = planner.arranged(source, layout);
   const Index stride = x.row_stride(layout.order, layout.column_axes).value();
   const Index size = x.size(axes);
-  const Index rows = x.size() / size;
-  planner.add_step(kernel, [=, from = x.address, out = Destination(planner, layout, false)](const Frame& frame) {
+  const Destination out(planner, layout, false);
+  RowKernel row_kernel = out.describe_rows(x.size() / size);
+  row_kernel.input = x.address;
+  if (stride >= 0)
+    row_kernel.reach = [=](Span rows) { return Span{rows.begin * stride, (rows.end - 1) * stride + size}; };
+  row_kernel.run = [=, from = x.address](const Frame& frame, Span rows, int worker) {
     const Index batch = ceil_div(completion_elements, size);
-    frame.workers.for_ranges(rows, size * element_cost, [&](Index begin, Index end, int worker) {
-      for (Index first = begin; first < end; first += batch) {
-        const Index count = std::min(batch, end - first);
-        for (Index row = first; row < first + count; ++row) {
-          normalize(frame.at(from) + row * stride, out.at(frame, row, 0), size, frame.scratch(worker));
-        }
-        out.complete(frame, first, 0, count, size);
-      }
-    });
-  });
+    for (Index first = rows.begin; first < rows.end; first += batch) {
+      const Index count = std::min(batch, rows.end - first);
+      normalize(Block{frame.at(from) + first * stride, stride, out.at(frame, first, 0), out.stride(), count, size},
+                frame.scratch(worker));
+      out.complete(frame, first, 0, count, size);
+    }
+  };
+  row_kernel.cycles += cycles_per_element * static_cast<double>(x.size());
+  planner.add_step(kernel, std::move(row_kernel));
 }
 
 void plan_softmax(Planner& planner) {
   const bool logarithm = planner.layer().op == &ops::LogSoftmax;
   const Index axis = normalize_axis(planner.attributes().integer("axis"), planner.operands()[0].rank());
-  plan_rows(planner, "softmax", {axis}, [logarithm](const float* x, float* out, Index size, float*) {
-    softmax({.x = x, .out = out, .size = size, .logarithm = logarithm});
+  plan_rows(planner, "softmax", {axis}, [logarithm](const Block& block, float*) {
+    SoftmaxRows job{block.x, block.x_stride, block.out, block.out_stride, block.rows, block.size};
+    job.logarithm = logarithm;
+    softmax(job);
   });
 }
 
@@ -51,7 +68,10 @@ void plan_standardization(Planner& planner) {
   const bool inside = attributes.text("eps_mode") == "inside_sqrt";
   const Standardization how{attributes.flag("normalize_variance"), inside ? epsilon : 0, inside ? 0 : epsilon};
   plan_rows(planner, "normalize", normalize_axes(planner.integers(1), planner.operands()[0].rank()),
-            [how](const float* x, float* out, Index size, float*) { standardize(how, x, out, size); });
+            [how](const Block& block, float*) {
+              for (Index row = 0; row < block.rows; ++row)
+                standardize(how, block.x_row(row), block.out_row(row), block.size);
+            });
 }
 
 void plan_local_response(Planner& planner) {
@@ -59,12 +79,14 @@ void plan_local_response(Planner& planner) {
   const Ints axes = normalize_axes(planner.integers(1), planner.operands()[0].rank());
   const Index length = planner.output_shape()[axes[0]];
   const Index window = attributes.integer("size");
-  const LocalResponse how{std::min((window - 1) / 2, length), std::min(window / 2, length),
+  const LocalResponse how{std::min((window - 1) / 2, length),
                           static_cast<float>(attributes.real("alpha") / static_cast<double>(window)),
                           static_cast<float>(attributes.real("bias")), static_cast<float>(attributes.real("beta"))};
-  planner.reserve_scratch((how.before + length + how.after) * sizeof(float));
-  plan_rows(planner, "local_response", axes, [how](const float* x, float* out, Index size, float* scratch) {
-    normalize_locally(how, x, out, size, scratch);
+  planner.reserve_scratch((length + 2 * how.reach) * sizeof(float));
+  plan_rows(planner, "local_response", axes, [how](const Block& block, float* scratch) {
+    for (Index row = 0; row < block.rows; ++row) {
+      normalize_locally(how, block.x_row(row), block.out_row(row), block.size, scratch);
+    }
   });
 }
 

@@ -1,8 +1,81 @@
 #include "plugins/cpu/layers/padding.hpp"
 
+#include <algorithm>
+
 #include "plugins/cpu/copy.hpp"
+#include "plugins/cpu/simd/rearrange.hpp"
 
 namespace tercet::cpu {
+namespace {
+
+/// Pads an image line by line, so that it can be a stage of a pipeline.
+struct LinePadding {
+  View source;
+  View target;
+  Index top;
+  Index left;
+  bool planar;
+
+  Index line_size() const { return target.shape[1] * target.shape[3]; }
+  Index source_line(Index row) const { return row % target.shape[2] - top; }
+  Index source_offset(Index row) const {
+    return row / target.shape[2] * source.strides[0] +
+           std::clamp<Index>(source_line(row), 0, source.shape[2] - 1) * source.strides[2];
+  }
+
+  void operator()(const Frame& frame, Span rows, int /*worker*/) const {
+    const Index channels = source.shape[1];
+    const Index width = source.shape[3];
+    const Index planes = planar ? channels : 1;
+    const Index pixel = channels / planes;
+    const Index plane_size = target.shape[3] * pixel;
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      float* const line = frame.at(target.address) + row * line_size();
+      if (source_line(row) < 0 || source_line(row) >= source.shape[2]) {
+        std::fill_n(line, line_size(), 0.F);
+        continue;
+      }
+      for (float* plane = line; plane != line + line_size(); plane += plane_size) {
+        std::fill_n(plane, left * pixel, 0.F);
+        std::fill(plane + (left + width) * pixel, plane + plane_size, 0.F);
+      }
+      const float* const from = frame.at(source.address) + source_offset(row);
+      rearrange(
+          planar
+              ? Rearrangement{from, source.strides[1], source.strides[3], line + left, plane_size, channels, width}
+              : Rearrangement{from, source.strides[3], source.strides[1], line + left * pixel, pixel, width, channels});
+    }
+  }
+};
+
+RowKernel padding_rows(const LinePadding& padding) {
+  RowKernel kernel{.rows = padding.target.shape[0] * padding.target.shape[2],
+                   .output = padding.target.address,
+                   .row_bytes = padding.line_size() * Index{sizeof(float)},
+                   .dense = true,
+                   .input = padding.source.address,
+                   .run = padding,
+                   .cycles = static_cast<double>(padding.target.size()) / 8};
+  if (AxisWalk(padding.source, {0, 2}).is_rising()) {
+    kernel.reach = [padding, line = AxisWalk(padding.source, {1, 3}).extent()](Span rows) {
+      return Span{padding.source_offset(rows.begin) + line.begin, padding.source_offset(rows.end - 1) + line.end};
+    };
+  }
+  return kernel;
+}
+
+}  // namespace
+
+View pad_for_convolution(Planner& planner, const View& source, const Ints& begin, const Shape& shape, bool planar) {
+  const Order order = channels_last(shape.size());
+  View target = planner.temporary(f32, shape, planar ? with_innermost(order, {source.rank() - 1}) : order);
+  if (source.rank() == 4 && source.size() > 0) {
+    planner.add_step("pad", padding_rows({source, target, begin[2], begin[3], planar}));
+  } else {
+    plan_padding(planner, source, begin, zero(planner, f32), target);
+  }
+  return target;
+}
 
 View zero(Planner& planner, ElementType type) {
   static constexpr double bits = 0;

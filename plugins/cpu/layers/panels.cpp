@@ -21,13 +21,13 @@ void pack_all(const Packing& packing, const float* from, float* to, Workers& wor
 
 }  // namespace
 
-Panels::Panels(Index columns, int threads) : columns_(columns) {
-  const VectorUnit unit = vector_unit();
-  lanes_ = unit.lanes;
-  vectors_ = ceil_div(columns, lanes_);
-  count_ = std::max<Index>(ceil_div(vectors_, unit.panel_vectors), 1);
-  // A panel of three vectors fills the registers as well as one of four.
-  if (const Index shared = round_up(count_, threads); vectors_ * 4 >= shared * unit.panel_vectors * 3) count_ = shared;
+Panels::Panels(Index columns, int threads, Index most_vectors)
+    : columns_(columns),
+      lanes_(vector_unit().lanes),
+      vectors_(ceil_div(columns, lanes_)),
+      count_(std::max<Index>(ceil_div(vectors_, most_vectors), 1)) {
+  // Three quarters of the width fill the registers as well as all of it.
+  if (const Index shared = round_up(count_, threads); vectors_ * 4 >= shared * most_vectors * 3) count_ = shared;
 }
 
 void pack_panel(const MatrixSource& source, const float* matrix, const Panels& panels, Index panel, float* to) {

@@ -11,7 +11,7 @@ namespace tercet::cpu {
 class Panels {
  public:
   /// Where it costs nothing, the number of panels is a multiple of `threads`.
-  explicit Panels(Index columns, int threads = 1);
+  explicit Panels(Index columns, int threads = 1, Index most_vectors = vector_unit().panel_vectors);
 
   Index count() const { return count_; }
   Index first_column(Index panel) const { return vectors_ * panel / count_ * lanes_; }

@@ -12,6 +12,10 @@ inline constexpr Index max_block_depth = 1024;
 /// 0, 1, 2, ... for `max_block_depth` places: the depth offsets of a contiguous row.
 const Index* consecutive_offsets();
 
+/// Threads keep to their own rows, which their caches hold from the layer before. Only with too few rows to hide
+/// the fetching of all weights does each take some of the columns instead.
+bool shares_out_columns(Index rows, Index columns, Index threads);
+
 /// Matrix products of one size that together fill a layer's output: a convolution's groups, or a MatMul's batches.
 struct Product {
   struct Instance {

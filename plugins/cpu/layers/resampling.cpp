@@ -5,7 +5,6 @@
 #include "plugins/cpu/layers/kernels.hpp"
 #include "plugins/cpu/planner.hpp"
 #include "plugins/cpu/simd/taps.hpp"
-#include "tercet/plugin/movement.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {
@@ -43,7 +42,8 @@ void plan_axis(Planner& planner, const View& from, const View& to, const Order& 
   planner.add_step("resample", std::move(run), 0, table_bytes);
 }
 
-void plan_axes(Planner& planner, std::vector<ResampledAxis> tables) {
+void plan_interpolation(Planner& planner) {
+  std::vector<ResampledAxis> tables = resolve_resampling(planner.operands());
   View x = planner.input(0);
   if (x.size() == 0) return plan_reference(planner);
   if (tables.empty()) return planner.forward(x);
@@ -64,27 +64,11 @@ void plan_axes(Planner& planner, std::vector<ResampledAxis> tables) {
   }
 }
 
-/// A Pad that repeats or mirrors its input picks one source for each place, as a nearest resampling does.
-void plan_copying_pad(Planner& planner) {
-  const Shape shape = to_shape(planner.operands()[0].shape);
-  const Ints begin = planner.integers(1);
-  const Ints end = planner.integers(2);
-  std::vector<ResampledAxis> tables;
-  for (Index axis = 0; axis < std::ssize(shape); ++axis) {
-    if (begin[axis] == 0 && end[axis] == 0) continue;
-    const Ints sources = pad_sources(planner.attributes().text("pad_mode"), shape[axis], begin[axis], end[axis]);
-    tables.push_back({axis, 1, sources, std::vector<float>(sources.size(), 1)});
-  }
-  plan_axes(planner, std::move(tables));
-}
-
 }  // namespace
 
 std::optional<Kernel> select_resampling(const Node& node, const Compilation& /*compilation*/) {
-  if (node.output().type() != f32) return std::nullopt;
-  if (node.is(ops::Pad) && node.attributes.text("pad_mode") != "constant") return Kernel{plan_copying_pad};
-  if (!node.is(ops::Interpolate)) return std::nullopt;
-  return Kernel{[](Planner& planner) { plan_axes(planner, resolve_resampling(planner.operands())); }};
+  if (!node.is(ops::Interpolate) || node.output().type() != f32) return std::nullopt;
+  return Kernel{plan_interpolation};
 }
 
 }  // namespace tercet::cpu

@@ -32,14 +32,12 @@ Axis describe_axis(const Window& window, std::size_t axis, Index stride) {
 
 class WindowStep {
  public:
-  WindowStep(Planner& planner, const WindowFunction& function, const View& x)
+  WindowStep(Planner& planner, const WindowFunction& function, const View& x, const Window& window)
       : function_(function),
         x_(x.address),
-        images_(x.shape[0]),
         image_stride_(x.strides[0]),
         channels_(x.shape[1]),
         out_(planner, Layout::matrix(channels_last(x.rank())), false) {
-    const Window window = resolve_window(*planner.layer().op, planner.operands());
     const std::size_t missing = spatial_axes - window.input.size();
     for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
       axes_[missing + axis] = describe_axis(window, axis, x.strides[axis + 2]);
@@ -48,12 +46,12 @@ class WindowStep {
     planner.reserve_scratch(2 * most_taps_ * sizeof(Index));
   }
 
-  void operator()(const Frame& frame) const {
-    const Index rows = images_ * std::ssize(axes_[0].ranges) * std::ssize(axes_[1].ranges);
-    const Index row_cost = std::ssize(axes_[2].ranges) * channels_ * most_taps_;
-    frame.workers.for_ranges(rows, row_cost, [&](Index begin, Index end, int worker) {
-      for (Index row = begin; row < end; ++row) run_row(frame, row, frame.scratch<Index>(worker));
-    });
+  static RowKernel as_rows(const WindowStep& step, const View& x, const Window& window) {
+    RowKernel kernel = describe_lines(x, window, step.out_);
+    kernel.run = [step](const Frame& frame, Span rows, int worker) {
+      for (Index row = rows.begin; row < rows.end; ++row) step.run_row(frame, row, frame.scratch<Index>(worker));
+    };
+    return kernel;
   }
 
  private:
@@ -99,7 +97,6 @@ class WindowStep {
 
   WindowFunction function_;
   Address x_;
-  Index images_;
   Index image_stride_;
   Index channels_;
   Destination out_;
@@ -115,11 +112,29 @@ View channels_last_input(Planner& planner) {
   return x.is_contiguous(1) ? x : planner.arranged(x, Layout::dense(channels_last(x.rank())));
 }
 
+RowKernel describe_lines(const View& x, const Window& window, const Destination& out) {
+  const Index width = window.output.back();
+  RowKernel kernel = out.describe_rows(x.shape[0] * element_count(window.output) / width, width);
+  kernel.input = x.address;
+  kernel.cycles += static_cast<double>(kernel.rows * width * ceil_div(x.shape[1], vector_unit().lanes)) *
+                   (2 + 0.6 * static_cast<double>(element_count(window.kernel)));
+  if (x.rank() != 4 || x.size() == 0 || !AxisWalk(x, {0, 2, 3}).is_rising()) return kernel;
+  kernel.reach = [x, window](Span rows) {
+    const auto line_start = [&](Index row, Index tap) {
+      const Index line = row % window.output[0] * window.strides[0] - window.pads_begin[0] + tap * window.dilations[0];
+      return row / window.output[0] * x.strides[0] + std::clamp<Index>(line, 0, x.shape[2] - 1) * x.strides[2];
+    };
+    return Span{line_start(rows.begin, 0),
+                line_start(rows.end - 1, window.kernel[0] - 1) + (x.shape[3] - 1) * x.strides[3] + x.shape[1]};
+  };
+  return kernel;
+}
+
 void plan_sliding_window(Planner& planner, std::string_view kernel, const WindowFunction& function, Index macs) {
   const View x = channels_last_input(planner);
-  const Shape shape = planner.output_shape();
-  planner.add_step(kernel, WindowStep(planner, function, x), macs,
-                   std::reduce(shape.begin() + 2, shape.end()) * sizeof(TapRange));
+  const Window window = resolve_window(*planner.layer().op, planner.operands());
+  planner.add_step(kernel, WindowStep::as_rows(WindowStep(planner, function, x, window), x, window), macs,
+                   2 * std::reduce(window.output.begin(), window.output.end()) * sizeof(TapRange));
 }
 
 }  // namespace tercet::cpu

@@ -19,6 +19,9 @@ struct WindowFunction {
 /// Adds the step of a pool or a depthwise convolution with any window, on 1 to 3 spatial axes.
 void plan_sliding_window(Planner& planner, std::string_view kernel, const WindowFunction& function, Index macs = 0);
 
+/// All of a `RowKernel` but `run`, for a window over channels-last `x`; a row is a line of the output.
+RowKernel describe_lines(const View& x, const Window& window, const Destination& out);
+
 /// The layer's first input, with its channels innermost.
 View channels_last_input(Planner& planner);
 

@@ -164,11 +164,6 @@ class WinogradStep {
   std::vector<Index> tile_offsets_;
 };
 
-std::string_view kernel_name(WinogradTile tile) {
-  if (tile.outputs() == 2) return "winograd_2x2";
-  return tile.outputs() == 4 ? "winograd_4x4" : "winograd_6x6";
-}
-
 }  // namespace
 
 std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts,
@@ -183,8 +178,8 @@ std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFa
   return Kernel{[filters = transform_weights(*tile, facts, compilation)](Planner& planner) {
                   View x = channels_last_input(planner);
                   const Window window = resolve_window(*planner.layer().op, planner.operands());
-                  planner.add_step(kernel_name(filters.tile), WinogradStep(planner, filters, std::move(x), window),
-                                   planner.macs());
+                  planner.add_step(filters.tile.outputs() == 2 ? "winograd_2x2" : "winograd_4x4",
+                                   WinogradStep(planner, filters, std::move(x), window), planner.macs());
                 },
                 true, 1};
 }

@@ -1,21 +1,17 @@
 #include "plugins/cpu/layers/winograd_cost.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "plugins/cpu/machine_model.hpp"
 #include "tercet/plugin/axes.hpp"
 
 namespace tercet::cpu {
 namespace {
 
-// The model counts one core's cycles.
-constexpr double vector_multiplies_per_cycle = 2;
-/// In a whole network a layer's weights come from memory, while it computes.
-constexpr double weight_bytes_per_cycle = 5;
 /// To transform one vector of one plane, into or out of a tile.
 constexpr double transform_cycles = 3.5;
 /// A tile must gain this much over a smaller one, or over none, to be worth its rounding error and its memory.
-constexpr double least_gain = 1.1;
+constexpr double least_gain = 1.05;
 /// Taken for a height or a width that is not known when compiling.
 constexpr Index assumed_size = 48;
 
@@ -36,14 +32,9 @@ std::optional<WinogradTile> cheapest_winograd_tile(Index filter, Index inputs, I
            std::max(rows / vector_multiplies_per_cycle, lanes * sizeof(float) / weight_bytes_per_cycle);
   };
 
-  if (const char* f = std::getenv("DEV_SIDE")) {
-    int s = atoi(f);
-    if (s <= filter || inputs < 8) return {};
-    return WinogradTile{s, filter};
-  }
   std::optional<WinogradTile> best;
   double lowest = product_cycles(tiles_of(1), filter * filter);
-  for (const Index side : {4, 6, 8}) {
+  for (const Index side : {4, 6}) {
     if (side <= filter) continue;
     const WinogradTile tile{side, filter};
     const double tiles = tiles_of(tile.outputs());

@@ -27,7 +27,7 @@ HWY_INLINE void convolve_strip(const DepthwiseRow& row, Index first_pixel) {
     for (Index kernel_row = 0; kernel_row < row.kernel_rows; ++kernel_row) {
       Vector weights[Columns];
       TERCET_UNROLL for (int tap = 0; tap < Columns; ++tap) {
-        weights[tap] = load(row.weights + (kernel_row * Columns + tap) * row.channels + channel);
+        weights[tap] = load(row.weights + (kernel_row * Columns + tap) * row.weight_stride + channel);
       }
       const float* x = row.x + kernel_row * row.row_stride + left * row.pixel_stride + channel;
       TERCET_UNROLL for (int column = 0; column < span; ++column, x += row.pixel_stride) {

@@ -14,6 +14,8 @@ struct DepthwiseRow {
   Index pad_left;
   /// The window's rows that lie inside the input, as [row][column][channel].
   const float* weights;
+  /// From one tap to the next.
+  Index weight_stride;
   Index kernel_rows;
   Index kernel_columns;
   Index stride;

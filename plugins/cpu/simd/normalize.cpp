@@ -45,29 +45,54 @@ HWY_INLINE void rescale(const float* x, float* out, Index size, float shift, flo
   }
 }
 
-void softmax_row(const SoftmaxRow& job) {
-  const SoftmaxRow row = job;
+/// Writes a row's scores, and gives the highest.
+HWY_INLINE float write_scores(const float* x, float scale, const float* mask, float* out, Index size) {
   const Vector lowest = hn::Neg(hn::Inf(tag));
   Vector peaks = lowest;
-  for (Index place = 0; place < row.size; place += lanes) {
-    const Index count = row.size - place;
-    Vector score = hn::Mul(load(row.x + place, count), splat(row.scale));
-    if (row.mask != nullptr) score = hn::Add(score, load(row.mask + place, count));
-    store(score, row.out + place, count);
+  for (Index place = 0; place < size; place += lanes) {
+    const Index count = size - place;
+    Vector score = hn::Mul(load(x + place, count), splat(scale));
+    if (mask != nullptr) score = hn::Add(score, load(mask + place, count));
+    store(score, out + place, count);
     peaks = at_least(peaks, first_or(count, score, lowest));
   }
-  const float peak = hn::ReduceMax(tag, peaks);
-  const double sum = sum_over(row.size, [&](Index place, Index count) HWY_ATTR {
-    const Vector weight = exp_of_negative(hn::Sub(load(row.out + place, count), splat(peak)));
-    if (!row.logarithm) store(weight, row.out + place, count);
-    return first_or(count, weight, hn::Zero(tag));
-  });
-  if (row.logarithm) {
-    rescale(row.out, row.out, row.size, peak, 1, static_cast<float>(-std::log(sum)));
-  } else if (row.nan_as_zero && std::isnan(sum)) {
-    std::fill_n(row.out, row.size, 0.F);
-  } else {
-    rescale(row.out, row.out, row.size, 0, 1 / static_cast<float>(sum), 0);
+  return hn::ReduceMax(tag, peaks);
+}
+
+/// Each pass needs the result of the one before it. Taking a few rows through each in turn hides that wait.
+void softmax_rows(const SoftmaxRows& given) {
+  const SoftmaxRows job = given;
+  constexpr Index group = 8;
+  for (Index first = 0; first < job.rows; first += group) {
+    const auto for_each_row = [&](auto pass) TERCET_INLINE {
+      for (Index row = first; row < std::min(first + group, job.rows); ++row) {
+        pass(row, job.out + row * job.out_stride, job.size + row * job.growth);
+      }
+    };
+    float peaks[group];
+    float sums[group];
+    for_each_row([&](Index row, float* out, Index size) TERCET_INLINE {
+      const float* const mask = job.mask != nullptr ? job.mask + row * job.mask_stride : nullptr;
+      peaks[row - first] = write_scores(job.x + row * job.x_stride, job.scale, mask, out, size);
+    });
+    for_each_row([&](Index row, float* out, Index size) TERCET_INLINE {
+      const Vector peak = splat(peaks[row - first]);
+      sums[row - first] = static_cast<float>(sum_over(size, [&](Index place, Index count) TERCET_INLINE {
+        const Vector weight = exp_of_negative(hn::Sub(load(out + place, count), peak));
+        if (!job.logarithm) store(weight, out + place, count);
+        return first_or(count, weight, hn::Zero(tag));
+      }));
+    });
+    for_each_row([&](Index row, float* out, Index size) TERCET_INLINE {
+      const float sum = sums[row - first];
+      if (job.logarithm) {
+        rescale(out, out, size, peaks[row - first], 1, -std::log(sum));
+      } else if (job.nan_as_zero && std::isnan(sum)) {
+        std::fill_n(out, size, 0.F);
+      } else {
+        rescale(out, out, size, 0, 1 / sum, 0);
+      }
+    });
   }
 }
 
@@ -96,16 +121,16 @@ HWY_INLINE Vector positive_power(Vector base, float power) {
 }
 
 void normalize_row_locally(const LocalResponse& how, const float* x, float* out, Index size, float* squares) {
-  std::fill_n(squares, how.before, 0.F);
-  std::fill_n(squares + how.before + size, how.after, 0.F);
+  std::fill_n(squares, how.reach, 0.F);
+  std::fill_n(squares + how.reach + size, how.reach, 0.F);
   for (Index place = 0; place < size; place += lanes) {
     const Vector value = load(x + place, size - place);
-    store(hn::Mul(value, value), squares + how.before + place, size - place);
+    store(hn::Mul(value, value), squares + how.reach + place, size - place);
   }
   for (Index place = 0; place < size; place += lanes) {
     const Index count = size - place;
     Vector sum = hn::Zero(tag);
-    for (Index tap = 0; tap <= how.before + how.after; ++tap) sum = hn::Add(sum, load(squares + place + tap, count));
+    for (Index tap = 0; tap <= 2 * how.reach; ++tap) sum = hn::Add(sum, load(squares + place + tap, count));
     const Vector divisor = positive_power(hn::MulAdd(sum, splat(how.scale), splat(how.bias)), how.power);
     store(hn::Div(load(x + place, count), divisor), out + place, count);
   }
@@ -118,11 +143,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tercet::cpu {
 
-HWY_EXPORT(softmax_row);
+HWY_EXPORT(softmax_rows);
 HWY_EXPORT(standardize_row);
 HWY_EXPORT(normalize_row_locally);
 
-void softmax(const SoftmaxRow& row) { HWY_DYNAMIC_DISPATCH(softmax_row)(row); }
+void softmax(const SoftmaxRows& job) { HWY_DYNAMIC_DISPATCH(softmax_rows)(job); }
 
 void standardize(const Standardization& how, const float* x, float* out, Index size) {
   HWY_DYNAMIC_DISPATCH(standardize_row)(how, x, out, size);

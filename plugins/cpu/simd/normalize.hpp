@@ -2,21 +2,27 @@
 
 #include "plugins/cpu/simd/finish.hpp"
 
-// Kernels on one contiguous row of at least one element. `out` may be `x` itself, except for the local response.
+// Kernels on contiguous rows of at least one element. `out` may be `x` itself, except for the local response.
 namespace tercet::cpu {
 
-/// The softmax of `x * scale + mask`.
-struct SoftmaxRow {
+/// The softmax of each row of `x * scale + mask`.
+struct SoftmaxRows {
   const float* x;
+  Index x_stride;
   float* out;
+  Index out_stride;
+  Index rows;
   Index size;
   float scale = 1;
   /// May be null.
   const float* mask = nullptr;
+  Index mask_stride = 0;
+  /// By how much each row is longer than the one before it.
+  Index growth = 0;
   bool logarithm = false;
   bool nan_as_zero = false;
 };
-void softmax(const SoftmaxRow& row);
+void softmax(const SoftmaxRows& job);
 
 /// `(x - mean) / (sqrt(variance + inside) + outside)`
 struct Standardization {
@@ -26,15 +32,14 @@ struct Standardization {
 };
 void standardize(const Standardization& how, const float* x, float* out, Index size);
 
-/// `x / (bias + scale * (sum of the squares from `before` places back to `after` places on)) ^ power`, with bias > 0.
+/// `x / (bias + scale * (sum of the squares within `reach` places)) ^ power`, with bias > 0.
 struct LocalResponse {
-  Index before;
-  Index after;
+  Index reach;
   float scale;
   float bias;
   float power;
 };
-/// `scratch` holds `before + size + after` floats.
+/// `scratch` holds `size + 2 * reach` floats.
 void normalize_locally(const LocalResponse& how, const float* x, float* out, Index size, float* scratch);
 
 }  // namespace tercet::cpu

@@ -43,7 +43,9 @@ HWY_INLINE void combine_vectors(const Taps& taps, const float* x, float* out, In
     }
   }
   TERCET_UNROLL for (int v = 0; v < Vectors; ++v) {
-    store(hn::Mul(totals[v], splat(taps.scale)), out + channel + v * lanes, count);
+    float* const to = out + channel + v * lanes;
+    const Vector result = hn::Mul(totals[v], splat(taps.scale));
+    store(taps.accumulate ? hn::Add(result, load(to, count)) : result, to, count);
   }
 }
 

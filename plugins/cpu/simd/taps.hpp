@@ -30,6 +30,8 @@ struct Taps {
   float scale = 1;
   const float* weights = nullptr;
   const Index* weight_offsets = nullptr;
+  /// Adds to what `out` holds.
+  bool accumulate = false;
 };
 void combine_taps(const Taps& taps);
 

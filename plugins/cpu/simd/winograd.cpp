@@ -148,9 +148,7 @@ HWY_NOINLINE void planes_to_output(const OutputTile tile) {
 template <class Function>
 void with_tile(WinogradTile tile, Function function) {
   if (tile.side == 4) return function.template operator()<4, 3>();
-  if (tile.side == 6)
-    return tile.filter == 3 ? function.template operator()<6, 3>() : function.template operator()<6, 5>();
-  return tile.filter == 3 ? function.template operator()<8, 3>() : function.template operator()<8, 5>();
+  return tile.filter == 3 ? function.template operator()<6, 3>() : function.template operator()<6, 5>();
 }
 
 void filters(WinogradTile tile, const float* taps, Index size, float* planes, Index plane_stride) {

@@ -6,7 +6,8 @@
 // A transformed tile is side * side planes, `plane_stride` apart, that each hold one value for each channel.
 namespace tercet::cpu {
 
-/// The sides are 4, 6 and 8, and the filters 3 x 3, or 5 x 5 on the two larger sides.
+/// A side of 4 with a 3 x 3 filter, or of 6 with a 3 x 3 or 5 x 5 one. A side of 8 rounds four times worse, and its
+/// larger filters take as long to fetch as its fewer multiplies save.
 struct WinogradTile {
   Index side;
   Index filter;

@@ -11,7 +11,6 @@ template <int Side>
 constexpr std::array<double, Side - 1> winograd_points() {
   if constexpr (Side == 4) return {0, 1, -1};
   if constexpr (Side == 6) return {0, 0.625, -0.625, 1.5, -1.5};
-  if constexpr (Side == 8) return {0, 0.5, -0.5, 1, -1, 2, -2};
 }
 
 template <int Rows, int Columns>

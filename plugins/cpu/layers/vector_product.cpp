@@ -1,0 +1,82 @@
+#include "plugins/cpu/layers/vector_product.hpp"
+
+#include <atomic>
+#include <cmath>
+
+#include "plugins/cpu/chain.hpp"
+#include "plugins/cpu/simd/taps.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+/// Rows of weights this long are fetched at full speed, wherever the next one is.
+constexpr Index panel_vectors = 128;
+/// The rows that are summed in registers at a time: each is a stream for the processor's prefetcher to follow.
+constexpr Index streams = 8;
+
+/// Zero times infinity or NaN is NaN, so such weights must all be multiplied.
+bool are_finite(const Tensor& weights, Workers& workers) {
+  std::atomic<bool> finite = true;
+  const std::span<const float> all = weights.data<float>();
+  workers.for_ranges(std::ssize(all), 1, [&](Index begin, Index end, int) {
+    if (!std::isfinite(combine_row(Combine::sum, &all[begin], end - begin))) finite = false;
+  });
+  return finite;
+}
+
+struct VectorStep {
+  Address x;
+  Index depth;
+  const float* weights;
+  Panels panels;
+  bool skips_zeros;
+  Destination out;
+
+  void operator()(const Frame& frame) const {
+    frame.workers.for_each(panels.count(), [&](Index panel, int worker) {
+      auto* const offsets = frame.scratch<Index>(worker);
+      auto* const factors = reinterpret_cast<float*>(offsets + depth);
+      const float* const row = frame.at(x);
+      const Index width = panels.width(panel);
+      Index count = 0;
+      for (Index term = 0; term < depth; ++term) {
+        offsets[count] = term * width;
+        factors[count] = row[term];
+        count += row[term] != 0 || !skips_zeros ? 1 : 0;
+      }
+      const Index column = panels.first_column(panel);
+      for (Index first = 0; first == 0 || first < count; first += streams) {
+        combine_taps({.combine = Combine::weighted_sum,
+                      .x = weights + column * depth,
+                      .offsets = offsets + first,
+                      .count = std::min(streams, count - first),
+                      .out = out.at(frame, 0, column),
+                      .pixels = 1,
+                      .channels = panels.columns(panel),
+                      .weights = factors + first,
+                      .accumulate = first > 0});
+      }
+      out.complete(frame, 0, column, 1, panels.columns(panel));
+    });
+  }
+};
+
+}  // namespace
+
+Kernel vector_product(const MatrixSource& source, Index columns, const Tensor& weights,
+                      const Compilation& compilation) {
+  const Index vectors_each = ceil_div(ceil_div(columns, vector_unit().lanes), compilation.threads);
+  const Packing packing{source, Panels(columns, compilation.threads, std::min(vectors_each, panel_vectors))};
+  const Tensor packed = packing.pack(weights, compilation.workers);
+  return {[=, panels = packing.panels, skips_zeros = are_finite(packed, compilation.workers)](Planner& planner) {
+            const Address x = planner.dense_input(0).address;
+            const Destination out(planner, Layout::matrix(row_major(planner.output_shape().size())), false);
+            planner.reserve_scratch(source.depth() * (sizeof(Index) + sizeof(float)));
+            planner.add_step("vector_product",
+                             VectorStep{x, source.depth(), packed.data<float>().data(), panels, skips_zeros, out},
+                             planner.macs());
+          },
+          true, 1};
+}
+
+}  // namespace tercet::cpu

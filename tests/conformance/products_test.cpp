@@ -1,0 +1,200 @@
+// Convolutions, pools, matrix products and attention, alone and in the chains that networks make of them.
+#include <algorithm>
+#include <cmath>
+
+#include "tests/conformance/conformance.hpp"
+
+namespace tercet::test {
+namespace {
+
+struct Geometry {
+  Ints kernel, strides, dilations, pads_begin, pads_end;
+
+  static Geometry square(std::int64_t size, std::int64_t stride) {
+    return {{size, size}, {stride, stride}, {1, 1}, {size / 2, size / 2}, {size / 2, size / 2}};
+  }
+
+  static Geometry any(Draw& net, std::size_t axes) {
+    return {net.list(axes, 1, 3), net.list(axes, 1, 3), net.list(axes, 1, 2), net.list(axes, 0, 2),
+            net.list(axes, 0, 2)};
+  }
+
+  Attributes attributes(bool dilated = true) const {
+    Attributes result{{"strides", strides}, {"pads_begin", pads_begin}, {"pads_end", pads_end}};
+    if (dilated) result.set("dilations", dilations);
+    return result;
+  }
+};
+
+Value image(Draw& net, std::int64_t channels, const Geometry& geometry, std::int64_t most_extra) {
+  Shape shape{net.between(1, 2), channels};
+  for (std::size_t axis = 0; axis < geometry.kernel.size(); ++axis) {
+    shape.push_back((geometry.kernel[axis] - 1) * geometry.dilations[axis] + 1 + net.between(0, most_extra));
+  }
+  return net.operand(shape);
+}
+
+Value convolve(Draw& net, Value x, std::int64_t groups, std::int64_t outputs_each, const Geometry& geometry,
+               bool constant = true) {
+  Shape shape{outputs_each, x.shape()[1].value() / groups};
+  shape.insert(shape.end(), geometry.kernel.begin(), geometry.kernel.end());
+  const double bound = 2 / std::sqrt(static_cast<double>(element_count(shape) / outputs_each));
+  if (groups > 1) shape.insert(shape.begin(), groups);
+  const Value weights = constant ? net.constant(net.data(shape, -bound, bound)) : net.operand(shape, -bound, bound);
+  return net(groups > 1 ? ops::GroupConvolution : ops::Convolution, {x, weights}, geometry.attributes());
+}
+
+Value pool(Draw& net, Value x, const Geometry& geometry) {
+  const bool largest = net.chance();
+  Attributes attributes = geometry.attributes(largest);
+  attributes.set("kernel", geometry.kernel);
+  attributes.set("rounding_type", net.pick({"floor", "ceil", "ceil_torch"}));
+  if (!largest) attributes.set("exclude-pad", net.chance());
+  return net(largest ? ops::MaxPool : ops::AvgPool, {x}, attributes);
+}
+
+TEST(Conformance, Convolution) {
+  check_conformance(120, {"direct_convolution", "onednn_convolution", "pad", "pack"}, [](Draw& net) {
+    const Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 2, 3}));
+    const auto groups = net.pick<std::int64_t>({1, 1, 2, 3});
+    const Value x = image(net, groups * net.pick({1, 3, 8, 17}), geometry, geometry.kernel.size() == 3 ? 3 : 12);
+    return net.with_links(convolve(net, x, groups, net.width(), geometry, !net.chance(5)));
+  });
+}
+
+TEST(Conformance, WinogradConvolution) {
+  check_conformance(50, {"winograd_2x2", "winograd_4x4"}, [](Draw& net) {
+    Geometry geometry = Geometry::square(net.pick({3, 3, 5}), 1);
+    geometry.pads_begin = net.list(2, 0, 3);
+    geometry.pads_end = net.list(2, 0, 3);
+    return net.with_links(
+        convolve(net, image(net, net.pick({16, 21, 40, 72}), geometry, 17), 1, net.pick({16, 35, 64, 100}), geometry));
+  });
+}
+
+TEST(Conformance, DepthwiseConvolution) {
+  check_conformance(120, {"depthwise", "depthwise_taps"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 2, 2, 3}));
+    if (geometry.kernel.size() == 2) geometry.kernel[1] = net.pick({2, 3, 3, 5, 7});
+    geometry.strides.back() = net.pick({1, 1, 2});
+    const std::int64_t channels = 1 + net.width();
+    return net.with_links(
+        convolve(net, image(net, channels, geometry, geometry.kernel.size() == 3 ? 3 : 22), channels, 1, geometry));
+  });
+}
+
+TEST(Conformance, TransposedConvolution) {
+  check_conformance(40, {"onednn_deconvolution"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 3}));
+    geometry.pads_begin = geometry.pads_end = net.list(geometry.kernel.size(), 0, 0);
+    for (std::size_t axis = 0; axis < geometry.kernel.size(); ++axis) {
+      (net.chance() ? geometry.pads_begin : geometry.pads_end)[axis] = net.between(0, geometry.kernel[axis] - 1);
+    }
+    const auto groups = net.pick<std::int64_t>({1, 1, 3});
+    Shape shape{net.pick({1, 4, 18}), net.pick({1, 5, 16})};
+    const Value x = image(net, groups * shape[0], geometry, 4);
+    shape.insert(shape.end(), geometry.kernel.begin(), geometry.kernel.end());
+    if (groups > 1) shape.insert(shape.begin(), groups);
+    return net.with_links(net(groups > 1 ? ops::GroupConvolutionBackpropData : ops::ConvolutionBackpropData,
+                              {x, net.weights(shape)}, geometry.attributes()));
+  });
+}
+
+TEST(Conformance, Pooling) {
+  check_conformance(100, {"max_pool", "average_pool"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 3}));
+    for (std::size_t axis = 0; axis < geometry.kernel.size(); ++axis) {
+      geometry.pads_begin[axis] = net.between(0, geometry.kernel[axis] - 1);
+      geometry.pads_end[axis] = net.between(0, geometry.kernel[axis] - 1);
+    }
+    return pool(net, image(net, net.width(), geometry, 7), geometry);
+  });
+}
+
+TEST(Conformance, MatMul) {
+  check_conformance(150, {"gemm", "pack"}, [](Draw& net) {
+    const auto depth = net.pick<std::int64_t>({0, 1, 5, 16, 40, 130, 1100});
+    const Shape batch = net.list(net.between(0, 2), 1, 3);
+    const auto operand_shape = [&](std::int64_t outer, bool depth_last) {
+      if (net.chance(8)) return Shape{depth};
+      Shape shape(batch.begin() + net.between(0, std::ssize(batch)), batch.end());
+      for (std::int64_t& size : shape) size = net.chance(4) ? 1 : size;
+      shape.insert(shape.end(), {depth_last ? outer : depth, depth_last ? depth : outer});
+      return shape;
+    };
+    const bool transpose_a = net.chance(4);
+    const bool transpose_b = net.chance();
+    // Terms of one sign keep a single sum from cancelling, which would magnify its relative error.
+    const Value a = net.operand(operand_shape(net.chance(8) ? 300 : net.width(), !transpose_a), 0, 0.3);
+    const Shape b_shape = operand_shape(net.width(), transpose_b);
+    const Value b = net.chance() ? net.constant(net.data(b_shape, 0, 0.3)) : net.operand(b_shape, 0, 0.3);
+    return net.with_links(net(ops::MatMul, {a, b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}}));
+  });
+}
+
+TEST(Conformance, VectorTimesLargeWeights) {
+  check_conformance(8, {"vector_product"}, [](Draw& net) {
+    const auto columns = net.pick<std::int64_t>({130, 1000, 2500});
+    const std::int64_t depth = 270'000 / columns;
+    const Tensor weights = net.data({columns, depth});
+    // Zero times infinity is NaN, so it may not be left out.
+    if (net.chance()) std::ranges::fill(weights.data<float>().first(depth), static_cast<float>(infinity));
+    const Value x = net(ops::Relu, {net.operand({1, depth})});
+    return net.with_links(net(ops::MatMul, {x, net.constant(weights)}, {{"transpose_b", true}}));
+  });
+}
+
+TEST(Conformance, Attention) {
+  check_conformance(60, {"attention"}, [](Draw& net) {
+    const Shape batch = net.list(net.between(1, 2), 1, 3);
+    const auto with_batch = [&](std::int64_t rows, std::int64_t columns) {
+      Shape shape = batch;
+      shape.insert(shape.end(), {rows, columns});
+      return shape;
+    };
+    const std::int64_t queries = net.width();
+    const std::int64_t keys = net.chance(12) ? 1100 : net.width();
+    const auto depth = net.pick<std::int64_t>({1, 8, 20, 64});
+    Value mask = net.chance(3) ? net.scalar(0) : net.broadcasting(with_batch(queries, keys));
+    if (mask.rank() > 0 && net.chance()) {
+      mask = net(ops::Select, {net.operand(Draw::shape_of(mask), 0, 1, boolean), mask, net.scalar(-infinity)});
+    }
+    return net(ops::ScaledDotProductAttention,
+               {net.operand(with_batch(queries, depth)), net.operand(with_batch(keys, depth)),
+                net.operand(with_batch(keys, net.width()), 0, 1), mask, net.scalar(0.7)},
+               {{"causal", net.chance(4)}, {"nan_as_zero", net.chance()}});
+  });
+}
+
+/// Layers that follow each other may run band by band, write into a Concat, and share memory.
+TEST(Conformance, ChainsOfImageLayers) {
+  check_conformance(100, {"depthwise", "max_pool", "normalize"}, [](Draw& net) {
+    Value x = net.operand({net.between(1, 2), net.pick({3, 16}), net.between(12, 44), net.between(12, 44)});
+    std::vector<Value> earlier;
+    for (std::int64_t layers = net.between(3, 9); layers > 0; --layers) {
+      earlier.push_back(x);
+      const std::int64_t channels = x.shape()[1].value();
+      const Value skip = earlier[net.between(0, std::ssize(earlier) - 1)];
+      const bool same_image = skip.shape()[2] == x.shape()[2] && skip.shape()[3] == x.shape()[3];
+      const Geometry window = Geometry::square(net.pick({3, 3, 5}), net.pick({1, 1, 1, 2}));
+      switch (net.between(0, 7)) {
+        case 0: x = convolve(net, x, channels, 1, window); break;
+        case 1: x = convolve(net, x, 1, net.pick({8, 16}), Geometry::square(3, net.pick({1, 2}))); break;
+        case 2: x = net.window(ops::MaxPool, {x}, 1, {{"kernel", Ints{3, 3}}, {"strides", window.strides}}); break;
+        case 3: x = same_image ? net.builder().concat({skip, x}, 1) : net(ops::Tanh, {x}); break;
+        case 4:
+          x = net(ops::MVN, {x, net.integers({1})},
+                  {{"eps", 0.1}, {"normalize_variance", true}, {"eps_mode", "inside_sqrt"}});
+          break;
+        default: x = convolve(net, x, 1, net.pick({16, 24, 96}), Geometry::square(1, 1));
+      }
+      if (skip.shape() == x.shape() && net.chance()) x = net(ops::Add, {x, skip});
+      if (net.chance(3)) x = net.with_links(x);
+      if (net.chance(12)) net.output(x);
+    }
+    return x;
+  });
+}
+
+}  // namespace
+}  // namespace tercet::test
