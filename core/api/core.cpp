@@ -44,9 +44,9 @@ Model Core::read_model_from_memory(std::span<const std::byte> model, std::span<c
 }
 
 CompiledModel Core::compile_model(const Model& model, std::string_view device, const CompileOptions& options) const {
-  const std::shared_ptr<const Device> target = devices_->find(device);
+  const Target target = resolve_target(*devices_, device, options);
   try {
-    return CompiledModel(std::make_shared<const Program>(model, *target, options));
+    return CompiledModel(std::make_shared<const Program>(model, target));
   } catch (...) {
     rethrow_with_context(model.source());
   }
@@ -59,9 +59,9 @@ CompiledModel Core::compile_model(const std::filesystem::path& path, std::string
 
 std::vector<LayerPlacement> Core::query_model(const Model& model, std::string_view device,
                                               const CompileOptions& options) const {
-  const std::shared_ptr<const Device> target = devices_->find(device);
+  const Target target = resolve_target(*devices_, device, options);
   try {
-    return place_layers(prepare_graph(model.graph(), options), *target);
+    return Placement(model.graph(), target).describe(target);
   } catch (...) {
     rethrow_with_context(model.source());
   }

@@ -11,7 +11,13 @@ class HostRunner final : public StageRunner {
   explicit HostRunner(const Interpreter& interpreter) : interpreter_(interpreter) {}
 
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const std::atomic<bool>& cancelled) override {
-    std::ranges::move(interpreter_.run({inputs, {}, cancelled}, counters_), outputs.begin());
+    const std::vector<Tensor> results = interpreter_.run({inputs, {}, cancelled}, counters_);
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      const Tensor& result = results[index];
+      if (!outputs[index] || outputs[index].shape() != result.shape())
+        outputs[index] = Tensor(result.type(), result.shape());
+      std::ranges::copy(result.bytes(), outputs[index].bytes().begin());
+    }
   }
 
   std::vector<LayerCounter> counters() const override { return counters_; }

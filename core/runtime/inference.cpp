@@ -141,7 +141,12 @@ void Inference::run(const std::atomic<bool>& cancelled) {
       const auto in_slot = [&](std::size_t slot) -> const Tensor& { return slots_[slot]; };
       std::ranges::transform(placed.input_slots, stage.inputs.begin(), in_slot);
       std::ranges::transform(placed.output_slots, stage.outputs.begin(), in_slot);
-      stage.runner->run(stage.inputs, stage.outputs, cancelled);
+      const auto run_stage = [&stage, &cancelled] { stage.runner->run(stage.inputs, stage.outputs, cancelled); };
+      if (placed.streams) {
+        placed.streams->run(run_stage);
+      } else {
+        run_stage();
+      }
       for (std::size_t port = 0; port < stage.outputs.size(); ++port) {
         store_output(placed.output_slots[port], stage.outputs[port]);
       }

@@ -9,7 +9,7 @@
 
 namespace tercet {
 
-/// A request's tensors, and its way through the stages. It knows nothing of threads.
+/// A request's tensors, and its way through the stages.
 class Inference {
  public:
   explicit Inference(std::shared_ptr<const Program> program);

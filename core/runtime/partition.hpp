@@ -2,14 +2,15 @@
 
 #include <vector>
 
-#include "tercet/plugin/graph.hpp"
+#include "core/runtime/assignment.hpp"
 
 namespace tercet {
 
-/// A piece of a graph whose sizes all follow from its inputs, or else one made of ops that are sized by their data.
+/// A piece of a graph for one device, whose sizes all follow from its inputs; or one that core runs itself.
 struct Part {
   Graph graph;
-  bool sized_by_data = false;
+  /// A member of the target, or `Target::host`.
+  std::size_t member = 0;
   /// Where a request keeps the tensor of each of the part's ports.
   std::vector<std::size_t> input_slots;
   std::vector<std::size_t> output_slots;
@@ -22,7 +23,8 @@ struct Partition {
   std::size_t slot_count = 0;
 };
 
-/// Cuts a graph wherever a size depends on computed data. Most graphs stay in one part.
-Partition partition_by_sizes(const Graph& graph);
+/// Cuts out the parts that `assign_nodes` has chosen. On one device, most graphs stay in one part.
+Partition cut_into_parts(const Graph& graph, std::span<const Node* const> nodes,
+                         std::span<const Assignment> assignments);
 
 }  // namespace tercet

@@ -1,32 +1,73 @@
 #include "core/runtime/placement.hpp"
 
+#include <algorithm>
+#include <map>
+#include <set>
+
 #include "core/passes/passes.hpp"
 #include "core/reference/reference_device.hpp"
-#include "core/runtime/shape_program.hpp"
 #include "core/runtime/subgraph.hpp"
+#include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/importer.hpp"
 
 namespace tercet {
+namespace {
 
-Partition prepare_graph(const Graph& graph, const CompileOptions& options) {
-  const Graph widened = widen_to_f32(graph);
-  return options.optimize ? partition_by_sizes(optimize(widened)) : partition_by_sizes(widened);
+void check_affinity(const Graph& graph, const Target& target) {
+  if (target.affinity.empty()) return;
+  std::set<std::string_view> layers;
+  for (const Node* node : graph.nodes()) layers.insert(node->layers.begin(), node->layers.end());
+  for (const auto& [layer, member] : target.affinity) {
+    if (!layers.contains(layer)) fail("an affinity names the layer '{}', which the model does not have", layer);
+  }
 }
 
-std::vector<LayerPlacement> place_layers(const Partition& partition, const Device& device) {
-  const std::string device_name = device.info().name;
+Graph prepare(const Graph& source, const Target& target) {
+  check_affinity(source, target);
+  Graph widened = widen_to_f32(source);
+  return target.members.front().options.optimize ? optimize(widened) : std::move(widened);
+}
+
+}  // namespace
+
+Placement::Placement(const Graph& source, const Target& target)
+    : graph(prepare(source, target)), nodes(working_nodes(graph)), assignments(assign_nodes(graph, nodes, target)) {}
+
+std::vector<LayerPlacement> Placement::describe(const Target& target) const {
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> parts;
+  for (const Node* node : nodes) parts[assignments[node->index].part()];
+  for (std::size_t number = 0; auto& [key, part] : parts) part = number++;
+
+  std::vector<std::optional<std::size_t>> places(graph.nodes().size());
   std::vector<LayerPlacement> placements;
-  for (const Part& part : partition.parts) {
-    const ShapeProgram shapes(part.graph);
-    for (const Node* node : working_nodes(part.graph)) {
-      LayerPlacement& placement = placements.emplace_back(node->layers, std::string(node->op->name));
-      if (part.sized_by_data || shapes.folds(*node)) {
-        placement.device = reference_device_name;
-      } else if (placement.reason = device.refusal(*node); placement.reason.empty()) {
-        placement.device = device_name;
-      }
+  for (const Node* node : nodes) {
+    const Assignment& assignment = assignments[node->index];
+    LayerPlacement placement{
+        node->layers, std::string(node->op->name), {}, assignment.reason, parts[assignment.part()]};
+    if (assignment.from_shapes || assignment.member == Target::host) {
+      placement.device = reference_device_name;
+      if (assignment.from_shapes) placement.reason = "it follows from shapes alone, and is computed once for each";
+    } else if (!assignment.refused) {
+      placement.device = target.members[assignment.member].info.name;
     }
+    for (const Value input : node->inputs) {
+      if (const auto& source = places[input.node->index]) placement.sources.push_back(*source);
+    }
+    places[node->index] = placements.size();
+    placements.push_back(std::move(placement));
   }
   return placements;
+}
+
+void Placement::require_support(const Target& target) const {
+  UnsupportedLayers unsupported;
+  for (const Node* node : nodes) {
+    const Assignment& assignment = assignments[node->index];
+    if (assignment.refused) unsupported.add(node->name(), std::string(node->op->name), assignment.reason);
+  }
+  const std::string advice =
+      target.members.size() == 1 ? ", and that HETERO:" + target.name + ",CPU would give to the CPU" : "";
+  unsupported.check("layers that " + target.name + " cannot run" + advice);
 }
 
 }  // namespace tercet

@@ -1,14 +1,21 @@
 #pragma once
 
-#include "core/runtime/partition.hpp"
-#include "tercet/plugin/device.hpp"
+#include "core/runtime/assignment.hpp"
 
 namespace tercet {
 
-/// The graph as devices are given it: optimised, with f32 arithmetic, and cut where sizes depend on data.
-Partition prepare_graph(const Graph& graph, const CompileOptions& options);
+/// A model's graph as devices are given it, optimised and with f32 arithmetic, and where each node runs.
+struct Placement {
+  Placement(const Graph& source, const Target& target);
 
-/// Where each layer would run. What core computes itself, as it does shape arithmetic, is on "REFERENCE".
-std::vector<LayerPlacement> place_layers(const Partition& partition, const Device& device);
+  /// For users. What core computes itself, as it does shape arithmetic, is on "REFERENCE".
+  std::vector<LayerPlacement> describe(const Target& target) const;
+  /// Throws, listing them all, if there are layers that no device takes.
+  void require_support(const Target& target) const;
+
+  Graph graph;
+  std::vector<const Node*> nodes;
+  std::vector<Assignment> assignments;
+};
 
 }  // namespace tercet

@@ -3,60 +3,57 @@
 #include <algorithm>
 
 #include "core/reference/reference_device.hpp"
+#include "core/runtime/partition.hpp"
 #include "core/runtime/placement.hpp"
-#include "core/support/text.hpp"
-#include "tercet/plugin/fail.hpp"
-#include "tercet/plugin/importer.hpp"
 
 namespace tercet {
 namespace {
 
-void check_precision(const DeviceInfo& device, Precision precision) {
-  if (std::ranges::count(device.precisions, precision) != 0) return;
-  std::vector<std::string> names;
-  names.reserve(device.precisions.size());
-  for (const Precision offered : device.precisions) names.emplace_back(to_string(offered));
-  fail("{} has no precision '{}'; it has {}", device.name, to_string(precision), quoted_list(names));
-}
-
-CompileOptions resolve_options(CompileOptions options, const Device& device) {
-  check_precision(device.info(), options.precision);
-  if (options.threads < 0 || options.streams < 0) fail("the numbers of threads and streams cannot be negative");
-  options.threads = options.threads == 0 ? available_threads() : std::min(options.threads, available_threads());
-  if (options.streams == 0) options.streams = device.preferred_streams(options.hint, options.threads);
-  options.streams = std::min(options.streams, options.threads);
-  options.threads -= options.threads % options.streams;
+CompileOptions combined_options(const Target& target) {
+  CompileOptions options = target.members.front().options;
+  for (const Target::Member& member : std::span(target.members).subspan(1)) {
+    options.streams += member.options.streams;
+    options.threads = std::max(options.threads, member.options.threads);
+  }
   return options;
 }
 
-void check_support(const Partition& partition, const Device& device) {
-  UnsupportedLayers unsupported;
-  for (const LayerPlacement& placement : place_layers(partition, device)) {
-    if (placement.device.empty()) unsupported.add(placement.layers.front(), placement.op, placement.reason);
-  }
-  unsupported.check("layers that " + device.info().name + " cannot run");
+Partition partition_model(const Model& model, const Target& target) {
+  const Placement placement(model.graph(), target);
+  placement.require_support(target);
+  return cut_into_parts(placement.graph, placement.nodes, placement.assignments);
 }
 
 }  // namespace
 
-Program::Program(const Model& model, const Device& target, const CompileOptions& requested)
+Program::Program(const Model& model, const Target& target)
     : source(model.source()),
-      device(target.info().name),
-      options(resolve_options(requested, target)),
+      device(target.name),
+      options(combined_options(target)),
       inputs(model.inputs()),
       outputs(model.outputs()),
-      streams(std::make_unique<Streams>(options.streams, options.threads / options.streams)) {
-  with_threads(options.threads, [&] {
-    Partition partition = prepare_graph(model.graph(), options);
-    check_support(partition, target);
-    slot_count = partition.slot_count;
-    for (Part& part : partition.parts) {
-      stages.push_back({part.sized_by_data ? compile_host_stage(part.graph, options)
-                                           : compile_device_stage(part.graph, target, options),
-                        part.sized_by_data ? std::string(reference_device_name) : device, std::move(part.input_slots),
-                        std::move(part.output_slots)});
+      queue(options.streams) {
+  std::vector<std::shared_ptr<Streams>> streams;
+  streams.reserve(target.members.size());
+  for (const Target::Member& member : target.members) {
+    streams.push_back(
+        std::make_shared<Streams>(member.options.streams, member.options.threads / member.options.streams));
+  }
+  Partition partition = partition_model(model, target);
+  slot_count = partition.slot_count;
+  for (Part& part : partition.parts) {
+    PlacedStage& placed = stages.emplace_back(nullptr, std::string(reference_device_name), nullptr,
+                                              std::move(part.input_slots), std::move(part.output_slots));
+    if (part.member == Target::host) {
+      placed.stage = compile_host_stage(part.graph, options);
+      continue;
     }
-  });
+    const Target::Member& member = target.members[part.member];
+    placed.device = member.info.name;
+    placed.streams = streams[part.member];
+    with_threads(member.options.threads,
+                 [&] { placed.stage = compile_device_stage(part.graph, *member.device, member.options); });
+  }
 }
 
 }  // namespace tercet

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "core/runtime/job_queue.hpp"
 #include "core/runtime/stage.hpp"
 #include "core/runtime/streams.hpp"
+#include "core/runtime/target.hpp"
 #include "tercet/model.hpp"
 
 namespace tercet {
@@ -16,12 +18,14 @@ class Program {
   struct PlacedStage {
     std::unique_ptr<Stage> stage;
     std::string device;
+    /// Null for what core runs itself. A request holds a stream for one stage only, so devices overlap.
+    std::shared_ptr<Streams> streams;
     /// See `Partition`.
     std::vector<std::size_t> input_slots;
     std::vector<std::size_t> output_slots;
   };
 
-  Program(const Model& model, const Device& target, const CompileOptions& requested);
+  Program(const Model& model, const Target& target);
 
   std::string source;
   std::string device;
@@ -30,7 +34,7 @@ class Program {
   std::vector<Port> outputs;
   std::vector<PlacedStage> stages;
   std::size_t slot_count = 0;
-  std::unique_ptr<Streams> streams;
+  JobQueue queue;
 };
 
 }  // namespace tercet

@@ -16,9 +16,9 @@ Inference& InferRequest::State::idle_inference() {
   return inference_;
 }
 
-std::exception_ptr InferRequest::State::run_on_stream() noexcept {
+std::exception_ptr InferRequest::State::run_stages() noexcept {
   try {
-    inference_.program().streams->run([this] { inference_.run(cancelled_); });
+    inference_.run(cancelled_);
     return nullptr;
   } catch (...) {
     return std::current_exception();
@@ -31,7 +31,7 @@ void InferRequest::State::infer() {
   phase_ = Phase::running;
   cancelled_.store(false, std::memory_order_relaxed);
   lock.unlock();
-  const std::exception_ptr error = run_on_stream();
+  const std::exception_ptr error = run_stages();
   lock.lock();
   phase_ = Phase::idle;
   error_ = error;
@@ -43,7 +43,7 @@ void InferRequest::State::start_async() {
   const std::scoped_lock lock(mutex_);
   require_idle();
   cancelled_ = false;
-  if (!callback_thread_) inference_.program().streams->submit(shared_from_this());
+  if (!callback_thread_) inference_.program().queue.submit(shared_from_this());
   phase_ = Phase::queued;
 }
 
@@ -82,7 +82,7 @@ void InferRequest::State::run_queued() noexcept {
   if (abandoned_) return;
   phase_ = Phase::running;
   lock.unlock();
-  const std::exception_ptr error = run_on_stream();
+  const std::exception_ptr error = run_stages();
   lock.lock();
   phase_ = Phase::idle;
   error_ = error;
@@ -111,7 +111,7 @@ void InferRequest::State::call_back(std::unique_lock<std::mutex>& lock) {
   if (thrown || abandoned_) {
     phase_ = Phase::idle;
   } else {
-    inference_.program().streams->submit(shared_from_this());
+    inference_.program().queue.submit(shared_from_this());
   }
 }
 

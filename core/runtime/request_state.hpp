@@ -11,7 +11,7 @@
 namespace tercet {
 
 /// When a request runs, on which thread, and who is told. See `InferRequest` for the contract.
-class InferRequest::State final : public Streams::Job, public std::enable_shared_from_this<State> {
+class InferRequest::State final : public JobQueue::Job, public std::enable_shared_from_this<State> {
  public:
   using Callback = std::function<void(std::exception_ptr)>;
 
@@ -35,7 +35,7 @@ class InferRequest::State final : public Streams::Job, public std::enable_shared
 
   void require_idle() const;
   bool in_own_callback() const { return callback_thread_ == std::this_thread::get_id(); }
-  std::exception_ptr run_on_stream() noexcept;
+  std::exception_ptr run_stages() noexcept;
   void call_back(std::unique_lock<std::mutex>& lock);
 
   Inference inference_;

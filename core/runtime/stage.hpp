@@ -28,7 +28,7 @@ class Stage {
 /// Runs on the device, through a plan for each set of sizes.
 std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options);
 
-/// Runs ops that are sized by their data, on the reference kernels.
+/// Runs on the reference kernels with no plan, as ops that are sized by their data must.
 std::unique_ptr<Stage> compile_host_stage(const Graph& part, const CompileOptions& options);
 
 }  // namespace tercet

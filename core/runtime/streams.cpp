@@ -6,9 +6,7 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <deque>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace tercet {
@@ -47,46 +45,13 @@ struct Streams::Arenas {
   };
 };
 
-struct Streams::Queue {
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::deque<std::shared_ptr<Job>> jobs;
-  std::vector<std::thread> threads;
-  std::size_t thread_count = 0;
-  bool closed = false;
-
-  /// Null once the queue is closed.
-  std::shared_ptr<Job> take() {
-    std::unique_lock lock(mutex);
-    changed.wait(lock, [&] { return closed || !jobs.empty(); });
-    if (jobs.empty()) return nullptr;
-    std::shared_ptr<Job> job = std::move(jobs.front());
-    jobs.pop_front();
-    return job;
-  }
-};
-
-Streams::Streams(int count, int threads_each) : arenas_(std::make_unique<Arenas>()), queue_(std::make_shared<Queue>()) {
-  queue_->thread_count = count;
+Streams::Streams(int count, int threads_each) : arenas_(std::make_unique<Arenas>()) {
   for (int stream = 0; stream < count; ++stream) {
     arenas_->free.push_back(threads_each > 1 ? std::make_unique<tbb::task_arena>(threads_each) : nullptr);
   }
 }
 
-Streams::~Streams() {
-  {
-    const std::scoped_lock lock(queue_->mutex);
-    queue_->closed = true;
-  }
-  queue_->changed.notify_all();
-  for (std::thread& thread : queue_->threads) {
-    if (thread.get_id() == std::this_thread::get_id()) {
-      thread.detach();
-    } else {
-      thread.join();
-    }
-  }
-}
+Streams::~Streams() = default;
 
 void Streams::run(const std::function<void()>& work) {
   const Arenas::Lease lease(*arenas_);
@@ -95,17 +60,6 @@ void Streams::run(const std::function<void()>& work) {
   } else {
     work();
   }
-}
-
-void Streams::submit(std::shared_ptr<Job> job) {
-  const std::scoped_lock lock(queue_->mutex);
-  while (queue_->threads.size() < queue_->thread_count) {
-    queue_->threads.emplace_back([queue = queue_] {
-      while (const std::shared_ptr<Job> next = queue->take()) next->run_queued();
-    });
-  }
-  queue_->jobs.push_back(std::move(job));
-  queue_->changed.notify_one();
 }
 
 }  // namespace tercet

@@ -19,9 +19,9 @@ class CompiledModel {
 
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
-  /// The device that runs it.
+  /// The device that runs it, by its full name; for HETERO, with the full name of each.
   const std::string& device() const;
-  /// The options in force: `streams` and `threads` are never 0 here.
+  /// The options in force: `streams` and `threads` are never 0 here. For HETERO, `streams` adds up all devices'.
   const CompileOptions& options() const;
   /// How many requests in flight keep the device busy.
   int optimal_request_count() const;

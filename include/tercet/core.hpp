@@ -30,7 +30,7 @@ class Core {
   Model read_model_from_memory(std::span<const std::byte> model, std::span<const std::byte> weights = {},
                                const ReadOptions& options = {}) const;
 
-  /// Device names ignore letter case.
+  /// Device names ignore letter case. "HETERO:a,b" gives each layer to the first of these devices that can run it.
   CompiledModel compile_model(const Model& model, std::string_view device = "CPU",
                               const CompileOptions& options = {}) const;
   CompiledModel compile_model(const std::filesystem::path& path, std::string_view device = "CPU",

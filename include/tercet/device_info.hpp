@@ -15,6 +15,8 @@ struct DeviceInfo {
   std::vector<Precision> precisions;
   /// Why the device cannot be used, such as a plugin that does not load; empty if it can.
   std::string fault{};
+  /// Whether tensors must be copied to it, so that HETERO gives it no part too light to pay for that.
+  bool has_own_memory = false;
 };
 
 /// Where a layer of the optimised model would run.
@@ -24,8 +26,12 @@ struct LayerPlacement {
   std::string op;
   /// Empty if the device cannot run it.
   std::string device;
-  /// Why it cannot; otherwise empty.
+  /// Why it cannot, or why HETERO passed over the devices before this one; otherwise empty.
   std::string reason;
+  /// The parts of a model run one after another, each on one device.
+  std::size_t part = 0;
+  /// The layers whose results it reads, by their places in the list.
+  std::vector<std::size_t> sources{};
 };
 
 }  // namespace tercet

@@ -41,7 +41,8 @@ class InferRequest {
   /// Queues the request and returns. The memory of its tensors must stay as it is until it ends.
   void start_async();
   /// Called on one of Tercet's threads when an asynchronous run ends, with its error or null. It may read the
-  /// outputs, set tensors and start the request again. What it throws, `wait` throws.
+  /// outputs, set tensors and start the request again, but must not wait for another request of the same model.
+  /// What it throws, `wait` throws.
   void set_callback(std::function<void(std::exception_ptr)> callback);
   /// Returns once the run, its callback and any run that this started have ended. Throws the last run's error.
   void wait();

@@ -23,7 +23,7 @@ struct Workspace {
   std::byte* reserve(std::size_t bytes) {
     if (bytes > capacity) {
       // Sizes that creep up, as a decoder's do, would otherwise move it each time. Untouched pages cost nothing.
-      const std::size_t wanted = memory ? bytes + bytes / 2 : bytes;
+      const std::size_t wanted = memory ? 2 * bytes : bytes;
       memory.reset();
       capacity = 0;
       memory = allocate_memory(wanted);
@@ -32,6 +32,17 @@ struct Workspace {
     return memory.get();
   }
 };
+
+/// The memory that a request faults in when it is made. A fresh page can take a millisecond for each megabyte in a
+/// virtual machine, which would stall the first request of a larger size. Tied to the weights, it adds little to them.
+std::size_t memory_to_warm(const Graph& graph) {
+  constexpr std::size_t most = std::size_t{16} << 20U;
+  if (std::ranges::all_of(graph.inputs(), [](const GraphPort& input) { return is_static(input.value.shape()); }))
+    return 0;
+  std::size_t weight_bytes = 0;
+  for (const Node* node : graph.nodes()) weight_bytes += node->output().known().bytes().size();
+  return std::min(weight_bytes / 4, most);
+}
 
 std::string_view op_name(const Layer& layer) { return layer.op != nullptr ? layer.op->name : "Result"; }
 
@@ -96,8 +107,10 @@ class CpuPlan final : public Plan {
 
 class CpuContext final : public Context {
  public:
-  CpuContext(const Network& network, const CompileOptions& options)
-      : network_(network), workspace_{Workers(options.threads / options.streams), options.profiling} {}
+  CpuContext(const Network& network, const CompileOptions& options, std::size_t warm_bytes)
+      : network_(network), workspace_{Workers(options.threads / options.streams), options.profiling} {
+    std::fill_n(workspace_.reserve(warm_bytes), warm_bytes, std::byte{});
+  }
 
   std::unique_ptr<Plan> plan(Sizes sizes) override {
     return std::make_unique<CpuPlan>(Planner::plan(network_, sizes, workspace_.workers.count()), workspace_);
@@ -111,13 +124,16 @@ class CpuContext final : public Context {
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(const Graph& graph, const CompileOptions& options)
-      : network_(compile_network(graph, options)), options_(options) {}
+      : network_(compile_network(graph, options)), options_(options), warm_bytes_(memory_to_warm(graph)) {}
 
-  std::unique_ptr<Context> create_context() const override { return std::make_unique<CpuContext>(network_, options_); }
+  std::unique_ptr<Context> create_context() const override {
+    return std::make_unique<CpuContext>(network_, options_, warm_bytes_);
+  }
 
  private:
   Network network_;
   CompileOptions options_;
+  std::size_t warm_bytes_;
 };
 
 }  // namespace

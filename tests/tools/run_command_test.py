@@ -3,11 +3,12 @@
 import json
 import os
 import resource
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from programs import error_of, load_arrays, relative_error, tercet
+from programs import BIN, error_of, execute, load_arrays, relative_error, tercet
 from small_models import contents, dense_case, dense_model, identity_model
 
 
@@ -85,6 +86,31 @@ def test_report(tmp_path, run):
 def test_one_allowed_core(tmp_path, run):
     core = min(os.sched_getaffinity(0))
     run("--report", "report.json", "-o", "y.npy", "--threads", "8", preexec_fn=lambda: os.sched_setaffinity(0, {core}))
+    assert json.loads((tmp_path / "report.json").read_text())["threads"] == 1
+    assert relative_error(np.load(tmp_path / "y.npy"), dense_case()[1]) < 1e-5
+
+
+# A container with one core's worth of time, as either version of cgroups shows it, seen by this process alone.
+QUOTA_OF_ONE_CORE = """
+    mount -t tmpfs quota /sys/fs/cgroup || exit 77
+    for group in $(cut -d: -f3 /proc/self/cgroup); do
+        for root in /sys/fs/cgroup /sys/fs/cgroup/unified /sys/fs/cgroup/cpu /sys/fs/cgroup/cpu,cpuacct; do
+            mkdir -p "$root$group"
+            echo "100000 100000" > "$root$group/cpu.max"
+            echo 100000 | tee "$root$group/cpu.cfs_quota_us" > "$root$group/cpu.cfs_period_us"
+        done
+    done
+    exec "$@"
+"""
+
+
+def test_a_containers_quota(tmp_path):
+    container = ["unshare", "--map-root-user", "--mount", "sh", "-c", QUOTA_OF_ONE_CORE, "sh"]
+    if not shutil.which("unshare") or execute(*container, "true", check=False).returncode != 0:
+        pytest.skip("this system allows no mount namespace")
+    np.save(tmp_path / "x.npy", dense_case()[0])
+    flags = ["-i", "x.npy", "-o", "y.npy", "--report", "report.json"]
+    execute(*container, BIN / "tercet", "run", dense_model(tmp_path), *flags, cwd=tmp_path)
     assert json.loads((tmp_path / "report.json").read_text())["threads"] == 1
     assert relative_error(np.load(tmp_path / "y.npy"), dense_case()[1]) < 1e-5
 

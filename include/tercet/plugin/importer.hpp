@@ -21,7 +21,7 @@ struct ModelSource {
 };
 
 /// Builds the graph as the file has it, with shape arithmetic left in so that it can be reshaped.
-/// It obeys `options.outputs`. It takes from `options.inputs` only the shapes of inputs whose rank the file leaves
+/// It obeys `options.outputs`. It takes from `options.inputs` only the ranks and sizes that the file leaves
 /// open: the caller reshapes afterwards. It throws `Error`, and the caller adds the model file's name.
 using ImportFunction = Graph (*)(const ModelSource& source, const ReadOptions& options);
 

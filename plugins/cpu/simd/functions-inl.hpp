@@ -1,4 +1,4 @@
-// Transcendental functions, right over all of f32 and to within a few units in the last place.
+// Transcendental functions for all of f32, to a relative error of about 1e-6; more only in tails that are near zero.
 #if defined(TERCET_CPU_FUNCTIONS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TERCET_CPU_FUNCTIONS_INL
 #undef TERCET_CPU_FUNCTIONS_INL
@@ -57,8 +57,8 @@ HWY_INLINE Vector hard_sigmoid(Vector x) { return clamp(hn::MulAdd(x, splat(1.F 
 HWY_INLINE Vector gelu_erf(Vector x) {
   const Vector limit = splat(6);
   const Vector t = hn::Min(hn::Abs(x), limit);
-  const Vector log_tail = polynomial(t, -0.999999507F, -1.15112967F, -0.459017613F, -0.0530363263F, 0.0077900649F,
-                                     -0.00065152119F, 9.55845338e-06F, 1.81143717e-06F);
+  const Vector log_tail = polynomial(t, -0.999999736F, -1.15111791F, -0.459109218F, -0.0527800056F, 0.00745093037F,
+                                     -0.000416712198F, -7.6856849e-05F, 1.75996969e-05F, -1.10712495e-06F);
   const Vector whole = hn::Round(log_tail);
   const Vector tail = hn::IfThenElseZero(hn::Lt(t, limit), exp2_of_parts(whole, hn::Sub(log_tail, whole)));
   return hn::NegMulAdd(t, tail, at_least(x, hn::Zero(tag)));

@@ -1,0 +1,149 @@
+#include "core/runtime/assignment.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet {
+namespace {
+
+/// Sets of nodes that are joined by values.
+class Islands {
+ public:
+  explicit Islands(std::size_t nodes) : parents_(nodes) { std::iota(parents_.begin(), parents_.end(), 0); }
+
+  std::size_t of(std::size_t node) {
+    while (parents_[node] != node) node = parents_[node] = parents_[parents_[node]];
+    return node;
+  }
+  void join(std::size_t a, std::size_t b) { parents_[of(a)] = of(b); }
+
+ private:
+  std::vector<std::size_t> parents_;
+};
+
+class Assigner {
+ public:
+  Assigner(const Graph& graph, std::span<const Node* const> nodes, const Target& target)
+      : nodes_(nodes), target_(target), assignments_(graph.nodes().size()), pinned_(graph.nodes().size()) {}
+
+  std::vector<Assignment> run() {
+    for (const Node* node : nodes_) choose_device(*node);
+    do {
+      for (const Node* node : nodes_) choose_level(*node);
+    } while (pass_on_light_islands());
+    return std::move(assignments_);
+  }
+
+ private:
+  static bool is_computed(Value value) { return !value.known() && !value.node->is(ops::Parameter); }
+  bool follows_from_shapes(Value value) const { return value.known() || assignments_[value.node->index].from_shapes; }
+
+  void add_reason(Assignment& assignment, std::size_t member, std::string_view reason) const {
+    if (!assignment.reason.empty()) assignment.reason += "; ";
+    if (target_.members.size() > 1) assignment.reason += target_.members[member].info.name + ": ";
+    assignment.reason += reason;
+  }
+
+  std::string refusal(const Node& node, std::size_t member) const {
+    return target_.members[member].device->refusal(node, target_.members[member].options);
+  }
+
+  std::optional<std::size_t> affinity_of(const Node& node) const {
+    for (const std::string& layer : node.layers) {
+      if (const auto found = target_.affinity.find(layer); found != target_.affinity.end()) return found->second;
+    }
+    return std::nullopt;
+  }
+
+  /// The first member from `first` up to `end` that takes the node.
+  Assignment first_taker(const Node& node, Assignment assignment, std::size_t first, std::size_t end) const {
+    for (assignment.member = first; assignment.member < end; ++assignment.member) {
+      const std::string reason = refusal(node, assignment.member);
+      if (reason.empty()) return assignment;
+      add_reason(assignment, assignment.member, reason);
+    }
+    assignment.member = first;
+    assignment.refused = true;
+    return assignment;
+  }
+
+  void choose_device(const Node& node) {
+    Assignment& assignment = assignments_[node.index];
+    if (node.is(ops::ShapeOf) ||
+        std::ranges::all_of(node.inputs, [&](Value input) { return follows_from_shapes(input); })) {
+      assignment.from_shapes = true;
+    } else if (node.op->sized_by_data) {
+      assignment = {.member = Target::host, .reason = "the size of its output depends on its data"};
+    } else if (const std::optional<std::size_t> member = affinity_of(node)) {
+      assignment = first_taker(node, {.reason = "by its affinity"}, *member, *member + 1);
+      pinned_[node.index] = true;
+    } else {
+      assignment = first_taker(node, {}, 0, target_.members.size());
+    }
+  }
+
+  void choose_level(const Node& node) {
+    Assignment& assignment = assignments_[node.index];
+    if (assignment.from_shapes) {
+      std::pair<std::size_t, std::size_t> latest;
+      for (const Value input : node.inputs) latest = std::max(latest, assignments_[input.node->index].part());
+      assignment.member = latest.second == Target::host ? 0 : latest.second;
+    }
+    assignment.level = 0;
+    for (std::size_t place = 0; place < node.inputs.size(); ++place) {
+      const Value input = node.inputs[place];
+      if (!is_computed(input)) continue;
+      const Assignment& source = assignments_[input.node->index];
+      const bool decides_a_size = !source.from_shapes && std::ranges::count(node.op->shape_inputs, place) != 0;
+      assignment.level =
+          std::max(assignment.level, source.level + (source.member != assignment.member || decides_a_size ? 1 : 0));
+    }
+  }
+
+  /// Moves nodes off a device with its own memory, where none that they are joined to there is a convolution or
+  /// a matrix product. Gives whether any moved.
+  bool pass_on_light_islands() {
+    if (target_.members.size() == 1) return false;
+    Islands islands(assignments_.size());
+    for (const Node* node : nodes_) {
+      for (const Value input : node->inputs) {
+        if (follows_from_shapes(input) || !is_computed(input)) continue;
+        if (assignments_[input.node->index].part() == assignments_[node->index].part())
+          islands.join(input.node->index, node->index);
+      }
+    }
+    std::vector<bool> worthwhile(assignments_.size());
+    for (const Node* node : nodes_) {
+      if (node->op->macs || pinned_[node->index]) worthwhile[islands.of(node->index)] = true;
+    }
+
+    bool moved = false;
+    for (const Node* node : nodes_) {
+      Assignment& assignment = assignments_[node->index];
+      if (assignment.from_shapes || assignment.refused || assignment.member == Target::host) continue;
+      if (worthwhile[islands.of(node->index)] || !target_.members[assignment.member].info.has_own_memory) continue;
+      Assignment next = assignment;
+      add_reason(next, assignment.member, "no convolution or matrix product runs beside it there");
+      next = first_taker(*node, next, assignment.member + 1, target_.members.size());
+      if (next.refused) continue;
+      assignment = next;
+      moved = true;
+    }
+    return moved;
+  }
+
+  std::span<const Node* const> nodes_;
+  const Target& target_;
+  std::vector<Assignment> assignments_;
+  std::vector<bool> pinned_;
+};
+
+}  // namespace
+
+std::vector<Assignment> assign_nodes(const Graph& graph, std::span<const Node* const> nodes, const Target& target) {
+  return Assigner(graph, nodes, target).run();
+}
+
+}  // namespace tercet

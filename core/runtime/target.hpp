@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tercet/plugin/device.hpp"
+
+namespace tercet {
+
+class DeviceRegistry;
+
+/// What a model is compiled for: one device, or HETERO's devices in their order of priority.
+struct Target {
+  struct Member {
+    std::shared_ptr<const Device> device;
+    DeviceInfo info;
+    /// With the streams and threads in force on this device.
+    CompileOptions options;
+  };
+
+  /// In full, such as "HETERO:CPU,REFERENCE".
+  std::string name;
+  std::vector<Member> members;
+  /// Members by the names of layers.
+  std::map<std::string, std::size_t> affinity;
+  /// In place of a member, for what core computes itself.
+  static constexpr std::size_t host = SIZE_MAX;
+};
+
+/// Throws on an unknown device, and on options that the devices do not have.
+Target resolve_target(DeviceRegistry& registry, std::string_view name, const CompileOptions& options);
+
+}  // namespace tercet
