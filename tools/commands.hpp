@@ -32,6 +32,8 @@ struct InspectOptions {
   ModelOptions model;
   /// Empty to show no placement.
   std::string device;
+  CompileOptions compile;
+  std::filesystem::path graph;
 };
 void inspect(const InspectOptions& options);
 

@@ -2,12 +2,15 @@
 
 #include <map>
 
+#include "samples/common/output_files.hpp"
 #include "samples/common/progress.hpp"
 #include "samples/common/terminal.hpp"
 #include "samples/common/text.hpp"
+#include "tercet/error.hpp"
 #include "tercet/plugin/graph.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tools/commands.hpp"
+#include "tools/placement_views.hpp"
 
 namespace tercet::apps {
 namespace {
@@ -49,31 +52,27 @@ std::string describe_cost(const Graph& graph) {
                      total.macs.known() ? describe_macs(total.macs) : "unknown until --input gives every size");
 }
 
-std::string describe_placement(const Core& core, const Model& model, const std::string& device) {
+std::vector<LayerPlacement> place_layers(const Core& core, const Model& model, const InspectOptions& options) {
   const Progress progress("Placing layers");
-  const std::vector<LayerPlacement> placements = core.query_model(model, device);
-  Table table({"device", "op", "layers"});
-  std::size_t placed = 0;
-  for (const LayerPlacement& placement : placements) {
-    const std::string layers = join(placement.layers, ", ");
-    if (placement.device.empty()) {
-      table.add({"none", placement.op, fmt::format("{} ({})", layers, placement.reason)});
-    } else {
-      table.add({placement.device, placement.op, layers});
-      ++placed;
-    }
-  }
-  return fmt::format("\n{}\n{} runs {} of the optimised model's {} layers.\n", table.text(), printable(device), placed,
-                     placements.size());
+  return core.query_model(model, options.device, options.compile);
 }
 
 }  // namespace
 
 void inspect(const InspectOptions& options) {
+  if (options.device.empty() && !options.graph.empty()) throw Error("--graph shows a placement, so it needs -d DEVICE");
   const Core core;
   const Model model = read_model(core, options.model);
-  const std::string placement = options.device.empty() ? "" : describe_placement(core, model, options.device);
-  print(port_table(model).text() + '\n' + describe_cost(model.graph()) + placement);
+  const std::string summary = port_table(model).text() + '\n' + describe_cost(model.graph());
+  if (options.device.empty()) return print(summary);
+
+  check_outputs({options.graph}, options.model);
+  const std::vector<LayerPlacement> placements = place_layers(core, model, options);
+  print(summary + '\n' + placement_table(placements));
+  if (options.graph.empty()) return;
+  OutputFiles files;
+  files.add(options.graph).write(placement_graph(placements));
+  files.commit();
 }
 
 void list_devices() {

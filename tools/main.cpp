@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "tools/commands.hpp"
@@ -47,13 +48,17 @@ Command run_command(RunOptions& options) {
         "How many classes to print; 5 by default",
         into(options.top, 1, std::numeric_limits<int>::max())},
        {{"--report"}, "FILE.json", "Writes the device, the times and each layer's kernel", into(options.report)}});
+  std::ranges::copy(placement_options(options.compile), std::back_inserter(own));
   return {"run", "Runs a model on arrays or pictures", with_model(options.model, "--shape", own),
           [&options] { run(options); }};
 }
 
 Command inspect_command(InspectOptions& options) {
-  const Option device{{"-d", "--device"}, "DEVICE", "Also shows where each layer would run", into(options.device)};
-  return {"inspect", "Shows a model's ports, ops and cost", with_model(options.model, "--input", {device}),
+  std::vector<Option> own = placement_options(options.compile);
+  own.insert(own.begin(),
+             {{{"-d", "--device"}, "DEVICE", "Also shows where each layer would run", into(options.device)},
+              {{"--graph"}, "FILE.dot", "Writes that as a Graphviz graph", into(options.graph)}});
+  return {"inspect", "Shows a model's ports, ops and cost", with_model(options.model, "--input", own),
           [&options] { inspect(options); }};
 }
 

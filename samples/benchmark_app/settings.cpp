@@ -111,8 +111,8 @@ std::vector<Option> reporting_options(Settings& settings) {
 
 std::vector<Option> Settings::options() {
   std::vector<Option> all;
-  for (const auto& group :
-       {model_options(*this), input_options(inputs), running_options(*this), reporting_options(*this)}) {
+  for (const auto& group : {model_options(*this), input_options(inputs), running_options(*this),
+                            placement_options(placement), reporting_options(*this)}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;
@@ -131,11 +131,15 @@ void Settings::complete() {
 }
 
 CompileOptions Settings::compile_options(const std::string& device) const {
-  return {.hint = hint == "latency" ? Hint::latency : Hint::throughput,
-          .precision = to_precision(value_for(precision, device, "f32")),
-          .streams = to_streams(value_for(streams, device, "auto")),
-          .threads = threads,
-          .profiling = print_counters || reports_counters()};
+  CompileOptions options = placement;
+  options.hint = hint == "latency" ? Hint::latency : Hint::throughput;
+  options.precision = to_precision(value_for(precision, device, "f32"));
+  options.streams = to_streams(value_for(streams, device, "auto"));
+  options.threads = threads;
+  options.profiling = print_counters || reports_counters();
+  // The devices that HETERO is compared with have no layers to give away.
+  if (devices.size() > 1 && !lower_case(device).starts_with("hetero")) options.affinity.clear();
+  return options;
 }
 
 }  // namespace tercet::apps

@@ -31,6 +31,8 @@ struct Settings {
   int batch = 0;
   std::vector<NamedShapes> data_shapes;
   PerDevice precision;
+  /// Holds what `placement_options` sets.
+  CompileOptions placement;
   int percentile = 50;
   bool print_counters = false;
   std::string report_type;

@@ -82,6 +82,19 @@ Setter into(InputShapes& target) {
   };
 }
 
+std::vector<Option> placement_options(CompileOptions& target) {
+  const auto add_affinity = [&target](const std::string& text) {
+    const std::size_t sign = text.rfind('=');
+    if (sign == std::string::npos) throw Error(fmt::format("'{}' is not of the form LAYER=DEVICE", text));
+    target.affinity[text.substr(0, sign)] = text.substr(sign + 1);
+  };
+  return {{{"--affinity"},
+           "LAYER=DEVICE",
+           "Puts a layer on one of HETERO's devices; repeatable",
+           add_affinity,
+           Arity::repeatable}};
+}
+
 Precision to_precision(const std::string& name) {
   if (const auto precision = parse_precision(lower_case(name))) return *precision;
   throw Error(fmt::format("'{}' is none of f32, f16, bf16, bfp16", name));

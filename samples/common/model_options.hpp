@@ -40,6 +40,9 @@ std::vector<NamedShapes> parse_named_shapes(std::string_view text);
 /// Takes such text with one shape for each name.
 Setter into(InputShapes& target);
 
+/// The options that decide where each layer runs.
+std::vector<Option> placement_options(CompileOptions& target);
+
 /// Throws, listing the precisions, if this is none.
 Precision to_precision(const std::string& name);
 

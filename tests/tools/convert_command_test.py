@@ -142,10 +142,22 @@ def test_inspect(tmp_path):
         "ReLU 1",
         "Parameters: 3,072 (12,288 bytes of constants)",
         "Multiply-accumulates: 9,216",
-        r"REFERENCE MatMul red\x1b[31m\x9b\n\u202e",
-        "REFERENCE ReLU rectify",
+        r"1 REFERENCE MatMul red\x1b[31m\x9b\n\u202e",
+        "1 REFERENCE ReLU rectify",
     ]:
         assert expected.split() in lines
+
+
+def test_inspect_shows_a_hetero_split(tmp_path):
+    model = dense_model(tmp_path, layer='a"b\\N&lt;')
+    flags = ["-d", "hetero:cpu,reference", "--affinity", "rectify=reference", "--graph", tmp_path / "split.dot"]
+    text = tercet("inspect", model, *flags).stdout
+    assert "2 REFERENCE ReLU rectify (by its affinity)".split() in [line.split() for line in text.splitlines()]
+    assert "CPU runs 1 of the optimised model's 2 layers." in text
+    graph = (tmp_path / "split.dot").read_text()
+    assert r'n0 [label="a\"b\\N&amp;lt;\nMatMul on CPU"' in graph
+    assert "n0 -> n1;" in graph and "cluster_2" in graph
+    assert "-d DEVICE" in error_of(tercet("inspect", model, "--graph", tmp_path / "x.dot", check=False))
 
 
 def test_inspect_unknown_sizes(tmp_path):
