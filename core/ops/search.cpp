@@ -14,14 +14,17 @@ Outputs top_k_rule(const Operands& operands) {
   Dim& size = shape[normalize_axis(operands.attributes.integer("axis"), operands[0].rank())];
   const Dim k = single_integer(operands[1], "k");
   if (k.value_or(0) < 0) fail("k must not be negative, but is {}", k.value());
-  size = k.known() && size.known() ? std::min(k.value(), size.value()) : Dim();
+  if (size.known() && k.value_or(0) > size.value()) {
+    fail("k is {}, but the axis has only {} elements", k.value(), size.value());
+  }
+  size = k;
   return {{operands[0].type, shape}, {index_type(operands.attributes, "index_element_type"), shape}};
 }
 
 /// Unsigned integers in the order of the elements. NaN is above every number, and the two zeros are equal.
 Tensor order_keys(const Tensor& x) {
   constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63U;
-  const Tensor wide = x.converted(widest_type(x.type()));
+  Tensor wide = x.converted(widest_type(x.type()));
   if (wide.type() == u64) return wide;
   Tensor keys = Tensor::copy_of(u64, x.shape(), wide.bytes().data());
   const bool floats = wide.type() == f64;
