@@ -5,6 +5,7 @@
 
 #include "samples/common/clock.hpp"
 #include "samples/common/output_files.hpp"
+#include "samples/common/overlay_totals.hpp"
 #include "samples/common/progress.hpp"
 #include "samples/common/report.hpp"
 #include "samples/common/text.hpp"
@@ -23,6 +24,7 @@ struct Results {
   std::vector<Record> runs;
   double infer_ms = 0;
   std::vector<Record> last_counters;
+  std::optional<OverlayTotals> overlay;
 };
 
 bool writes_npy(const RunOptions& options) { return lower_case(options.output.extension()) == ".npy"; }
@@ -76,7 +78,9 @@ Results run_all(const RunOptions& options, const CompiledModel& compiled, const 
     }
   }
   if (classes) results.text = classes->text();
-  for (const LayerCounter& counter : request.counters()) results.last_counters.push_back(counter_record(counter));
+  const std::vector<LayerCounter> counters = request.counters();
+  results.overlay = OverlayTotals::of(counters);
+  for (const LayerCounter& counter : counters) results.last_counters.push_back(counter_record(counter));
   return results;
 }
 
@@ -114,21 +118,18 @@ void run(const RunOptions& options) {
   const double compile_ms = milliseconds_since(start);
 
   const Results results = run_all(options, compiled, files, std::move(classes));
-  const std::string precision(to_string(compiled.options().precision));
+  const std::string precision = arithmetic_name(compiled.options(), results.overlay);
   // Printing comes first: if it fails, no file is left.
   print(fmt::format("{}Ran {} on {} ({}) in {} ms\n", results.text,
                     files.run_count() == 1 ? "once" : fmt::format("{} times", files.run_count()), compiled.device(),
                     precision, format_milliseconds(results.infer_ms)));
-  write_files(options, results.arrays,
-              {{"model", options.model.path.string()},
-               {"device", compiled.device()},
-               {"precision", precision},
-               {"threads", compiled.options().threads},
-               {"read_ms", read_ms},
-               {"compile_ms", compile_ms},
-               {"infer_ms", results.infer_ms},
-               {"runs", results.runs},
-               {"counters", results.last_counters}});
+  if (results.overlay) print(printable(results.overlay->describe()) + '\n');
+  Record report{
+      {"model", options.model.path.string()},  {"device", compiled.device()}, {"precision", precision},
+      {"threads", compiled.options().threads}, {"read_ms", read_ms},          {"compile_ms", compile_ms},
+      {"infer_ms", results.infer_ms},          {"runs", results.runs},        {"counters", results.last_counters}};
+  if (results.overlay) report.push_back({"fpga", results.overlay->record()});
+  write_files(options, results.arrays, report);
 }
 
 }  // namespace tercet::apps

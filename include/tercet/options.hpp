@@ -50,6 +50,8 @@ struct CompileOptions {
   bool profiling = false;
   /// Runs the graph passes. Turn it off only to find a fault.
   bool optimize = true;
+  /// For the FPGA: the name of an overlay image, or the path of its folder. Empty takes the default one.
+  std::string image{};
   /// For HETERO: devices by the names of the source model's layers, in place of the order of priority.
   std::map<std::string, std::string> affinity{};
 };

@@ -68,9 +68,8 @@ void benchmark(const Settings& settings) {
 
   for (std::size_t index = 0; index < results.size(); ++index) {
     Measurement& result = results[index];
-    info(fmt::format("Measuring {}: precision {}, hint {}, API {}, requests {}, streams {}, threads {}", result.device,
-                     to_string(result.options.precision), settings.hint, settings.api, result.requests,
-                     result.options.streams, result.options.threads));
+    info(fmt::format("Measuring {}: hint {}, API {}, requests {}, streams {}, threads {}", result.device, settings.hint,
+                     settings.api, result.requests, result.options.streams, result.options.threads));
     measure(settings, compiled[index], workload, result);
     print_measurement(settings, result);
   }

@@ -137,6 +137,8 @@ void measure(const Settings& settings, const CompiledModel& compiled, const Work
   for (int index = 0; index < result.requests; ++index) slots.push_back({compiled.create_infer_request()});
   warm_up(slots, compiled, workload, result);
 
+  result.overlay = OverlayTotals::of(slots.front().request.counters());
+
   TimedLoop loop(settings, workload, result);
   const Progress progress("Measuring", [&loop] { return loop.share_done(); });
   if (settings.is_sync()) {

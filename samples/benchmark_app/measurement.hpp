@@ -5,6 +5,7 @@
 
 #include "samples/benchmark_app/statistics.hpp"
 #include "samples/benchmark_app/workload.hpp"
+#include "samples/common/overlay_totals.hpp"
 
 namespace tercet::apps {
 
@@ -33,6 +34,8 @@ struct Measurement {
   KernelTimes kernels;
   /// The counters of each request's last inference.
   std::vector<std::vector<LayerCounter>> last_counters;
+  /// Of the last warm-up inference.
+  std::optional<OverlayTotals> overlay;
 
   double first_ms() const { return shapes.front().first_ms; }
   double frames_per_second() const { return frames * 1000 / duration_ms; }

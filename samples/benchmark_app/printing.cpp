@@ -106,6 +106,8 @@ void print_measurement(const Settings& settings, const Measurement& result) {
   if (settings.print_counters) print_kernels(result.kernels);
   if (result.shapes.size() > 1) print_shapes(result.shapes);
 
+  if (result.overlay) info(result.overlay->describe());
+
   const Samples& latency = result.latency;
   const auto print_latency = [](const std::string& label, double milliseconds) {
     info(fmt::format("   {:<14} {} ms", label + ':', format_milliseconds(milliseconds)));
@@ -125,7 +127,7 @@ void print_measurement(const Settings& settings, const Measurement& result) {
 void print_comparison(const std::vector<Measurement>& results) {
   Table table({"device", "precision", ">load ms", ">first ms", ">median ms", ">p90 ms", ">p99 ms", ">FPS", ">error"});
   for (const Measurement& result : results) {
-    table.add({result.device, std::string(to_string(result.options.precision)),
+    table.add({result.device, arithmetic_name(result.options, result.overlay),
                format_milliseconds(result.read_ms + result.compile_ms), format_milliseconds(result.first_ms()),
                format_milliseconds(result.latency.median()), format_milliseconds(result.latency.percentile(90)),
                format_milliseconds(result.latency.percentile(99)), fmt::format("{:.2f}", result.frames_per_second()),
@@ -133,6 +135,11 @@ void print_comparison(const std::vector<Measurement>& results) {
   }
   info("Devices side by side; the error is relative L2, against the first:");
   print(table.text(info_prefix));
+  for (const Measurement& result : results) {
+    if (!result.overlay || result.overlay->cycles_from == "board") continue;
+    info(
+        fmt::format("The times of {} are this machine's, with no FPGA. {}", result.device, result.overlay->describe()));
+  }
 }
 
 double error_against(const Measurement& result, const Measurement& reference) {

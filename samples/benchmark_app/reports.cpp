@@ -14,7 +14,7 @@ Record configuration(const Settings& settings, const Measurement& result) {
           {"target device", result.device},
           {"API", settings.api},
           {"performance hint", settings.hint},
-          {"precision", std::string(to_string(result.options.precision))},
+          {"precision", arithmetic_name(result.options, result.overlay)},
           {"batch size", result.frames / result.latency.count()},
           {"number of parallel infer requests", result.requests},
           {"number of streams", result.options.streams},
@@ -43,6 +43,7 @@ std::string main_report(const Settings& settings, const Measurement& result, con
   const bool json = settings.json_stats;
   Record report{{json ? "configuration_setup" : "Configuration setup", configuration(settings, result)},
                 {json ? "execution_results" : "Execution results", execution_results(settings, result, first)}};
+  if (result.overlay) report.push_back({"fpga", result.overlay->record()});
   if (result.shapes.size() > 1) {
     std::vector<Record> shapes;
     shapes.reserve(result.shapes.size());

@@ -88,7 +88,8 @@ std::vector<Option> placement_options(CompileOptions& target) {
     if (sign == std::string::npos) throw Error(fmt::format("'{}' is not of the form LAYER=DEVICE", text));
     target.affinity[text.substr(0, sign)] = text.substr(sign + 1);
   };
-  return {{{"--affinity"},
+  return {{{"--image"}, "NAME", "The FPGA's overlay image, by name or folder", into(target.image)},
+          {{"--affinity"},
            "LAYER=DEVICE",
            "Puts a layer on one of HETERO's devices; repeatable",
            add_affinity,

@@ -49,8 +49,12 @@ std::string csv_cell(const Field& field) {
 }  // namespace
 
 Record counter_record(const LayerCounter& counter) {
-  return {{"layers", counter.layers}, {"op", counter.op},     {"kernel", counter.kernel},
-          {"device", counter.device}, {"macs", counter.macs}, {"time_ms", to_milliseconds(counter.time)}};
+  // Every record has every key, since a table takes its headings from the first.
+  const OverlayCounter overlay = counter.overlay.value_or(OverlayCounter());
+  return {{"layers", counter.layers}, {"op", counter.op},
+          {"kernel", counter.kernel}, {"device", counter.device},
+          {"macs", counter.macs},     {"time_ms", to_milliseconds(counter.time)},
+          {"cycles", overlay.cycles}, {"dram_bytes", overlay.dram_bytes}};
 }
 
 std::string to_json(const Record& record) {
