@@ -27,6 +27,12 @@ find_package(fmt 11 REQUIRED)
 find_package(hwy 1.3 REQUIRED)
 find_package(TBB 2022.3 REQUIRED)
 
+# One build of the kernels for each vector width. They keep vectors in arrays, which rules out scalable ones.
+add_library(tercet_highway INTERFACE)
+target_link_libraries(tercet_highway INTERFACE hwy::hwy)
+target_compile_definitions(tercet_highway INTERFACE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|\
+HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_NEON_BF16)")
+
 # All that users run: the programs, with every plugin and importer.
 add_custom_target(tercet_programs)
 

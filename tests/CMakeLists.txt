@@ -9,4 +9,4 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tercet_tests ${sources})
 target_include_directories(tercet_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
 target_link_libraries(tercet_tests PRIVATE
-  Tercet::runtime fmt::fmt hwy::hwy GTest::gtest_main ${RAPIDCHECK_LIBRARY} pthread)
+  fpga_emulator Tercet::runtime fmt::fmt hwy::hwy GTest::gtest_main ${RAPIDCHECK_LIBRARY} pthread)

@@ -5,3 +5,8 @@ file(GLOB sources CONFIGURE_DEPENDS isa/*.cpp driver/*.cpp timing/*.cpp)
 add_library(fpga_overlay STATIC ${sources})
 set_target_properties(fpga_overlay PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(fpga_overlay PUBLIC Tercet::runtime fmt::fmt PRIVATE nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
+
+file(GLOB sources CONFIGURE_DEPENDS emulator/*.cpp)
+add_library(fpga_emulator STATIC ${sources})
+set_target_properties(fpga_emulator PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(fpga_emulator PUBLIC fpga_overlay PRIVATE tercet_highway TBB::tbb)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "plugins/fpga_dla/emulator/on_chip.hpp"
+#include "plugins/fpga_dla/emulator/slab.hpp"
+
+namespace tercet::fpga {
+
+/// Fills `slab` with what enters the crossbar, on the threads of the current TBB arena. True if a result overflowed.
+bool run_array(const OnChip& chip, const Compute& compute, const Slab& slab);
+
+}  // namespace tercet::fpga

@@ -1,0 +1,125 @@
+#include "plugins/fpga_dla/emulator/crossbar.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <span>
+
+namespace tercet::fpga {
+namespace {
+
+/// Each function here changes a row of words, and tells whether a result overflowed.
+using Row = std::span<Half>;
+
+bool apply_norm(const Compute& compute, Row row) {
+  const auto square_at = [&](std::size_t lane) -> std::uint64_t {
+    const double x = lane < row.size() ? value_of(row[lane]) : 0;
+    return static_cast<std::int64_t>(x * x * power_of_two(norm_fraction));
+  };
+  std::array<std::uint64_t, 2 * norm_radius + 1> window{};
+  for (int lane = 0; lane < norm_radius; ++lane) window[norm_radius + 1 + lane] = square_at(lane);
+  Rounder round;
+  for (std::size_t lane = 0; lane < row.size(); ++lane) {
+    std::shift_left(window.begin(), window.end(), 1);
+    window.back() = square_at(lane + norm_radius);
+    std::uint64_t sum = 0;
+    for (std::size_t d = 0; d < window.size(); ++d) sum += (compute.norm_window >> d & 1) * window[d];
+    row[lane] = round(sum, compute.norm_exponent);
+  }
+  return round.overflowed();
+}
+
+bool apply_slopes(const Half* slopes, std::size_t lanes, Row row) {
+  Rounder round;
+  for (std::size_t place = 0; place < row.size(); ++place) {
+    const Half x = row[place];
+    row[place] = round(value_of(x) * (x >= half_sign ? value_of(slopes[place & (lanes - 1)]) : 1));
+  }
+  return round.overflowed();
+}
+
+bool apply_table(const OnChip& chip, std::size_t lanes, Row row) {
+  constexpr int steps = 1 << (16 - table_index_bits);
+  Rounder round;
+  for (std::size_t place = 0; place < row.size(); ++place) {
+    const std::size_t lane = place & (lanes - 1);
+    const int entry = row[place] / steps;
+    const double fraction = static_cast<double>(row[place] % steps) / steps;
+    row[place] = round(value_of(chip.table_bases(entry)[lane]) + value_of(chip.table_slopes(entry)[lane]) * fraction);
+  }
+  return round.overflowed();
+}
+
+bool apply_eltwise(const OnChip& chip, const Compute& compute, const RowPlace& place, std::size_t lanes, Row row) {
+  const std::int64_t start = compute.operand + place.block * compute.operand_block_stride +
+                             place.image * compute.operand_image_stride + place.row * compute.operand_row_stride;
+  const bool adds = compute.eltwise == Eltwise::add;
+  Rounder round;
+  for (std::int64_t column = 0; column < compute.width; ++column) {
+    const Half* const operand = chip.features(start + column * compute.operand_column_stride);
+    const Row word = row.subspan(column * lanes, lanes);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const double x = value_of(word[lane]);
+      const double o = value_of(operand[lane]);
+      word[lane] = round(adds ? x + o : x * o);
+    }
+  }
+  return round.overflowed();
+}
+
+bool apply_blocks(const OnChip& chip, const Compute& compute, const RowPlace& place, Row row) {
+  const std::size_t lanes = chip.architecture().c_vec;
+  bool overflowed = compute.norm_window != 0 && apply_norm(compute, row);
+  if (compute.activation == Activation::slope) {
+    overflowed |= apply_slopes(chip.slopes(compute.bias_entry + place.block), lanes, row);
+  }
+  if (compute.activation == Activation::table) overflowed |= apply_table(chip, lanes, row);
+  if (compute.eltwise != Eltwise::bypass) overflowed |= apply_eltwise(chip, compute, place, lanes, row);
+  if (compute.clamp) {
+    for (Half& x : row) x = smaller(larger(x, compute.clamp_low), compute.clamp_high);
+  }
+  return overflowed;
+}
+
+}  // namespace
+
+bool run_crossbar(const OnChip& chip, const Compute& compute, const Slab& slab) {
+  constexpr std::size_t least_values_per_task = 4096;
+  const std::size_t row_size = compute.width * chip.architecture().c_vec;
+  const tbb::blocked_range<std::int64_t> rows(0, slab.blocks * slab.rows, 1 + least_values_per_task / row_size);
+  std::atomic<bool> overflowed = false;
+  tbb::parallel_for(rows, [&](const auto& range) {
+    for (std::int64_t index = range.begin(); index < range.end(); ++index) {
+      const Row row(slab.results + index * row_size, row_size);
+      if (apply_blocks(chip, compute, place_of(compute, slab, index), row)) overflowed = true;
+    }
+  });
+  return overflowed;
+}
+
+PoolBlock::PoolBlock(const Compute& compute, int lanes) : compute_(&compute), word_(lanes), sums_(lanes) {}
+
+void PoolBlock::add(const Half* word) {
+  const double weight = static_cast<double>(compute_->pool_weight) * power_of_two(accumulator_fraction);
+  for (std::size_t lane = 0; lane < word_.size(); ++lane) {
+    if (compute_->pool == Pool::sum) {
+      sums_[lane] += static_cast<std::int64_t>(std::floor(value_of(word[lane]) * weight));
+    } else {
+      word_[lane] = is_empty_ ? word[lane] : larger(word_[lane], word[lane]);
+    }
+  }
+  is_empty_ = false;
+}
+
+const Half* PoolBlock::finish() {
+  if (compute_->pool == Pool::sum) {
+    for (std::size_t lane = 0; lane < word_.size(); ++lane) word_[lane] = round_(sums_[lane], compute_->pool_exponent);
+    std::ranges::fill(sums_, 0);
+  }
+  is_empty_ = true;
+  return word_.data();
+}
+
+}  // namespace tercet::fpga
