@@ -12,18 +12,19 @@ module dla_round import dla_pkg::*; #(
     output logic overflow
 );
   typedef logic [BITS-1:0] bits_t;
-  // How many more places the magnitude may move up: the exponent field of its top bit, less one.
-  typedef logic [7:0] room_t;
+  typedef struct packed {
+    // How many more places the bits may move up: the exponent field of the top one, less one.
+    logic [7:0] room;
+    bits_t bits;
+  } magnitude_t;
 
-  // Moves `bits` up by `places` if it can. Bits that can no longer reach the top twelve go into `sticky`.
-  function automatic void normalise(int places, inout bits_t bits, inout room_t room, inout logic sticky);
+  // Moves the bits up by `places` if it can. Those that can no longer reach the top twelve become one sticky bit.
+  function automatic magnitude_t normalise(int places, magnitude_t x);
     bits_t beyond = bits_t'('1) >> (11 + places);
-    if (bits >> (BITS - places) == 0 && room >= room_t'(places)) begin
-      bits <<= places;
-      room -= room_t'(places);
-    end
-    sticky |= (bits & beyond) != 0;
-    bits &= ~beyond;
+    logic moves = x.bits >> (BITS - places) == 0 && x.room >= 8'(places);
+    bits_t bits = moves ? x.bits << places : x.bits;
+    bits_t sticky = (bits & beyond) != 0 ? beyond ^ (beyond >> 1) : '0;
+    return {moves ? x.room - 8'(places) : x.room, (bits & ~beyond) | sticky};
   endfunction
 
   tag_t tags[1:3];
@@ -35,47 +36,29 @@ module dla_round import dla_pkg::*; #(
   assign overflow = tag != NONE && saturated != 0;
 
   for (genvar l = 0; l < C_VEC; l++) begin : lane
-    bits_t magnitude, coarse;
-    room_t room, coarse_room, fine_room;
-    logic [11:0] fine;
-    logic coarse_sticky, fine_sticky;
+    magnitude_t raw, coarse, fine;
     logic [3:1] negative;
 
     always_ff @(posedge clk) begin
       if (tag_in != NONE) begin
-        magnitude <= (values[l] ^ {BITS{values[l][BITS-1]}}) + bits_t'(values[l][BITS-1]);
-        room <= room_t'(scales[l]) + room_t'(BITS + 13);
+        raw.bits <= (values[l] ^ {BITS{values[l][BITS-1]}}) + bits_t'(values[l][BITS-1]);
+        raw.room <= 8'(scales[l]) + 8'(BITS + 13);
         negative[1] <= values[l][BITS-1] != negate[l];
       end
       if (tags[1] != NONE) begin
-        automatic bits_t bits = magnitude;
-        automatic room_t left = room;
-        automatic logic sticky = 0;
-        normalise(32, bits, left, sticky);
-        normalise(16, bits, left, sticky);
-        normalise(8, bits, left, sticky);
-        coarse <= bits;
-        coarse_room <= left;
-        coarse_sticky <= sticky;
-        negative[2] <= negative[1] && magnitude != 0;
+        coarse <= normalise(16, normalise(32, raw));
+        negative[2] <= negative[1];
       end
       if (tags[2] != NONE) begin
-        automatic bits_t bits = coarse;
-        automatic room_t left = coarse_room;
-        automatic logic sticky = coarse_sticky;
-        normalise(4, bits, left, sticky);
-        normalise(2, bits, left, sticky);
-        normalise(1, bits, left, sticky);
-        fine <= 12'(bits >> (BITS - 12));
-        fine_room <= left;
-        fine_sticky <= sticky;
+        fine <= normalise(1, normalise(2, normalise(4, normalise(8, coarse))));
         negative[3] <= negative[2];
       end
       if (tags[3] != NONE) begin
-        automatic logic [7:0] field = fine[11] ? fine_room + 1'b1 : '0;
-        automatic logic [17:0] rounded = {field, fine[10:1]} + 18'(fine[0] && (fine_sticky || fine[1]));
+        automatic logic [12:0] top = fine.bits[BITS-1-:13];
+        automatic logic [7:0] field = top[12] ? fine.room + 1'b1 : '0;
+        automatic logic [17:0] rounded = {field, top[11:2]} + 18'(top[1] && (top[0] || top[2]));
         saturated[l] <= rounded[17:10] >= 31;
-        word[l] <= {negative[3], rounded[17:10] >= 31 ? HALF_LOWEST[14:0] : rounded[14:0]};
+        word[l] <= {negative[3] && fine.bits != 0, rounded[17:10] >= 31 ? HALF_LOWEST[14:0] : rounded[14:0]};
       end
     end
   end

@@ -65,8 +65,9 @@ module dla_top import dla_pkg::*; (
       .clear_layer, .job_counts, .layer_counts);
 
   dla_counter cycles (
-      .clk, .rst, .job_starts, .job_event(busy), .layer_event(busy), .commit(compute_finished), .layer(compute_layer),
-      .selected(selected_layer), .clear(clear_layer), .job_count(job_counts[0]), .layer_count(layer_counts[0]));
+      .clk, .rst, .job_starts, .job_event(busy), .layer_event(busy || job_starts), .commit(compute_finished),
+      .layer(compute_layer), .selected(selected_layer), .clear(clear_layer), .job_count(job_counts[0]),
+      .layer_count(layer_counts[0]));
   dla_counter words_read (
       .clk, .rst, .job_starts, .job_event(word_read), .layer_event(word_loaded), .commit(load_finished),
       .layer(load_layer), .selected(selected_layer), .clear(clear_layer), .job_count(job_counts[1]),

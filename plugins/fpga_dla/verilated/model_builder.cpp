@@ -53,8 +53,10 @@ fs::path find_tool(std::string_view description, std::initializer_list<std::stri
       if (tool.is_absolute() && access(tool.c_str(), X_OK) == 0) return tool;
     }
   }
-  fail("FPGA.rtl needs {}, and found none in {}. Install it, run './run rtl-tools' in Tercet's source folder, or use "
-       "FPGA.emulator", description, folders);
+  fail(
+      "FPGA.rtl needs {}, and found none in {}. Install it, run './run rtl-tools' in Tercet's source folder, or use "
+      "FPGA.emulator",
+      description, folders);
 }
 
 std::string contents(const fs::path& path) {

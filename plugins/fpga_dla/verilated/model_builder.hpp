@@ -8,7 +8,8 @@
 namespace tercet::fpga {
 
 /// Verilates and compiles `sources`, and returns the shared library's bytes. The tools come from the folders in
-/// $TERCET_RTL_PATH, or if that is unset from the project's RTL environment and $PATH. Throws if one is missing or fails.
+/// $TERCET_RTL_PATH, or if that is unset from the project's RTL environment and $PATH. Throws if one is missing or
+/// fails.
 std::string build_model(const std::vector<SourceFile>& sources);
 
 }  // namespace tercet::fpga
