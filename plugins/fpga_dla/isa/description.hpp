@@ -17,7 +17,7 @@
   X(bias_entries,     4,    4096)         \
   X(counted_layers,   2,    4096)         \
   X(bus_bytes,        8,    128)          \
-  X(memory_latency,   2,    100)          \
+  X(memory_latency,   2,    64)           \
   X(memory_megabytes, 1,    2048)
 
 /// X(name): the blocks that an image may leave out.

@@ -85,7 +85,12 @@ package dla_pkg;
     return {x[15], exponent_of(x[14:10]), x[14:10] != 0, x[9:0]};
   endfunction
 
+  // Turns FP16 into signed integers of the same order, and back.
+  function automatic half_t rank_of(half_t x);
+    return {x[15], x[14:0] ^ {15{x[15]}}};
+  endfunction
+
   function automatic logic is_below(half_t a, half_t b);
-    return {!a[15], a[14:0] ^ {15{a[15]}}} < {!b[15], b[14:0] ^ {15{b[15]}}};
+    return signed'(rank_of(a)) < signed'(rank_of(b));
   endfunction
 endpackage

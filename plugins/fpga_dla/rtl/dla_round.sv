@@ -1,4 +1,4 @@
-// Rounds each lane's value * 2^scale, negated on request, to FP16 in four cycles. BITS + scale is at least -13.
+// Rounds each lane's value * 2^scale, negated on request, to FP16 in four cycles. BITS + scale is at least -12.
 module dla_round import dla_pkg::*; #(
     parameter int BITS = ACCUMULATOR_BITS
 ) (
@@ -12,16 +12,18 @@ module dla_round import dla_pkg::*; #(
     output logic overflow
 );
   typedef logic [BITS-1:0] bits_t;
+  // It stays in two's complement until it is narrow, which saves a wide negation.
   typedef struct packed {
-    // How many more places the bits may move up: the exponent field of the top one, less one.
+    // How many more places the bits may move up: the exponent field of the one after the sign, less one.
     logic [7:0] room;
     bits_t bits;
-  } magnitude_t;
+  } number_t;
 
-  // Moves the bits up by `places` if it can. Those that can no longer reach the top twelve become one sticky bit.
-  function automatic magnitude_t normalise(int places, magnitude_t x);
-    bits_t beyond = bits_t'('1) >> (11 + places);
-    logic moves = x.bits >> (BITS - places) == 0 && x.room >= 8'(places);
+  // Moves the bits up by `places` if it can. Those that can no longer reach the top thirteen become one sticky bit.
+  function automatic number_t normalise(int places, number_t x);
+    bits_t beyond = bits_t'('1) >> (12 + places);
+    bits_t top = signed'(x.bits) >>> (BITS - 1 - places);
+    logic moves = (top == '0 || top == '1) && x.room >= 8'(places);
     bits_t bits = moves ? x.bits << places : x.bits;
     bits_t sticky = (bits & beyond) != 0 ? beyond ^ (beyond >> 1) : '0;
     return {moves ? x.room - 8'(places) : x.room, (bits & ~beyond) | sticky};
@@ -36,29 +38,31 @@ module dla_round import dla_pkg::*; #(
   assign overflow = tag != NONE && saturated != 0;
 
   for (genvar l = 0; l < C_VEC; l++) begin : lane
-    magnitude_t raw, coarse, fine;
+    number_t coarse, middle, fine;
     logic [3:1] negative;
 
     always_ff @(posedge clk) begin
       if (tag_in != NONE) begin
-        raw.bits <= (values[l] ^ {BITS{values[l][BITS-1]}}) + bits_t'(values[l][BITS-1]);
-        raw.room <= 8'(scales[l]) + 8'(BITS + 13);
+        coarse <= normalise(32, {8'(scales[l]) + 8'(BITS + 12), values[l]});
         negative[1] <= values[l][BITS-1] != negate[l];
       end
       if (tags[1] != NONE) begin
-        coarse <= normalise(16, normalise(32, raw));
+        middle <= normalise(8, normalise(16, coarse));
         negative[2] <= negative[1];
       end
       if (tags[2] != NONE) begin
-        fine <= normalise(1, normalise(2, normalise(4, normalise(8, coarse))));
+        fine <= normalise(1, normalise(2, normalise(4, middle)));
         negative[3] <= negative[2];
       end
       if (tags[3] != NONE) begin
-        automatic logic [12:0] top = fine.bits[BITS-1-:13];
-        automatic logic [7:0] field = top[12] ? fine.room + 1'b1 : '0;
-        automatic logic [17:0] rounded = {field, top[11:2]} + 18'(top[1] && (top[0] || top[2]));
-        saturated[l] <= rounded[17:10] >= 31;
-        word[l] <= {negative[3] && fine.bits != 0, rounded[17:10] >= 31 ? HALF_LOWEST[14:0] : rounded[14:0]};
+        automatic logic [13:0] top = fine.bits[BITS-1-:14];
+        automatic logic up = top[1] && (top[0] || top[2]);
+        // |top / 4 + up|, with its leading one, which adds to the exponent field.
+        automatic logic [11:0] mantissa = (top[13:2] ^ {12{top[13]}}) + 12'(up != top[13]);
+        automatic logic [7:0] field = fine.room + 8'(mantissa[11:10]);
+        saturated[l] <= fine.bits != 0 && field >= 31;
+        if (fine.bits == 0) word[l] <= '0;
+        else word[l] <= {negative[3], field >= 31 ? HALF_LOWEST[14:0] : {field[4:0], mantissa[9:0]}};
       end
     end
   end

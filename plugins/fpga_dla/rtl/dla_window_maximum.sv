@@ -8,6 +8,7 @@ module dla_window_maximum import dla_pkg::*; (
 );
   logic first;
   tile_tags_t finished;
+  // Ranks, like `best`.
   word_t queue[TILE_SLOTS];
 
   always_ff @(posedge clk) begin
@@ -20,7 +21,9 @@ module dla_window_maximum import dla_pkg::*; (
     word_t best;
     always_ff @(posedge clk) begin
       if (step.valid) begin
-        for (int l = 0; l < C_VEC; l++) if (first || is_below(best[l], words[s][l])) best[l] <= words[s][l];
+        for (int l = 0; l < C_VEC; l++) begin
+          if (first || signed'(best[l]) < signed'(rank_of(words[s][l]))) best[l] <= rank_of(words[s][l]);
+        end
       end
       if (finished[0] != NONE) queue[s] <= best;
       else if (s < TILE_SLOTS - 1 && tag != NONE) queue[s] <= queue[(s+1)%TILE_SLOTS];
@@ -28,5 +31,5 @@ module dla_window_maximum import dla_pkg::*; (
   end
 
   dla_tag_queue tag_queue (.clk, .rst, .tags(finished), .tag);
-  assign word = queue[0];
+  always_comb for (int l = 0; l < C_VEC; l++) word[l] = rank_of(queue[0][l]);
 endmodule
