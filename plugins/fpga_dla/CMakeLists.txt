@@ -11,3 +11,8 @@ file(GLOB sources CONFIGURE_DEPENDS emulator/*.cpp)
 add_library(fpga_emulator STATIC ${sources})
 set_target_properties(fpga_emulator PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(fpga_emulator PUBLIC fpga_overlay PRIVATE tercet_highway TBB::tbb)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.cpp)
+add_library(fpga_compiler STATIC ${sources})
+set_target_properties(fpga_compiler PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(fpga_compiler PUBLIC fpga_overlay)

@@ -1,0 +1,186 @@
+#include "plugins/fpga_dla/compiler/lowering/fusion.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "tercet/plugin/axes.hpp"
+
+namespace tercet::fpga {
+namespace {
+
+/// A result meets them in this order.
+enum class Block : std::uint8_t { array, activation, eltwise, clamp, pool };
+
+Block last_block(const Sweep& sweep) {
+  const Compute& crossbar = sweep.crossbar;
+  if (crossbar.pool != Pool::bypass) return Block::pool;
+  if (crossbar.clamp) return Block::clamp;
+  if (crossbar.eltwise != Eltwise::bypass) return Block::eltwise;
+  return crossbar.activation != Activation::bypass ? Block::activation : Block::array;
+}
+
+bool all_writers(const SweepBuilder& builder, const FeatureMap& x, const std::function<bool(const Sweep&)>& holds) {
+  return !x.writers.empty() &&
+         std::ranges::all_of(x.writers, [&](std::size_t index) { return holds(builder.graph.sweeps[index]); });
+}
+
+/// x, or a copy of it, whose writers have this block and all after it free.
+FeatureMap open_at(SweepBuilder& builder, FeatureMap x, Block block) {
+  if (all_writers(builder, x, [&](const Sweep& sweep) { return last_block(sweep) < block; })) return x;
+  return builder.copy(x, x.extent());
+}
+
+void for_each_lane(SweepBuilder& builder, const FeatureMap& x,
+                   const std::function<void(OutputLane&, std::int64_t channel)>& change) {
+  for (const std::size_t index : x.writers) {
+    Sweep& sweep = builder.graph.sweeps[index];
+    const std::int64_t* channel = &x.lanes[sweep.output.first_block * builder.architecture.c_vec];
+    for (OutputLane& lane : sweep.output_lanes) {
+      if (*channel >= 0) change(lane, *channel);
+      ++channel;
+    }
+  }
+}
+
+bool try_operand(SweepBuilder& builder, Eltwise operation, const FeatureMap& x, const FeatureMap& operand) {
+  const auto takes_it = [&](Sweep sweep) {
+    sweep.operand = operand.view;
+    return last_block(sweep) < Block::eltwise && sweep.rows.output_step == 1 && sweep.columns.output_step == 1 &&
+           fits(builder.architecture, sweep);
+  };
+  if (!all_writers(builder, x, takes_it) || x.writers.front() < operand.ready) return false;
+  for (const std::size_t index : x.writers) {
+    Sweep& sweep = builder.graph.sweeps[index];
+    sweep.crossbar.eltwise = operation;
+    sweep.operand = operand.view;
+    sweep.operand->first_block += sweep.output.first_block;
+    sweep.rows.operand_start = sweep.rows.output_start;
+    sweep.columns.operand_start = sweep.columns.output_start;
+  }
+  return true;
+}
+
+constexpr int half_table = table_entries / 2;
+/// The exponent field 31, which the hardware reads as a number too large for FP16.
+constexpr std::uint16_t overflowing_bits = 0x7C00;
+constexpr int finite_entries = overflowing_bits >> (16 - table_index_bits);
+
+}  // namespace
+
+FeatureMap scale_and_shift(SweepBuilder& builder, FeatureMap x, const Reals& scales, const Reals& shifts) {
+  const bool only_shifts = std::ranges::all_of(scales, [](double scale) { return scale == 1; });
+  const auto takes_it = [&](const Sweep& sweep) {
+    const Compute& crossbar = sweep.crossbar;
+    const bool only_adds = last_block(sweep) == Block::eltwise && crossbar.eltwise == Eltwise::add &&
+                           crossbar.activation == Activation::bypass;
+    return sweep.mode != Mode::maximum && (last_block(sweep) == Block::array || (only_shifts && only_adds));
+  };
+  if (!all_writers(builder, x, takes_it)) {
+    x = builder.copy(x, x.extent());
+    builder.graph.sweeps.back().mode = Mode::depthwise;
+  }
+  for_each_lane(builder, x, [&](OutputLane& lane, std::int64_t channel) {
+    lane.scale *= scales[channel];
+    lane.bias = lane.bias * scales[channel] + shifts[channel];
+  });
+  return x;
+}
+
+FeatureMap apply_slopes(SweepBuilder& builder, FeatureMap x, const Reals& slopes) {
+  x = open_at(builder, std::move(x), Block::activation);
+  for (const std::size_t index : x.writers) builder.graph.sweeps[index].crossbar.activation = Activation::slope;
+  for_each_lane(builder, x, [&](OutputLane& lane, std::int64_t channel) { lane.slope = slopes[channel]; });
+  return x;
+}
+
+FeatureMap apply_clamp(SweepBuilder& builder, FeatureMap x, double low, double high) {
+  x = open_at(builder, std::move(x), Block::clamp);
+  for (const std::size_t index : x.writers) {
+    Compute& crossbar = builder.graph.sweeps[index].crossbar;
+    crossbar.clamp = true;
+    crossbar.clamp_low = half_bits(low);
+    crossbar.clamp_high = half_bits(high);
+  }
+  return x;
+}
+
+Reals table_points() {
+  Reals points;
+  for (const double sign : {1, -1}) {
+    for (int entry = 0; entry < finite_entries; ++entry) {
+      Float16 start;
+      start.bits = entry << (16 - table_index_bits);
+      points.push_back(sign * static_cast<float>(start));
+    }
+    points.push_back(sign * 65536);
+  }
+  return points;
+}
+
+Lanes table_entries_for(const Reals& values) {
+  Lanes entries(2 * static_cast<std::size_t>(table_entries));
+  for (int half = 0; half < 2; ++half) {
+    for (int entry = 0; entry < finite_entries; ++entry) {
+      const double* ends = &values[half * (finite_entries + 1) + entry];
+      std::uint16_t* base_and_slope = &entries[2 * (half * half_table + entry)];
+      // Where the function has no value that FP16 can hold, the overlay reports an overflow.
+      if (std::isnan(ends[0]) || std::abs(ends[0]) > largest_half) {
+        base_and_slope[0] = overflowing_bits;
+        continue;
+      }
+      const Float16 base(static_cast<float>(ends[0]));
+      base_and_slope[0] = base.bits;
+      base_and_slope[1] = std::isnan(ends[1]) ? 0 : half_bits(ends[1] - static_cast<float>(base));
+    }
+  }
+  return entries;
+}
+
+FeatureMap apply_table(SweepBuilder& builder, FeatureMap x, const Lanes& entries) {
+  x = open_at(builder, std::move(x), Block::activation);
+  const std::shared_ptr<const Lanes> table = builder.shared_table(entries);
+  for (const std::size_t index : x.writers) {
+    builder.graph.sweeps[index].crossbar.activation = Activation::table;
+    builder.graph.sweeps[index].table = table;
+  }
+  return x;
+}
+
+FeatureMap combine(SweepBuilder& builder, Eltwise operation, const FeatureMap& a, const FeatureMap& b,
+                   const Extent& extent) {
+  if (a.extent() == extent && try_operand(builder, operation, a, b)) return a;
+  if (b.extent() == extent && try_operand(builder, operation, b, a)) return b;
+  const bool b_is_whole = b.extent() == extent;
+  FeatureMap y = builder.copy(b_is_whole ? b : a, extent);
+  try_operand(builder, operation, y, b_is_whole ? a : b);
+  return y;
+}
+
+bool try_pool_columns(SweepBuilder& builder, FeatureMap& x, Pool pool, std::int64_t span, double weight) {
+  // With a 16-bit weight, longer sums could wrap.
+  constexpr std::int64_t longest_span = 1024;
+  const auto takes_it = [&](Sweep sweep) {
+    if (last_block(sweep) == Block::pool || sweep.needs_all_blocks()) return false;
+    sweep.crossbar.pool = pool;
+    sweep.crossbar.pool_span = span;
+    return sweep.columns.count == x.view.width && sweep.columns.output_step == 1 && fits(builder.architecture, sweep);
+  };
+  if (!builder.architecture.has_pool || span < 2 || span > longest_span || !all_writers(builder, x, takes_it)) {
+    return false;
+  }
+  const int shift = std::ilogb(((1 << Compute::pool_weight_bits) - 1) / weight);
+  for (const std::size_t index : x.writers) {
+    Compute& crossbar = builder.graph.sweeps[index].crossbar;
+    crossbar.pool = pool;
+    crossbar.pool_span = span;
+    crossbar.pool_weight = std::llround(std::ldexp(weight, shift));
+    crossbar.pool_exponent = -accumulator_fraction - shift;
+  }
+  x.view.width = ceil_div(x.view.width, span);
+  builder.graph.storages[x.view.storage].positions = x.view.height * x.view.width;
+  for (const std::size_t index : x.writers) builder.graph.sweeps[index].output.width = x.view.width;
+  return true;
+}
+
+}  // namespace tercet::fpga

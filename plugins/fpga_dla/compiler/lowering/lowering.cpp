@@ -1,0 +1,128 @@
+#include "plugins/fpga_dla/compiler/lowering/lowering.hpp"
+
+#include <algorithm>
+
+#include "plugins/fpga_dla/compiler/compiler.hpp"
+#include "plugins/fpga_dla/compiler/lowering/reshaping.hpp"
+#include "plugins/fpga_dla/compiler/lowering/rules.hpp"
+#include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet::fpga {
+namespace {
+
+/// The kernel's name for layers that only change how data is seen.
+constexpr std::string_view view_kernel = "view";
+
+Layout plain_layout(const Extent& extent, const Ints& channels) {
+  Layout layout{.extent = extent, .rows = extent.height, .columns = extent.width};
+  for (const std::int64_t channel : channels) layout.lanes.push_back({channel});
+  return layout;
+}
+
+bool is_empty(Value value) { return element_count(value.shape()) == 0; }
+
+}  // namespace
+
+Extent extent_of(const Shape& shape) {
+  return {shape[0], shape[1], shape.size() > 3 ? shape[2] : 1, shape.size() > 2 ? shape.back() : 1};
+}
+
+Lowering::Lowering(const Architecture& target, const Graph& source, LoweredGraph& lowered)
+    : SweepBuilder(target, lowered),
+      source_(source),
+      readers_(source),
+      held_(source.value_count()),
+      features_(source.value_count()) {
+  for (std::size_t port = 0; port < source.inputs().size(); ++port) held_[source.inputs()[port].value.id()].port = port;
+}
+
+Held Lowering::held(Value value) const { return value.known() ? Held{.constant = value.known()} : held_[value.id()]; }
+
+FeatureMap Lowering::features(Value value) {
+  std::optional<FeatureMap>& known = features_[value.id()];
+  if (known) return *known;
+  const Held source = held(value);
+  const Extent extent = extent_of(value);
+  if (source.features) {
+    known = reshaped(*this, *source.features, extent);
+  } else if (source.port) {
+    known = from_input(*source.port, plain_layout(extent, dense_lanes(extent.channels)));
+  } else {
+    known = from_constant(source.constant, extent, dense_lanes(extent.channels));
+  }
+  if (readers_.only(value) == nullptr) known->writers.clear();
+  return *known;
+}
+
+void Lowering::add_node(const Node& node) {
+  if (node.is(ops::Parameter) || node.output().known() || is_empty(node.output())) return;
+  if (const std::string reason = refusal(architecture, node); !reason.empty()) fail("{}", reason);
+  for (std::size_t port = 1; port < node.outputs.size(); ++port) {
+    if (readers_.is_used(node.output(port))) fail("the overlay gives only its first output");
+  }
+  pass = graph.passes.size();
+  const std::size_t sweeps_before = graph.sweeps.size();
+  Held& result = held_[node.output().id()] = find_rule(*node.op)->lower(*this, node);
+  note_layers(node, graph.sweeps.size() > sweeps_before);
+  if (result.features && readers_.only(node.output()) == nullptr) result.features->writers.clear();
+}
+
+void Lowering::note_layers(const Node& node, bool has_sweeps) {
+  const std::optional<FeatureMap>& result = held_[node.output().id()].features;
+  if (has_sweeps || !result || result->ready == 0) {
+    graph.passes.push_back({.op = std::string(node.op->name), .kernel = std::string(view_kernel)});
+  }
+  Pass& owner = has_sweeps || !result || result->ready == 0 ? graph.passes.back()
+                                                            : graph.passes[graph.sweeps[result->ready - 1].pass];
+  for (const std::string& layer : node.layers) {
+    if (std::ranges::find(owner.layers, layer) == owner.layers.end()) owner.layers.push_back(layer);
+  }
+  owner.macs += node.macs().value();
+}
+
+ProgramOutput Lowering::output_of(Value value, std::size_t& storage) {
+  if (is_empty(value)) return {};
+  const Held source = held(value);
+  if (!source.features) return {.input = source.port, .constant = source.constant};
+  FeatureMap y = *source.features;
+  const Storage::Kind kind = graph.storages[y.view.storage].kind;
+  if (kind == Storage::Kind::input || kind == Storage::Kind::constant) {
+    pass = graph.passes.size();
+    graph.passes.push_back({value.node->layers, std::string(value.node->op->name)});
+    y = copy(y, y.extent());
+  }
+  const View view = resolve(y.view);
+  storage = view.storage;
+  graph.storages[storage].kind = Storage::Kind::output;
+  Layout layout = plain_layout(y.extent(), y.lanes);
+  layout.address = view.first_block;
+  return {.layout = std::move(layout)};
+}
+
+void Lowering::add_outputs() {
+  for (const GraphPort& output : source_.outputs()) {
+    graph.outputs.push_back(output_of(output.value, graph.output_storages.emplace_back()));
+  }
+}
+
+LoweredGraph lower(const Architecture& architecture, const Graph& graph) {
+  LoweredGraph lowered;
+  Lowering lowering(architecture, graph, lowered);
+  for (const Node* node : graph.nodes()) {
+    try {
+      lowering.add_node(*node);
+    } catch (...) {
+      rethrow_with_context(describe_layer(node->name(), node->op->name));
+    }
+  }
+  lowering.add_outputs();
+  for (Sweep& sweep : lowered.sweeps) {
+    sweep.input = lowering.resolve(sweep.input);
+    sweep.output = lowering.resolve(sweep.output);
+    if (sweep.operand) sweep.operand = lowering.resolve(*sweep.operand);
+  }
+  return lowered;
+}
+
+}  // namespace tercet::fpga

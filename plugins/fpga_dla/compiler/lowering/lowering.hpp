@@ -1,0 +1,47 @@
+#pragma once
+
+#include "plugins/fpga_dla/compiler/lowering/sweep_builder.hpp"
+
+namespace tercet::fpga {
+
+/// The sweeps of a graph whose sizes are all known. Throws, naming the layer, if one is refused.
+LoweredGraph lower(const Architecture& architecture, const Graph& graph);
+
+/// [images, channels], [images, channels, width] or [images, channels, height, width].
+Extent extent_of(const Shape& shape);
+inline Extent extent_of(Value value) { return extent_of(to_shape(value.shape())); }
+
+/// Where a value's elements are, in row-major order. Reshapes pass this on as it is, and data moves only when a
+/// layer needs it in the new shape.
+struct Held {
+  std::optional<std::size_t> port;
+  Tensor constant;
+  std::optional<FeatureMap> features;
+
+  static Held of(FeatureMap features) { return {.features = std::move(features)}; }
+};
+
+/// What a rule works with.
+class Lowering : public SweepBuilder {
+ public:
+  Lowering(const Architecture& target, const Graph& source, LoweredGraph& lowered);
+
+  void add_node(const Node& node);
+  void add_outputs();
+
+  Held held(Value value) const;
+  /// The value on the overlay, in its own extent.
+  FeatureMap features(Value value);
+
+ private:
+  void note_layers(const Node& node, bool has_sweeps);
+  ProgramOutput output_of(Value value, std::size_t& storage);
+
+  const Graph& source_;
+  Readers readers_;
+  // By value.
+  std::vector<Held> held_;
+  std::vector<std::optional<FeatureMap>> features_;
+};
+
+}  // namespace tercet::fpga

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "plugins/fpga_dla/compiler/sweep.hpp"
+
+namespace tercet::fpga {
+
+/// A sweep's filter slots and bias entries as loads read them, block after block.
+struct PackedWeights {
+  Lanes filters;
+  Lanes biases;
+};
+
+/// The words of memory that one filter slot takes.
+inline std::int64_t slot_words(const Architecture& architecture, Mode mode) {
+  return mode == Mode::depthwise ? 1 : architecture.c_vec;
+}
+
+/// False for filters with a few weights far above the rest, whose rounding the Winograd transform would spread.
+bool suits_winograd(const Kernel& kernel);
+
+/// Packs each set of weights once, for as long as a program holds it.
+class WeightPacker {
+ public:
+  explicit WeightPacker(const Architecture& architecture) : architecture_(architecture) {}
+
+  std::shared_ptr<const PackedWeights> pack(const Sweep& sweep, Mode mode);
+  void forget_unused();
+
+ private:
+  struct Entry {
+    /// Keeps its address, which is in the key, from being used again.
+    Tensor source;
+    std::weak_ptr<const PackedWeights> packed;
+  };
+
+  const Architecture& architecture_;
+  std::unordered_map<std::string, Entry> entries_;
+};
+
+}  // namespace tercet::fpga
