@@ -9,36 +9,43 @@ module dla_array import dla_pkg::*; (
     output tag_t tag,
     output sum_t sums[C_VEC]
 );
-  features_t quantised[TILE_SLOTS];
-  shifts_t early_shifts[TILE_SLOTS];
+  features_t [TILE_SLOTS-1:0] quantised, first_features;
+  shifts_t [TILE_SLOTS-1:0] early_shifts, first_shifts;
   step_t late_step;
   logic quantised_valid;
   tile_tags_t issued_tags, finished_tags;
-  // Entry k enters element k.
-  pe_control_t control[K_VEC+1];
-  features_t features[K_VEC+1][TILE_SLOTS];
-  shifts_t shifts[K_VEC+1][TILE_SLOTS];
+  pe_control_t first_control;
 
   dla_quantiser quantiser (
       .clk, .valid(step.valid), .mode(op.mode), .words, .shifts(early_shifts), .features(quantised));
   dla_delay #(.BITS($bits(step_t)), .CYCLES(3)) step_delay (.clk, .rst, .early(step), .late(late_step));
   always_ff @(posedge clk) quantised_valid <= late_step.valid;
   dla_winograd_input transform (
-      .clk, .valid(quantised_valid), .enable(op.mode == MODE_WINOGRAD), .d(quantised), .transformed(features[0]));
-  dla_pass_issuer issuer (.clk, .rst, .start, .op, .step(late_step), .control(control[0]), .tags(issued_tags));
+      .clk, .valid(quantised_valid), .enable(op.mode == MODE_WINOGRAD), .d(quantised), .transformed(first_features));
+  dla_pass_issuer issuer (.clk, .rst, .start, .op, .step(late_step), .control(first_control), .tags(issued_tags));
 
-  for (genvar s = 0; s < TILE_SLOTS; s++) begin : slot
-    dla_delay #(.BITS($bits(shifts_t)), .CYCLES(7)) shift_delay (
-        .clk, .rst(1'b0), .early(early_shifts[s]), .late(shifts[0][s]));
-  end
+  dla_delay #(.BITS($bits(first_shifts)), .CYCLES(7)) shift_delay (
+      .clk, .rst(1'b0), .early(early_shifts), .late(first_shifts));
 
   for (genvar k = 0; k < K_VEC; k++) begin : element
+    pe_control_t control_in, control;
+    features_t [TILE_SLOTS-1:0] features_in, features;
+    shifts_t [TILE_SLOTS-1:0] shifts_in, shifts;
     sum_t skewed[PASSES];
 
+    if (k == 0) begin : first
+      assign control_in = first_control;
+      assign features_in = first_features;
+      assign shifts_in = first_shifts;
+    end else begin : next
+      assign control_in = element[k-1].control;
+      assign features_in = element[k-1].features;
+      assign shifts_in = element[k-1].shifts;
+    end
+
     dla_processing_element #(.INDEX(k)) pe (
-        .clk, .rst, .mode(op.mode), .filter_write, .loaded_word, .control_in(control[k]), .features_in(features[k]),
-        .shifts_in(shifts[k]), .control_out(control[k+1]), .features(features[k+1]), .shifts(shifts[k+1]),
-        .sums(skewed));
+        .clk, .rst, .mode(op.mode), .filter_write, .loaded_word, .control_in, .features_in, .shifts_in,
+        .control_out(control), .features, .shifts, .sums(skewed));
 
     for (genvar p = 0; p * K_VEC + k < C_VEC; p++) begin : pass
       dla_delay #(.BITS(ACCUMULATOR_BITS), .CYCLES(K_VEC - k)) deskew (
@@ -46,7 +53,7 @@ module dla_array import dla_pkg::*; (
     end
   end
 
-  dla_delay #(.BITS($bits(tile_tags_t)), .CYCLES(9 + K_VEC)) tag_delay (
+  dla_delay #(.BITS($bits(tile_tags_t)), .CYCLES(10 + K_VEC)) tag_delay (
       .clk, .rst, .early(issued_tags), .late(finished_tags));
   dla_tag_queue tag_queue (.clk, .rst, .tags(finished_tags), .tag);
 endmodule

@@ -16,36 +16,38 @@ module dla_dot_product import dla_pkg::*; (
   typedef logic signed [PRODUCT_BITS-1:0] product_t;
   typedef logic signed [DOT_BITS-1:0] dot_t;
 
-  product_t products[C_VEC];
-  dot_t runs[PASSES];
-
-  function automatic dot_t run_sum(int run);
-    dot_t total = 0;
-    for (int lane = run * K_VEC; lane < (run + 1) * K_VEC && lane < C_VEC; lane++) total += dot_t'(products[lane]);
-    return total;
-  endfunction
-
-  function automatic dot_t whole_sum();
-    dot_t total = 0;
-    for (int run = 0; run < PASSES; run++) total += runs[run];
-    return total;
-  endfunction
-
+  // Registers are declared one by one, which Verilator simulates much faster than arrays of them.
   for (genvar l = 0; l < C_VEC; l++) begin : lane
-    always_ff @(posedge clk) if (control[0].valid) products[l] <= signed'(features[l]) * signed'(weights[l]);
+    product_t product;
+    dot_t run_so_far;
+
+    always_ff @(posedge clk) if (control[0].valid) product <= signed'(features[l]) * signed'(weights[l]);
+    if (l % K_VEC == 0) begin : first
+      assign run_so_far = dot_t'(product);
+    end else begin : next
+      assign run_so_far = lane[l-1].run_so_far + dot_t'(product);
+    end
   end
 
   for (genvar p = 0; p < PASSES; p++) begin : pass
-    dot_t dot;
-    sum_t term, sum;
+    localparam int LAST_LANE = p == PASSES - 1 ? C_VEC - 1 : (p + 1) * K_VEC - 1;
+    dot_t run, runs_so_far, dot;
+    sum_t term, sum, result;
+
+    if (p == 0) begin : first
+      assign runs_so_far = run;
+    end else begin : next
+      assign runs_so_far = pass[p-1].runs_so_far + run;
+    end
 
     always_ff @(posedge clk) begin
-      if (control[1].valid) runs[p] <= run_sum(p);
-      if (control[2].valid && (depthwise || control[2].pass == p)) dot <= depthwise ? runs[p] : whole_sum();
+      if (control[1].valid) run <= lane[LAST_LANE].run_so_far;
+      if (control[2].valid && (depthwise || control[2].pass == p)) dot <= depthwise ? run : pass[PASSES-1].runs_so_far;
       if (control[3].ends_step) term <= (sum_t'(dot) <<< TOP_SHIFT) >>> shifts[p];
-      if (control[4].ends_tile) results[p] <= sum + term;
+      if (control[4].ends_tile) result <= sum + term;
       if (rst || control[4].ends_tile) sum <= '0;
       else if (control[4].ends_step) sum <= sum + term;
     end
+    assign results[p] = result;
   end
 endmodule

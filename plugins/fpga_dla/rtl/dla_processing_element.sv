@@ -8,12 +8,12 @@ module dla_processing_element import dla_pkg::*; #(
     input filter_write_t filter_write,
     input word_t loaded_word,
     input pe_control_t control_in,
-    input features_t features_in[TILE_SLOTS],
-    input shifts_t shifts_in[TILE_SLOTS],
+    input features_t [TILE_SLOTS-1:0] features_in,
+    input shifts_t [TILE_SLOTS-1:0] shifts_in,
     output pe_control_t control_out,
-    output features_t features[TILE_SLOTS],
-    output shifts_t shifts[TILE_SLOTS],
-    // A tile's results, one a cycle, from ten cycles after its last `control_in`.
+    output features_t [TILE_SLOTS-1:0] features,
+    output shifts_t [TILE_SLOTS-1:0] shifts,
+    // A tile's results, one a cycle, from eleven cycles after its last `control_in`.
     output sum_t sums[PASSES]
 );
   typedef logic [C_VEC-1:0][WEIGHT_BITS-1:0] weights_t;
@@ -41,6 +41,8 @@ module dla_processing_element import dla_pkg::*; #(
     for (int n = 1; n < 5; n++) control[n] <= rst ? '0 : control[n-1];
     if (rst || control[4].ends_tile) index <= 0;
     else if (index != 3'(TILE_SLOTS - 1)) index <= index + 1'b1;
+    if (selecting.valid && selecting.pass == 0) features <= features_in;
+    if (control[2].ends_step) shifts <= shifts_in;
   end
 
   for (genvar s = 0; s < TILE_SLOTS; s++) begin : slot
@@ -59,9 +61,7 @@ module dla_processing_element import dla_pkg::*; #(
         if (mode == MODE_DEPTHWISE) weights <= cached[selecting.column] & OWN_LANES;
         else if (mode == MODE_WINOGRAD) weights <= cached[s];
         else weights <= cached[selecting.column];
-        if (selecting.pass == 0) features[s] <= features_in[s];
       end
-      if (control[2].ends_step) shifts[s] <= shifts_in[s];
     end
 
     dla_dot_product dot_product (

@@ -5,9 +5,9 @@ module dla_quantiser import dla_pkg::*; (
     input mode_t mode,
     input word_t words[TILE_SLOTS],
     // Two cycles later.
-    output shifts_t shifts[TILE_SLOTS],
+    output shifts_t [TILE_SLOTS-1:0] shifts,
     // Four cycles later.
-    output features_t features[TILE_SLOTS]
+    output features_t [TILE_SLOTS-1:0] features
 );
   logic [3:1] busy;
   logic [4:0] word_top[TILE_SLOTS];

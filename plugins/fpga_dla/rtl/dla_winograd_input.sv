@@ -1,11 +1,11 @@
 // The input transform of F(4,3), in two cycles. It is exact, since the quantiser has left guard bits.
 module dla_winograd_input import dla_pkg::*; (
     input logic clk, valid, enable,
-    input features_t d[TILE_SLOTS],
-    output features_t transformed[TILE_SLOTS]
+    input features_t [TILE_SLOTS-1:0] d,
+    output features_t [TILE_SLOTS-1:0] transformed
 );
   logic halfway;
-  features_t plain[TILE_SLOTS];
+  features_t [TILE_SLOTS-1:0] plain;
 
   always_ff @(posedge clk) begin
     halfway <= valid;

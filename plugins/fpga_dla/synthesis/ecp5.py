@@ -16,8 +16,16 @@ DEVICE = ["--85k", "--speed", "6", "--package", "CABGA756"]
 
 def synthesise(folder: Path) -> None:
     sources = ["dla_pkg.sv", *sorted(path.name for path in folder.glob("*.sv") if path.name != "dla_pkg.sv")]
-    script = f"read_slang -I . --top dla_top {' '.join(sources)}; synth_ecp5 -top dla_top -json netlist.json"
-    subprocess.run([TOOLS / "yosys", "-q", "-l", "yosys.log", "-p", script], cwd=folder, check=True)
+    steps = [
+        f"read_slang -I . --top dla_top {' '.join(sources)}",
+        # The next steps trade speed that is not needed for area: a delay goal in ps, no wide LUTs, and sums of several
+        # terms on carry chains.
+        "scratchpad -set abc9.D 12000",
+        "synth_ecp5 -nowidelut -top dla_top -run :map_ram",
+        "maccmap -unmap",
+        "synth_ecp5 -nowidelut -run map_ram: -json netlist.json",
+    ]
+    subprocess.run([TOOLS / "yosys", "-q", "-l", "yosys.log", "-p", "; ".join(steps)], cwd=folder, check=True)
 
 
 def place_and_route(folder: Path, clock_mhz: float, seed: int) -> None:

@@ -9,8 +9,8 @@ namespace {
 
 // The depths of the RTL's pipelines, in cycles.
 constexpr int maximum_depth = 17;
-constexpr int array_depth = 34;
-constexpr int norm_depth = 9;
+constexpr int array_depth = 35;
+constexpr int norm_depth = 10;
 constexpr int activation_depth = 9;
 constexpr int eltwise_depth = 12;
 constexpr int clamp_depth = 2;
