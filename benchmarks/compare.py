@@ -2,34 +2,28 @@
 
 import argparse
 import math
-import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-from cpuinfo import get_cpu_info
-from engines import ONNX_RUNTIME, OPENVINO, Engine, EngineError, execute, tercet_engine
-from export import BUILD_DIR, add_network_arguments, export_missing
+from engines import (
+    ONNX_RUNTIME,
+    OPENVINO,
+    Engine,
+    EngineError,
+    add_programs_argument,
+    execute,
+    require_programs,
+    tercet_engine,
+)
+from export import add_network_arguments, export_missing
+from results import describe_processor, print_row, relative_error
 
 ERROR_LIMIT = 1e-4
 ERROR_COLUMNS = ["error, ONNX", "error, IR", "error, IR in OpenVINO"]
 PEERS = [OPENVINO, ONNX_RUNTIME]
-
-
-def relative_error(got_file: Path, expected_file: Path) -> float:
-    """The largest relative L2 error of any output; NaN if any output holds one."""
-    errors = []
-    with np.load(got_file) as got, np.load(expected_file) as expected:
-        for name, right in expected.items():
-            if name not in got or (got[name].shape, got[name].dtype) != (right.shape, right.dtype):
-                raise EngineError(f"{got_file.name} has no output '{name}' of {right.dtype}{list(right.shape)}")
-            wide = right.astype(np.float64)
-            errors.append(np.linalg.norm(got[name] - wide) / np.linalg.norm(wide))
-    return float(np.max(errors))
 
 
 def measure_errors(folder: Path, bin_dir: Path) -> list[float]:
@@ -54,10 +48,6 @@ def measure_latencies(folder: Path, engines: list[Engine], rounds: int, seconds:
         for engine in engines[first:] + engines[:first]:
             medians[engine].append(engine.median_ms(folder / "model.onnx", folder / "inputs.npz", seconds))
     return [statistics.median(medians[engine]) for engine in engines]
-
-
-def print_row(cells: Iterable[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def print_table(folders: list[Path], args: argparse.Namespace) -> list[str]:
@@ -96,9 +86,7 @@ def print_table(folders: list[Path], args: argparse.Namespace) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_network_arguments(parser)
-    parser.add_argument(
-        "--bin-dir", type=Path, default=BUILD_DIR / "bin", help="Tercet's programs (default: build/bin)"
-    )
+    add_programs_argument(parser)
     parser.add_argument("--rounds", type=int, default=5, help="turns for each engine (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=0.8, help="length of a turn (default: %(default)s)")
     skip = parser.add_mutually_exclusive_group()
@@ -107,10 +95,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.rounds < 1 or not 0 < args.seconds < math.inf:
         parser.error("--rounds and --seconds must be above zero")
-    args.bin_dir = args.bin_dir.resolve()
-    for program in ["tercet", *(["benchmark_app"] if args.timing else [])]:
-        if not (args.bin_dir / program).is_file():
-            parser.error(f"{args.bin_dir / program} is missing: ./run build makes it")
+    require_programs(parser, args, "tercet", *(["benchmark_app"] if args.timing else []))
 
     try:
         tercet_version = execute(args.bin_dir / "tercet", "--version").split()[-1]
@@ -118,7 +103,7 @@ def main() -> None:
     except EngineError as failure:
         sys.exit(str(failure))
     print(f"Tercet {tercet_version}, OpenVINO {version('openvino')}, ONNX Runtime {version('onnxruntime')}.")
-    print(f"Processor: {get_cpu_info()['brand_raw']}, {len(os.sched_getaffinity(0))} logical cores.")
+    print(describe_processor())
     if failures:
         sys.exit("\n".join(failures))
 

@@ -1,11 +1,14 @@
 """Starts Tercet and its peers. Each job is a process of its own, so no engine's threads outlive its turn."""
 
+import argparse
 import re
 import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+BUILD_DIR = Path(__file__).resolve().parents[1] / "build"
 
 Command = tuple[str | Path, ...]
 
@@ -37,6 +40,19 @@ class Engine:
         if median := re.search(r"Median:\s+([\d.]+) ms", text):
             return float(median[1])
         raise EngineError(f"{self.name} printed no median:\n{text}")
+
+
+def add_programs_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--bin-dir", type=Path, default=BUILD_DIR / "bin", help="Tercet's programs (default: build/bin)"
+    )
+
+
+def require_programs(parser: argparse.ArgumentParser, args: argparse.Namespace, *programs: str) -> None:
+    args.bin_dir = args.bin_dir.resolve()
+    for program in programs:
+        if not (args.bin_dir / program).is_file():
+            parser.error(f"{args.bin_dir / program} is missing: ./run build makes it")
 
 
 def tercet_engine(bin_dir: Path) -> Engine:

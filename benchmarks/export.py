@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from engines import ONNX_RUNTIME
+from engines import BUILD_DIR, ONNX_RUNTIME
 from networks import GROUPS, NETWORKS, Network, instantiate
 
-BUILD_DIR = Path(__file__).resolve().parents[1] / "build"
 TORCHSCRIPT_OPSET = 17
 FIRST_OPSET_FOR_FUSED_ATTENTION = 14
 
 
-def add_network_arguments(parser: argparse.ArgumentParser) -> None:
+def add_network_arguments(parser: argparse.ArgumentParser, default_group: str = "twelve") -> None:
+    parser.set_defaults(default_group=default_group)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NETWORKS)}")
-    parser.add_argument("--group", choices=GROUPS, help="a whole group (default: twelve, unless networks are named)")
+    parser.add_argument(
+        "--group", choices=GROUPS, help=f"a whole group (default: {default_group}, unless networks are named)"
+    )
     parser.add_argument(
         "--networks-dir",
         type=Path,
@@ -67,7 +69,7 @@ def export_missing(parser: argparse.ArgumentParser, args: argparse.Namespace) ->
     """The folders of the networks that the command line selects."""
     if unknown := [name for name in args.names if name not in NETWORKS]:
         parser.error(f"no such network: {', '.join(unknown)} (--help lists them)")
-    names = [*args.names, *GROUPS.get(args.group, {})] or list(GROUPS["twelve"])
+    names = [*args.names, *GROUPS.get(args.group, {})] or list(GROUPS[args.default_group])
     suffix = ("-torchscript" if args.torchscript else "") + (f"-opset{args.opset}" if args.opset else "")
     folders = {name: args.networks_dir / f"{name}{suffix}" for name in names}
     for name, folder in folders.items():

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import torchvision
 import transformers
+from classic_networks import lenet, original_alexnet, tiny_yolo
 from small_networks import SmallUNet, SmallYolo
 from torch import nn
 
@@ -35,8 +36,8 @@ class Adapter(nn.Module):
         return self.call(self.model, *inputs)
 
 
-def images(height: int, width: int) -> Callable[[int], Tensors]:
-    return lambda batch: {"image": torch.randn(batch, 3, height, width)}
+def images(height: int, width: int, channels: int = 3, deviation: float = 1) -> Callable[[int], Tensors]:
+    return lambda batch: {"image": deviation * torch.randn(batch, channels, height, width)}
 
 
 def tokens(batch: int, length: int = 128) -> Tensors:
@@ -80,14 +81,18 @@ def build_lraspp() -> nn.Module:
     return Adapter(model, lambda model, image: (model(image)["out"],))
 
 
-def build_ssdlite() -> nn.Module:
+def build_ssd(name: str) -> nn.Module:
     """The body and heads, without resizing or non-maximum suppression."""
 
     def call(model: Any, image: torch.Tensor) -> tuple[torch.Tensor, ...]:
         heads = model.head(list(model.backbone(image).values()))
         return heads["bbox_regression"], heads["cls_logits"]
 
-    return Adapter(torchvision.models.get_model("ssdlite320_mobilenet_v3_large", weights_backbone=None), call)
+    return Adapter(torchvision.models.get_model(name, weights_backbone=None), call)
+
+
+def detector(name: str, side: int) -> Network:
+    return Network(partial(build_ssd, name), images(side, side), ("boxes", "logits"))
 
 
 def build_small_detr() -> nn.Module:
@@ -138,7 +143,7 @@ OTHERS = {
     "inception_v3": classifier("inception_v3", 299, aux_logits=False, init_weights=False, transform_input=True),
     "swin_t": classifier("swin_t"),
     "lraspp_mobilenet_v3_large": Network(build_lraspp, images(270, 480), ("scores",)),
-    "ssdlite320_mobilenet_v3_large": Network(build_ssdlite, images(320, 320), ("boxes", "logits")),
+    "ssdlite320_mobilenet_v3_large": detector("ssdlite320_mobilenet_v3_large", 320),
     "small_yolo": Network(SmallYolo, images(384, 640), ("boxes", "scores")),
     "small_unet": Network(SmallUNet, images(160, 192), ("scores",)),
     "distilbert_batch4": replace(text_encoder("distilbert", pooled=False, token_types=False), batch=4),
@@ -159,8 +164,25 @@ OTHERS = {
     "small_detr": Network(build_small_detr, images(320, 416), ("logits", "boxes")),
 }
 
-GROUPS = {"twelve": TWELVE, "others": OTHERS}
-NETWORKS = TWELVE | OTHERS
+# LRN has next to no effect unless the pixels have their usual range of 0 to 255, less the mean.
+ALEXNET_LRN = Network(original_alexnet, images(227, 227, deviation=60), ("logits",))
+
+# The networks that the FPGA overlay's targets are stated for.
+OVERLAY = {
+    "lenet": Network(lenet, images(28, 28, channels=1), ("logits",)),
+    "alexnet_lrn": ALEXNET_LRN,
+    "alexnet_lrn_batch96": replace(ALEXNET_LRN, batch=96),
+    **{name: TWELVE[name] for name in ("googlenet", "squeezenet1_1", "vgg16")},
+    "vgg16_features": Network(lambda: torchvision.models.vgg16().features, images(224, 224), ("features",)),
+    **{name: TWELVE[name] for name in ("resnet18", "resnet50")},
+    "resnet101": classifier("resnet101"),
+    "mobilenet_v2": TWELVE["mobilenet_v2"],
+    "tiny_yolo": Network(tiny_yolo, images(416, 416), ("grid",)),
+    "ssd300_vgg16": detector("ssd300_vgg16", 300),
+}
+
+GROUPS = {"twelve": TWELVE, "others": OTHERS, "overlay": OVERLAY}
+NETWORKS = TWELVE | OTHERS | OVERLAY
 
 
 def randomise(model: nn.Module) -> None:
