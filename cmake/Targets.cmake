@@ -21,6 +21,9 @@ if(TERCET_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 add_link_options(LINKER:--as-needed LINKER:-z,defs)
+# The linker must find the runtime's own dependencies, which CMake does not tell it for every target.
+list(TRANSFORM TERCET_DEPENDENCY_FOLDERS PREPEND LINKER:-rpath-link, OUTPUT_VARIABLE dependency_options)
+add_link_options(${dependency_options})
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(fmt 11 REQUIRED)

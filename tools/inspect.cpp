@@ -81,6 +81,7 @@ void list_devices() {
     std::vector<std::string> precisions;
     precisions.reserve(device.precisions.size());
     for (const Precision precision : device.precisions) precisions.emplace_back(to_string(precision));
+    if (precisions.empty()) precisions.emplace_back("image's");
     table.add(device.fault.empty() ? std::vector{device.name, join(precisions, ","), device.description}
                                    : std::vector<std::string>{device.name, "unusable", device.fault});
   }

@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view hetero = "HETERO";
 
 void check_precision(const DeviceInfo& device, Precision precision) {
-  if (std::ranges::count(device.precisions, precision) != 0) return;
+  if (device.precisions.empty() || std::ranges::count(device.precisions, precision) != 0) return;
   std::vector<std::string> names;
   names.reserve(device.precisions.size());
   for (const Precision offered : device.precisions) names.emplace_back(to_string(offered));

@@ -12,6 +12,7 @@ struct DeviceInfo {
   std::string name;
   /// The hardware, in words.
   std::string description;
+  /// Empty for an FPGA, whose image decides the arithmetic.
   std::vector<Precision> precisions;
   /// Why the device cannot be used, such as a plugin that does not load; empty if it can.
   std::string fault{};

@@ -32,7 +32,7 @@ struct LayerCounter {
   std::string device;
   /// Multiply-accumulates of convolutions and matrix products, as the source model counts them.
   std::int64_t macs = 0;
-  /// Zero unless the model was compiled with `profiling`.
+  /// Zero unless the model was compiled with `profiling`. On the overlay it is the cycles at the image's clock.
   std::chrono::nanoseconds time{};
   /// Filled in with or without `profiling`.
   std::optional<OverlayCounter> overlay{};

@@ -38,7 +38,7 @@ std::string format_share(double part, double whole) {
   return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
 }
 
-void print_kernels(const KernelTimes& times) {
+void print_kernels(const KernelTimes& times, const std::optional<OverlayTotals>& overlay) {
   std::vector<KernelTotal> totals;
   KernelTotal all{"total"};
   for (const KernelTime& kernel : times.kernels()) {
@@ -67,6 +67,10 @@ void print_kernels(const KernelTimes& times) {
   }
   info("Total by kernel:");
   print(by_kernel.text(info_prefix));
+  if (overlay) {
+    info(fmt::format("The times of the overlay's kernels are {} cycles at {:g} MHz.", overlay->source(),
+                     overlay->clock_mhz));
+  }
 }
 
 void print_shapes(const std::vector<ShapeTimes>& shapes) {
@@ -103,7 +107,7 @@ void info(std::string_view line) { print(fmt::format("{}{}\n", info_prefix, prin
 
 void print_measurement(const Settings& settings, const Measurement& result) {
   info(fmt::format("First inference took {} ms", format_milliseconds(result.first_ms())));
-  if (settings.print_counters) print_kernels(result.kernels);
+  if (settings.print_counters) print_kernels(result.kernels, result.overlay);
   if (result.shapes.size() > 1) print_shapes(result.shapes);
 
   if (result.overlay) info(result.overlay->describe());

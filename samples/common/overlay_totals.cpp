@@ -18,7 +18,7 @@ std::optional<OverlayTotals> OverlayTotals::of(const std::vector<LayerCounter>& 
     }
     totals->macs += counter.macs;
   }
-  return totals;
+  return totals && totals->cycles > 0 ? totals : std::nullopt;
 }
 
 Record OverlayTotals::record() const {
@@ -26,11 +26,15 @@ Record OverlayTotals::record() const {
           {"macs", macs},   {"dram_bytes", dram_bytes}};
 }
 
+std::string_view OverlayTotals::source() const {
+  return cycles_from == "model" ? "modelled" : cycles_from == "rtl" ? "simulated" : "measured";
+}
+
 std::string OverlayTotals::describe() const {
-  const std::string source = cycles_from == "model" ? "modelled" : cycles_from == "rtl" ? "simulated" : "measured";
   return fmt::format("Overlay {}: {} {} cycles an inference, which would take {} ms at {:g} MHz; use {:.2f}", image,
-                     format_count(cycles), source, format_milliseconds(static_cast<double>(cycles) / clock_mhz / 1000),
-                     clock_mhz, static_cast<double>(macs) / static_cast<double>(multipliers * cycles));
+                     format_count(cycles), source(),
+                     format_milliseconds(static_cast<double>(cycles) / clock_mhz / 1000), clock_mhz,
+                     static_cast<double>(macs) / static_cast<double>(multipliers * cycles));
 }
 
 std::string arithmetic_name(const CompileOptions& options, const std::optional<OverlayTotals>& overlay) {

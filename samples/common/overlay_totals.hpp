@@ -13,10 +13,12 @@ namespace tercet::apps {
 struct OverlayTotals : OverlayCounter {
   std::int64_t macs = 0;
 
-  /// None if no layer ran there.
+  /// None if no job ran there.
   static std::optional<OverlayTotals> of(const std::vector<LayerCounter>& counters);
 
   Record record() const;
+  /// "modelled", "simulated" or "measured".
+  std::string_view source() const;
   /// A line that says where the cycles come from, and what they would take at the image's clock.
   std::string describe() const;
 };

@@ -51,10 +51,15 @@ std::string csv_cell(const Field& field) {
 Record counter_record(const LayerCounter& counter) {
   // Every record has every key, since a table takes its headings from the first.
   const OverlayCounter overlay = counter.overlay.value_or(OverlayCounter());
-  return {{"layers", counter.layers}, {"op", counter.op},
-          {"kernel", counter.kernel}, {"device", counter.device},
-          {"macs", counter.macs},     {"time_ms", to_milliseconds(counter.time)},
-          {"cycles", overlay.cycles}, {"dram_bytes", overlay.dram_bytes}};
+  return {{"layers", counter.layers},
+          {"op", counter.op},
+          {"kernel", counter.kernel},
+          {"device", counter.device},
+          {"macs", counter.macs},
+          {"time_ms", to_milliseconds(counter.time)},
+          {"cycles", overlay.cycles},
+          {"dram_bytes", overlay.dram_bytes},
+          {"time_from", counter.overlay ? overlay.cycles_from : "host"}};
 }
 
 std::string to_json(const Record& record) {

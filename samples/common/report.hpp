@@ -18,7 +18,8 @@ struct Field {
   std::variant<std::string, std::int64_t, double, std::vector<std::string>, Record, std::vector<Record>> value;
 };
 
-/// The keys `layers`, `op`, `kernel`, `device`, `macs` and `time_ms`, and the overlay's `cycles` and `dram_bytes`.
+/// The keys `layers`, `op`, `kernel`, `device`, `macs`, `time_ms` and `time_from`, and the overlay's `cycles` and
+/// `dram_bytes`.
 Record counter_record(const LayerCounter& counter);
 
 std::string to_json(const Record& record);

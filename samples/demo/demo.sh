@@ -18,7 +18,9 @@ echo "$devices"
 
 compared=()
 while read -r device precisions _; do
-  [[ $precisions == unusable ]] && continue
+  # The RTL needs Verilator, and minutes to build. The overlay leaves the softmax to the CPU.
+  [[ $precisions == unusable || $device == FPGA.rtl ]] && continue
+  [[ $device == FPGA* ]] && device=HETERO:$device,CPU
   step "Classify the pictures on $device"
   "$tercet" run "$model" -d "$device" -i pictures --labels labels.txt --top 1
   compared+=(-d "$device")

@@ -7,6 +7,7 @@ from programs import ROOT
 
 DEMO = ROOT / "samples/demo"
 DEMO_MODEL = DEMO / "fashion_alexnet.onnx"
+TINY_IMAGE = ROOT / "tests/plugins/fpga_dla/images/tiny"
 
 
 def port(name, shape, dtype=np.float32):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from onnx import helper
 from programs import error_of, execute, relative_error, run_model, tercet
-from small_models import DEMO, DEMO_MODEL, WEIGHTS, contents, dense_case, dense_model, port, save_model
+from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, WEIGHTS, contents, dense_case, dense_model, port, save_model
 
 
 def dense_error(model, batch=1, *flags):
@@ -152,7 +152,9 @@ def test_inspect_shows_a_hetero_split(tmp_path):
     model = dense_model(tmp_path, layer='a"b\\N&lt;')
     flags = ["-d", "hetero:cpu,reference", "--affinity", "rectify=reference", "--graph", tmp_path / "split.dot"]
     text = tercet("inspect", model, *flags).stdout
-    assert "2 REFERENCE ReLU rectify (by its affinity)".split() in [line.split() for line in text.splitlines()]
+    assert ["2", "REFERENCE", "ReLU", "rectify", "(by", "its", "affinity)"] in [
+        line.split() for line in text.splitlines()
+    ]
     assert "CPU runs 1 of the optimised model's 2 layers." in text
     graph = (tmp_path / "split.dot").read_text()
     assert r'n0 [label="a\"b\\N&amp;lt;\nMatMul on CPU"' in graph
@@ -171,7 +173,9 @@ def test_every_listed_device_runs(tmp_path):
     assert {"CPU", "REFERENCE"} <= set(devices)
     x, y = dense_case()
     for device in devices:
-        np.testing.assert_allclose(run_model(dense_model(tmp_path), {"x": x}, device)["y"], y, atol=1e-4)
+        # A small image, since the default one's RTL takes minutes to build.
+        got = run_model(dense_model(tmp_path), {"x": x}, device, "--image", TINY_IMAGE)["y"]
+        np.testing.assert_allclose(got, y, atol=2e-2 if device.startswith("FPGA") else 1e-4)
 
 
 def test_command_line():

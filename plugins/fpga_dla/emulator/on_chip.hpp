@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "plugins/fpga_dla/emulator/half.hpp"
+#include "plugins/fpga_dla/isa/half.hpp"
 #include "plugins/fpga_dla/isa/instruction.hpp"
 
 namespace tercet::fpga {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "plugins/fpga_dla/emulator/half.hpp"
+#include "plugins/fpga_dla/isa/half.hpp"
 #include "plugins/fpga_dla/isa/instruction.hpp"
 
 namespace tercet::fpga {

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
@@ -60,6 +61,18 @@ void check_geometry(const Architecture& architecture) {
   }
 }
 
+/// The library would take any size and depth, and keep the last of two equal keys.
+Json read_json(std::span<const std::uint8_t> text) {
+  constexpr std::size_t max_bytes = 1 << 20;
+  if (text.size() > max_bytes) fail("an architecture file has at most {} bytes", max_bytes);
+  std::set<std::string> keys;
+  return Json::parse(text.begin(), text.end(), [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > 2) fail("an architecture file holds only numbers and one list of names");
+    if (event == Json::parse_event_t::key && !keys.insert(parsed).second) fail("{} is there twice", parsed.dump());
+    return true;
+  });
+}
+
 Architecture parse(Json file) {
   Architecture architecture;
 #define TERCET_DLA_TAKE(name, least, most) architecture.name = take_integer(file, #name, least, most);
@@ -105,8 +118,7 @@ Architecture read_architecture(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / "architecture.json";
   const Tensor file = map_file(path);
   try {
-    const std::span<const std::uint8_t> text = file.data<std::uint8_t>();
-    Architecture architecture = parse(Json::parse(text.begin(), text.end()));
+    Architecture architecture = parse(read_json(file.data<std::uint8_t>()));
     architecture.name = std::filesystem::absolute(path).lexically_normal().parent_path().filename();
     return architecture;
   } catch (...) {

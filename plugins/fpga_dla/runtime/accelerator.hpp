@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "plugins/fpga_dla/driver/driver.hpp"
+#include "plugins/fpga_dla/runtime/host_format.hpp"
+#include "plugins/fpga_dla/runtime/pass_counters.hpp"
+
+namespace tercet::fpga {
+
+struct Job {
+  /// It has instructions.
+  const std::shared_ptr<const Program>& program;
+  std::span<const Transfer> inputs;
+  std::span<Transfer> outputs;
+  PassCounters& counters;
+  const std::atomic<bool>& cancelled;
+};
+
+/// One overlay, shared by any number of models and threads. It runs one job at a time. A program is uploaded for
+/// its first job, and stays until it is destroyed or its memory is needed.
+class Accelerator {
+ public:
+  Accelerator(Architecture architecture, std::unique_ptr<Driver> driver);
+
+  /// Throws if the job is refused, overflows, hangs or is cancelled, and leaves the overlay ready for the next.
+  void run(const Job& job);
+
+ private:
+  /// A program's image, followed by the data of its jobs. In words.
+  struct Resident {
+    std::weak_ptr<const Program> program;
+    std::int64_t address = 0;
+    std::int64_t words = 0;
+    std::uint64_t last_use = 0;
+  };
+
+  /// Gives the program's address.
+  std::int64_t make_resident(const std::shared_ptr<const Program>& program);
+  std::int64_t make_room(std::int64_t words);
+  void write(std::int64_t address, std::span<const std::uint16_t> lanes);
+  void execute(const Job& job, std::int64_t program_address, std::int64_t data_address);
+  void check_status(const Program& program);
+
+  Architecture architecture_;
+  std::timed_mutex mutex_;
+  std::unique_ptr<Driver> driver_;
+  /// In order of address.
+  std::vector<Resident> residents_;
+  std::uint64_t jobs_ = 0;
+};
+
+}  // namespace tercet::fpga

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "plugins/fpga_dla/compiler/program.hpp"
+#include "plugins/fpga_dla/isa/half.hpp"
+
+// Between row-major f32 on the host, and the overlay's words.
+namespace tercet::fpga {
+
+/// Words that go to a job's data, or come from it.
+struct Transfer {
+  std::int64_t address = 0;
+  std::vector<Half> lanes;
+
+  /// Makes room for `layout`.
+  void prepare(const Layout& layout);
+};
+
+/// Throws, giving the value, if an element is not finite or too large for FP16.
+void pack(std::span<const float> elements, const Layout& layout, int c_vec, Transfer& words);
+
+void unpack(const Transfer& words, const Layout& layout, int c_vec, std::span<float> elements);
+
+}  // namespace tercet::fpga

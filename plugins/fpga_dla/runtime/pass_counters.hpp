@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plugins/fpga_dla/compiler/program.hpp"
+#include "plugins/fpga_dla/driver/driver.hpp"
+#include "plugins/fpga_dla/timing/cycle_model.hpp"
+
+namespace tercet::fpga {
+
+/// Shares a job's cycles and bus words out among its passes, so that they add up to the job's own counters.
+/// The cycle model says how often a 32-bit counter has wrapped, and how to divide one that several passes share.
+class PassCounters {
+ public:
+  PassCounters(const Architecture& architecture, const Program& program);
+
+  /// Of the whole job, by the cycle model.
+  std::int64_t expected_cycles() const { return expected_cycles_; }
+
+  /// For before a job, and after it.
+  void clear(Driver& driver) const;
+  void read(Driver& driver);
+
+  /// By pass, of the latest job that was read.
+  const std::vector<Cost>& counts() const { return counts_; }
+
+ private:
+  void share(std::size_t counter, std::int64_t Cost::* field, std::uint32_t reading);
+
+  std::size_t counters_;
+  std::int64_t expected_cycles_ = 0;
+  /// By pass: what its instructions cost on their own, and the words that fetching them takes.
+  std::vector<Cost> expected_;
+  std::vector<std::int64_t> fetched_words_;
+  std::vector<Cost> counts_;
+};
+
+}  // namespace tercet::fpga
