@@ -2,30 +2,33 @@
 
 #include <tbb/parallel_for.h>
 
-#include <array>
 #include <atomic>
 #include <cmath>
 #include <span>
 
-namespace tercet::fpga {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/fpga_dla/emulator/crossbar.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+// Plain loops, which the compiler vectorises for each instruction set.
+HWY_BEFORE_NAMESPACE();
+namespace tercet::fpga::HWY_NAMESPACE {
 namespace {
 
 /// Each function here changes a row of words, and tells whether a result overflowed.
 using Row = std::span<Half>;
 
-bool apply_norm(const Compute& compute, Row row) {
-  const auto square_at = [&](std::size_t lane) -> std::uint64_t {
-    const double x = lane < row.size() ? value_of(row[lane]) : 0;
-    return static_cast<std::int64_t>(x * x * power_of_two(norm_fraction));
-  };
-  std::array<std::uint64_t, 2 * norm_radius + 1> window{};
-  for (int lane = 0; lane < norm_radius; ++lane) window[norm_radius + 1 + lane] = square_at(lane);
+bool apply_norm(const Compute& compute, Row row, std::vector<std::uint64_t>& squares) {
+  squares.assign(row.size() + 2 * norm_radius, 0);
+  for (std::size_t lane = 0; lane < row.size(); ++lane) {
+    const double x = value_of(row[lane]);
+    squares[norm_radius + lane] = static_cast<std::int64_t>(x * x * power_of_two(norm_fraction));
+  }
   Rounder round;
   for (std::size_t lane = 0; lane < row.size(); ++lane) {
-    std::shift_left(window.begin(), window.end(), 1);
-    window.back() = square_at(lane + norm_radius);
     std::uint64_t sum = 0;
-    for (std::size_t d = 0; d < window.size(); ++d) sum += (compute.norm_window >> d & 1) * window[d];
+    for (int d = 0; d <= 2 * norm_radius; ++d) sum += squares[lane + d] & -(compute.norm_window >> d & 1);
     row[lane] = round(sum, compute.norm_exponent);
   }
   return round.overflowed();
@@ -33,9 +36,12 @@ bool apply_norm(const Compute& compute, Row row) {
 
 bool apply_slopes(const Half* slopes, std::size_t lanes, Row row) {
   Rounder round;
-  for (std::size_t place = 0; place < row.size(); ++place) {
-    const Half x = row[place];
-    row[place] = round(value_of(x) * (x >= half_sign ? value_of(slopes[place & (lanes - 1)]) : 1));
+  for (std::size_t first = 0; first < row.size(); first += lanes) {
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const Half x = row[first + lane];
+      const double slope = value_of(slopes[lane]);
+      row[first + lane] = round(value_of(x) * (x >= half_sign ? slope : 1));
+    }
   }
   return round.overflowed();
 }
@@ -69,21 +75,34 @@ bool apply_eltwise(const OnChip& chip, const Compute& compute, const RowPlace& p
   return round.overflowed();
 }
 
-bool apply_blocks(const OnChip& chip, const Compute& compute, const RowPlace& place, Row row) {
+bool apply_blocks(const OnChip& chip, const Compute& compute, const Slab& slab, std::int64_t first, std::int64_t end) {
   const std::size_t lanes = chip.architecture().c_vec;
-  bool overflowed = compute.norm_window != 0 && apply_norm(compute, row);
-  if (compute.activation == Activation::slope) {
-    overflowed |= apply_slopes(chip.slopes(compute.bias_entry + place.block), lanes, row);
-  }
-  if (compute.activation == Activation::table) overflowed |= apply_table(chip, lanes, row);
-  if (compute.eltwise != Eltwise::bypass) overflowed |= apply_eltwise(chip, compute, place, lanes, row);
-  if (compute.clamp) {
-    for (Half& x : row) x = smaller(larger(x, compute.clamp_low), compute.clamp_high);
+  std::vector<std::uint64_t> squares;
+  bool overflowed = false;
+  for (std::int64_t index = first; index < end; ++index) {
+    const RowPlace place = place_of(compute, slab, index);
+    const Row row(slab.results + index * compute.width * lanes, compute.width * lanes);
+    if (compute.norm_window != 0) overflowed |= apply_norm(compute, row, squares);
+    if (compute.activation == Activation::slope) {
+      overflowed |= apply_slopes(chip.slopes(compute.bias_entry + place.block), lanes, row);
+    }
+    if (compute.activation == Activation::table) overflowed |= apply_table(chip, lanes, row);
+    if (compute.eltwise != Eltwise::bypass) overflowed |= apply_eltwise(chip, compute, place, lanes, row);
+    if (compute.clamp) {
+      for (Half& x : row) x = smaller(larger(x, compute.clamp_low), compute.clamp_high);
+    }
   }
   return overflowed;
 }
 
 }  // namespace
+}  // namespace tercet::fpga::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercet::fpga {
+
+HWY_EXPORT(apply_blocks);
 
 bool run_crossbar(const OnChip& chip, const Compute& compute, const Slab& slab) {
   constexpr std::size_t least_values_per_task = 4096;
@@ -91,10 +110,7 @@ bool run_crossbar(const OnChip& chip, const Compute& compute, const Slab& slab) 
   const tbb::blocked_range<std::int64_t> rows(0, slab.blocks * slab.rows, 1 + least_values_per_task / row_size);
   std::atomic<bool> overflowed = false;
   tbb::parallel_for(rows, [&](const auto& range) {
-    for (std::int64_t index = range.begin(); index < range.end(); ++index) {
-      const Row row(slab.results + index * row_size, row_size);
-      if (apply_blocks(chip, compute, place_of(compute, slab, index), row)) overflowed = true;
-    }
+    if (HWY_DYNAMIC_DISPATCH(apply_blocks)(chip, compute, slab, range.begin(), range.end())) overflowed = true;
   });
   return overflowed;
 }
@@ -123,3 +139,4 @@ const Half* PoolBlock::finish() {
 }
 
 }  // namespace tercet::fpga
+#endif

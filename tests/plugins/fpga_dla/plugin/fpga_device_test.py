@@ -38,7 +38,8 @@ def run_with_report(model, inputs, device, *flags):
 
 
 def devices_of(report):
-    return {layer: counter["device"] for counter in report["counters"] for layer in counter["layers"]}
+    counters = [counter for counter in report["counters"] if counter["op"] != "Result"]
+    return {layer: counter["device"] for counter in counters for layer in counter["layers"]}
 
 
 @pytest.mark.parametrize("image", ["large_fp16", "small_fp16", TINY_IMAGE])
