@@ -10,7 +10,7 @@ namespace tercet::fpga {
 
 using Lanes = std::vector<std::uint16_t>;
 
-inline constexpr double largest_half = 65504;
+inline constexpr double largest_feature = 65504;
 inline constexpr int winograd_taps = tile_slots - winograd_outputs + 1;
 
 /// The nearest FP16, saturated.

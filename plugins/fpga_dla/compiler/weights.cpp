@@ -44,7 +44,7 @@ class Filter {
     double reach = 0;
     for (const double weight : taps_) reach += std::abs(weight);
     // The margin covers what rounding adds to the weights.
-    reach = 1.25 * (largest_half * reach + std::abs(bias));
+    reach = 1.25 * (largest_feature * reach + std::abs(bias));
 
     int shift = -least_exponent - fraction_bits();
     if (peak > 0) shift = std::min(shift, std::ilogb(((1 << (architecture_.weight_bits - 1)) - 1) / peak));

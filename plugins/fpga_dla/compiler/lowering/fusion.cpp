@@ -125,7 +125,7 @@ Lanes table_entries_for(const Reals& values) {
       const double* ends = &values[half * (finite_entries + 1) + entry];
       std::uint16_t* base_and_slope = &entries[2 * (half * half_table + entry)];
       // Where the function has no value that FP16 can hold, the overlay reports an overflow.
-      if (std::isnan(ends[0]) || std::abs(ends[0]) > largest_half) {
+      if (std::isnan(ends[0]) || std::abs(ends[0]) > largest_feature) {
         base_and_slope[0] = overflowing_bits;
         continue;
       }

@@ -150,7 +150,7 @@ std::string pad_refusal(const Architecture&, const Node& node) {
     const Ints sizes = to_integers(pads.known());
     if (sizes[0] != 0 || sizes[1] != 0) return "the overlay pads only rows and columns";
   }
-  return node.inputs.size() > 3 ? constant_refusal(node.inputs[3], "its value", largest_half) : "";
+  return node.inputs.size() > 3 ? constant_refusal(node.inputs[3], "its value", largest_feature) : "";
 }
 
 Held lower_pad(Lowering& lowering, const Node& node) {

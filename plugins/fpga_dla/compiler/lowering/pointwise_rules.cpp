@@ -73,8 +73,8 @@ Held lower_power(Lowering& lowering, const Node& node) {
 
 struct Bounds {
   std::size_t place = 0;
-  double low = -largest_half;
-  double high = largest_half;
+  double low = -largest_feature;
+  double high = largest_feature;
 };
 
 std::optional<Bounds> bounds_of(const Node& node) {
@@ -92,7 +92,7 @@ std::optional<Bounds> bounds_of(const Node& node) {
 std::string clamp_refusal(const Architecture& architecture, const Node& node) {
   const std::optional<Bounds> bounds = bounds_of(node);
   if (!bounds) return "one of its inputs must be a single constant";
-  if (!(bounds->low <= largest_half && bounds->high >= -largest_half))
+  if (!(bounds->low <= largest_feature && bounds->high >= -largest_feature))
     return "its bounds leave no value that FP16 holds";
   return first_reason({tensor_refusal(node.inputs[bounds->place]), activation_refusal(architecture, node)});
 }
@@ -103,7 +103,7 @@ Held lower_clamp(Lowering& lowering, const Node& node) {
 }
 
 std::string slope_refusal(const Architecture& architecture, const Node& node) {
-  if (std::string reason = constant_refusal(node.inputs[1], "its slopes", largest_half); !reason.empty()) return reason;
+  if (std::string reason = constant_refusal(node.inputs[1], "its slopes", largest_feature); !reason.empty()) return reason;
   if (!is_per_channel(node, node.inputs[1].known()) || node.inputs[0].shape()[1] != node.output().shape()[1]) {
     return "it must have one slope, or one for each channel";
   }
@@ -144,7 +144,7 @@ std::string arithmetic_refusal(const Architecture& architecture, const Node& nod
   }
   const bool needs_eltwise = !place || !is_per_channel(node, node.inputs[*place].known());
   if (place) {
-    const double limit = multiplies(node) && !needs_eltwise ? largest_factor : largest_half;
+    const double limit = multiplies(node) && !needs_eltwise ? largest_factor : largest_feature;
     const Tensor term = term_of(node, *place);
     if (!std::ranges::all_of(term.data<float>(), [&](float element) { return std::abs(element) <= limit; })) {
       return "its constant is outside the overlay's range";

@@ -52,7 +52,7 @@ std::string tensor_refusal(Value value) {
   }
   if (!value.shape()[1].known()) return "the number of channels is unknown";
   if (std::ranges::count(value.shape(), Dim(0)) > 0) return "a tensor is empty";
-  return value.known() ? constant_refusal(value, "its input", largest_half) : "";
+  return value.known() ? constant_refusal(value, "its input", largest_feature) : "";
 }
 
 std::string constant_refusal(Value value, std::string_view what, double limit) {

@@ -1,0 +1,163 @@
+#include "tests/plugins/fpga_dla/compiler/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "core/passes/graph_copy.hpp"
+#include "tercet/plugin/axes.hpp"
+#include "tests/support/run_graph.hpp"
+
+namespace tercet::test::overlay {
+namespace {
+
+using namespace fpga;
+
+/// The graph with every input, constant and result rounded to f16.
+Graph rounded(const Graph& graph) {
+  passes::GraphCopy copy(graph);
+  for (const Node* node : graph.nodes()) {
+    const Value value = copy.copy(*node).output();
+    const Builder build(copy.graph(), node->layers);
+    if (value.type() == f32) copy.bind(node->output(), build.convert(build.convert(value, f16), f32));
+  }
+  return copy.finish();
+}
+
+double distance(const Tensor& a, const Tensor& b) {
+  const Reals x = to_reals(a);
+  const Reals y = to_reals(b);
+  double sum = 0;
+  for (std::size_t index = 0; index < x.size(); ++index) sum += (x[index] - y[index]) * (x[index] - y[index]);
+  return std::sqrt(sum);
+}
+
+enum Space : std::uint8_t { buffer, data, slots, biases, table };
+
+/// From the first to the last place that a loop nest touches. In a ring it may pass the end.
+struct Reach {
+  Space space;
+  std::int64_t low;
+  std::int64_t high;
+  bool writes;
+};
+
+Reach reach(Space space, bool writes, std::int64_t start, std::initializer_list<std::pair<std::int64_t, std::int64_t>> loops) {
+  Reach result{space, start, start, writes};
+  for (const auto& [count, stride] : loops) (stride < 0 ? result.low : result.high) += (count - 1) * stride;
+  return result;
+}
+
+std::vector<Reach> reaches_of(const Architecture& architecture, const Load& load) {
+  const std::int64_t words = load.planes * load.rows * load.words;
+  std::vector<Reach> all;
+  if (load.from_data) {
+    all.push_back(reach(data, false, load.source, {{load.planes, load.source_plane_stride}, {load.rows, load.source_row_stride}, {load.words, 1}}));
+  }
+  switch (load.target) {
+    case Target::features:
+      all.push_back(reach(buffer, true, load.destination,
+                          {{load.planes, load.destination_plane_stride}, {load.rows, load.destination_row_stride}, {load.words, 1}}));
+      break;
+    case Target::biases: all.push_back(reach(biases, true, load.destination, {{words / bias_words, 1}})); break;
+    case Target::table: all.push_back(reach(table, true, 0, {})); break;
+    default:
+      all.push_back(reach(slots, true, tile_slots * load.destination, {{load.target == Target::filters ? words / architecture.c_vec : words, 1}}));
+  }
+  return all;
+}
+
+std::vector<Reach> reaches_of(const Compute& c) {
+  // The limits keep reads inside the rows and columns that start where y and x are zero.
+  const std::int64_t row = c.y_step > 0 ? c.input_row_stride / c.y_step : c.tap_row_stride / std::max<std::int64_t>(c.tap_y_step, 1);
+  const std::int64_t column = c.x_limit > 1 ? 1 : 0;
+  std::vector<Reach> all;
+  if (c.norm_window == 0) {
+    all.push_back(reach(buffer, false, c.input - c.y_start * row - c.x_start * column,
+                        {{c.blocks, c.input_block_stride}, {c.images, c.input_image_stride}, {c.depth, c.depth_stride}, {c.y_limit, row}, {c.x_limit, column}}));
+  } else {
+    all.push_back(reach(buffer, false, c.input, {{c.blocks, c.input_block_stride}, {c.images, c.input_image_stride}, {c.height, c.input_row_stride}, {c.width, c.input_column_stride}}));
+  }
+  if (c.eltwise != Eltwise::bypass) {
+    all.push_back(reach(buffer, false, c.operand, {{c.blocks, c.operand_block_stride}, {c.images, c.operand_image_stride}, {c.height, c.operand_row_stride}, {c.width, c.operand_column_stride}}));
+  }
+  const std::int64_t groups = c.pool == Pool::bypass ? c.width : ceil_div(c.width, c.pool_span);
+  all.push_back(reach(c.to_memory ? data : buffer, true, c.output, {{c.blocks, c.output_block_stride}, {c.images, c.output_image_stride}, {c.height, c.output_row_stride}, {groups, c.output_column_stride}}));
+  if (c.mode != Mode::maximum) {
+    all.push_back(reach(slots, false, tile_slots * c.filter_line, {{c.blocks * c.steps() * (c.mode == Mode::winograd ? tile_slots : 1), 1}}));
+  }
+  if (c.mode != Mode::maximum || c.activation == Activation::slope) all.push_back(reach(biases, false, c.bias_entry, {{c.blocks, 1}}));
+  if (c.activation == Activation::table) all.push_back(reach(table, false, 0, {}));
+  return all;
+}
+
+bool conflict(const Architecture& architecture, const Reach& a, const Reach& b) {
+  if (a.space != b.space || (!a.writes && !b.writes)) return false;
+  const std::int64_t ring = a.space == slots ? tile_slots * architecture.filter_lines : a.space == biases ? architecture.bias_entries : 0;
+  return std::ranges::any_of(Ints{-ring, 0, ring}, [&](std::int64_t turn) { return a.low + turn <= b.high && b.low <= a.high + turn; });
+}
+
+}  // namespace
+
+std::string image_folder(std::string_view name) {
+  const std::filesystem::path tests = TERCET_TEST_IMAGES;
+  return std::filesystem::exists(tests / name) ? tests / name : tests / "../../../../bitstreams" / name;
+}
+
+Architecture architecture_of(std::string_view image) { return read_architecture(image_folder(image)); }
+
+std::shared_ptr<const Program> program_of(const Graph& graph, std::string_view image) {
+  std::vector<const TensorInfo*> sizes;
+  for (const Node* node : graph.nodes()) {
+    for (const TensorInfo& output : node->outputs) sizes.push_back(&output);
+  }
+  return Network(architecture_of(image), graph).program(sizes);
+}
+
+testing::AssertionResult is_accurate(const std::vector<Tensor>& outputs, const Net& net) {
+  const std::vector<Tensor> exact = outputs_of(net.graph, net.inputs);
+  const std::vector<Tensor> coarse = outputs_of(rounded(net.graph), net.inputs);
+  for (std::size_t index = 0; index < exact.size(); ++index) {
+    if (outputs[index].shape() != exact[index].shape()) return testing::AssertionFailure() << "output " << index << " has another shape";
+    const double error = distance(outputs[index], exact[index]);
+    double yardstick = distance(coarse[index], exact[index]);
+    // Rounding can spare a few elements by luck. They are held to a rounding step of the values near 1 around them.
+    const Reals elements = to_reals(exact[index]);
+    const auto distinct = static_cast<double>(std::set(elements.begin(), elements.end()).size());
+    if (distinct < 100) yardstick = std::max(yardstick, std::sqrt(elements.size()) / 1024);
+    if (!(error <= 3 * yardstick)) {
+      return testing::AssertionFailure() << "output " << index << " of shape " << to_string(exact[index].shape()) << " is off by " << error
+                                         << ", and rounding costs " << yardstick << ": " << ops_of(net.graph);
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+std::vector<Tensor> run_on(const Net& net, std::string_view image, std::string_view device) {
+  passes::GraphCopy copy(net.graph);
+  for (const Node* node : net.graph.nodes()) copy.copy(*node);
+  return run_graph(copy.finish(), net.inputs, device, {.optimize = false, .image = image_folder(image)});
+}
+
+testing::AssertionResult waits_where_needed(const Architecture& architecture, const Program& program) {
+  // For each kind, what its latest instruction touches, as long as that may still be running.
+  std::array<std::vector<Reach>, 2> running;
+  for (std::size_t index = 0; index < program.instructions.size(); ++index) {
+    const Instruction& next = program.instructions[index];
+    std::vector<Reach>& other = running[!next.is_compute];
+    if (next.wait) other.clear();
+    running[next.is_compute] = next.is_compute ? reaches_of(next.compute) : reaches_of(architecture, next.load);
+    for (const Reach& own : running[next.is_compute]) {
+      const std::int64_t size = own.space == buffer ? architecture.buffer_words : program.data_words;
+      if (own.space <= data && (own.low < 0 || own.high >= size)) {
+        return testing::AssertionFailure() << "instruction " << index << " leaves space " << +own.space;
+      }
+      if (std::ranges::any_of(other, [&](const Reach& each) { return conflict(architecture, own, each); })) {
+        return testing::AssertionFailure() << "instruction " << index << " needs a wait for space " << +own.space;
+      }
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+}  // namespace tercet::test::overlay
