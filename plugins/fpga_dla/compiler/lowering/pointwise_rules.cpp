@@ -103,7 +103,8 @@ Held lower_clamp(Lowering& lowering, const Node& node) {
 }
 
 std::string slope_refusal(const Architecture& architecture, const Node& node) {
-  if (std::string reason = constant_refusal(node.inputs[1], "its slopes", largest_feature); !reason.empty()) return reason;
+  if (std::string reason = constant_refusal(node.inputs[1], "its slopes", largest_feature); !reason.empty())
+    return reason;
   if (!is_per_channel(node, node.inputs[1].known()) || node.inputs[0].shape()[1] != node.output().shape()[1]) {
     return "it must have one slope, or one for each channel";
   }

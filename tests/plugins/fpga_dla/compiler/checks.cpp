@@ -42,7 +42,8 @@ struct Reach {
   bool writes;
 };
 
-Reach reach(Space space, bool writes, std::int64_t start, std::initializer_list<std::pair<std::int64_t, std::int64_t>> loops) {
+Reach reach(Space space, bool writes, std::int64_t start,
+            std::initializer_list<std::pair<std::int64_t, std::int64_t>> loops) {
   Reach result{space, start, start, writes};
   for (const auto& [count, stride] : loops) (stride < 0 ? result.low : result.high) += (count - 1) * stride;
   return result;
@@ -52,49 +53,75 @@ std::vector<Reach> reaches_of(const Architecture& architecture, const Load& load
   const std::int64_t words = load.planes * load.rows * load.words;
   std::vector<Reach> all;
   if (load.from_data) {
-    all.push_back(reach(data, false, load.source, {{load.planes, load.source_plane_stride}, {load.rows, load.source_row_stride}, {load.words, 1}}));
+    all.push_back(
+        reach(data, false, load.source,
+              {{load.planes, load.source_plane_stride}, {load.rows, load.source_row_stride}, {load.words, 1}}));
   }
   switch (load.target) {
     case Target::features:
-      all.push_back(reach(buffer, true, load.destination,
-                          {{load.planes, load.destination_plane_stride}, {load.rows, load.destination_row_stride}, {load.words, 1}}));
+      all.push_back(reach(
+          buffer, true, load.destination,
+          {{load.planes, load.destination_plane_stride}, {load.rows, load.destination_row_stride}, {load.words, 1}}));
       break;
     case Target::biases: all.push_back(reach(biases, true, load.destination, {{words / bias_words, 1}})); break;
     case Target::table: all.push_back(reach(table, true, 0, {})); break;
     default:
-      all.push_back(reach(slots, true, tile_slots * load.destination, {{load.target == Target::filters ? words / architecture.c_vec : words, 1}}));
+      all.push_back(reach(slots, true, tile_slots * load.destination,
+                          {{load.target == Target::filters ? words / architecture.c_vec : words, 1}}));
   }
   return all;
 }
 
 std::vector<Reach> reaches_of(const Compute& c) {
   // The limits keep reads inside the rows and columns that start where y and x are zero.
-  const std::int64_t row = c.y_step > 0 ? c.input_row_stride / c.y_step : c.tap_row_stride / std::max<std::int64_t>(c.tap_y_step, 1);
+  const std::int64_t row =
+      c.y_step > 0 ? c.input_row_stride / c.y_step : c.tap_row_stride / std::max<std::int64_t>(c.tap_y_step, 1);
   const std::int64_t column = c.x_limit > 1 ? 1 : 0;
   std::vector<Reach> all;
   if (c.norm_window == 0) {
     all.push_back(reach(buffer, false, c.input - c.y_start * row - c.x_start * column,
-                        {{c.blocks, c.input_block_stride}, {c.images, c.input_image_stride}, {c.depth, c.depth_stride}, {c.y_limit, row}, {c.x_limit, column}}));
+                        {{c.blocks, c.input_block_stride},
+                         {c.images, c.input_image_stride},
+                         {c.depth, c.depth_stride},
+                         {c.y_limit, row},
+                         {c.x_limit, column}}));
   } else {
-    all.push_back(reach(buffer, false, c.input, {{c.blocks, c.input_block_stride}, {c.images, c.input_image_stride}, {c.height, c.input_row_stride}, {c.width, c.input_column_stride}}));
+    all.push_back(reach(buffer, false, c.input,
+                        {{c.blocks, c.input_block_stride},
+                         {c.images, c.input_image_stride},
+                         {c.height, c.input_row_stride},
+                         {c.width, c.input_column_stride}}));
   }
   if (c.eltwise != Eltwise::bypass) {
-    all.push_back(reach(buffer, false, c.operand, {{c.blocks, c.operand_block_stride}, {c.images, c.operand_image_stride}, {c.height, c.operand_row_stride}, {c.width, c.operand_column_stride}}));
+    all.push_back(reach(buffer, false, c.operand,
+                        {{c.blocks, c.operand_block_stride},
+                         {c.images, c.operand_image_stride},
+                         {c.height, c.operand_row_stride},
+                         {c.width, c.operand_column_stride}}));
   }
   const std::int64_t groups = c.pool == Pool::bypass ? c.width : ceil_div(c.width, c.pool_span);
-  all.push_back(reach(c.to_memory ? data : buffer, true, c.output, {{c.blocks, c.output_block_stride}, {c.images, c.output_image_stride}, {c.height, c.output_row_stride}, {groups, c.output_column_stride}}));
+  all.push_back(reach(c.to_memory ? data : buffer, true, c.output,
+                      {{c.blocks, c.output_block_stride},
+                       {c.images, c.output_image_stride},
+                       {c.height, c.output_row_stride},
+                       {groups, c.output_column_stride}}));
   if (c.mode != Mode::maximum) {
-    all.push_back(reach(slots, false, tile_slots * c.filter_line, {{c.blocks * c.steps() * (c.mode == Mode::winograd ? tile_slots : 1), 1}}));
+    all.push_back(reach(slots, false, tile_slots * c.filter_line,
+                        {{c.blocks * c.steps() * (c.mode == Mode::winograd ? tile_slots : 1), 1}}));
   }
-  if (c.mode != Mode::maximum || c.activation == Activation::slope) all.push_back(reach(biases, false, c.bias_entry, {{c.blocks, 1}}));
+  if (c.mode != Mode::maximum || c.activation == Activation::slope)
+    all.push_back(reach(biases, false, c.bias_entry, {{c.blocks, 1}}));
   if (c.activation == Activation::table) all.push_back(reach(table, false, 0, {}));
   return all;
 }
 
 bool conflict(const Architecture& architecture, const Reach& a, const Reach& b) {
   if (a.space != b.space || (!a.writes && !b.writes)) return false;
-  const std::int64_t ring = a.space == slots ? tile_slots * architecture.filter_lines : a.space == biases ? architecture.bias_entries : 0;
-  return std::ranges::any_of(Ints{-ring, 0, ring}, [&](std::int64_t turn) { return a.low + turn <= b.high && b.low <= a.high + turn; });
+  const std::int64_t ring = a.space == slots    ? tile_slots * architecture.filter_lines
+                            : a.space == biases ? architecture.bias_entries
+                                                : 0;
+  return std::ranges::any_of(Ints{-ring, 0, ring},
+                             [&](std::int64_t turn) { return a.low + turn <= b.high && b.low <= a.high + turn; });
 }
 
 }  // namespace
@@ -118,7 +145,8 @@ testing::AssertionResult is_accurate(const std::vector<Tensor>& outputs, const N
   const std::vector<Tensor> exact = outputs_of(net.graph, net.inputs);
   const std::vector<Tensor> coarse = outputs_of(rounded(net.graph), net.inputs);
   for (std::size_t index = 0; index < exact.size(); ++index) {
-    if (outputs[index].shape() != exact[index].shape()) return testing::AssertionFailure() << "output " << index << " has another shape";
+    if (outputs[index].shape() != exact[index].shape())
+      return testing::AssertionFailure() << "output " << index << " has another shape";
     const double error = distance(outputs[index], exact[index]);
     double yardstick = distance(coarse[index], exact[index]);
     // Rounding can spare a few elements by luck. They are held to a rounding step of the values near 1 around them.
@@ -126,8 +154,9 @@ testing::AssertionResult is_accurate(const std::vector<Tensor>& outputs, const N
     const auto distinct = static_cast<double>(std::set(elements.begin(), elements.end()).size());
     if (distinct < 100) yardstick = std::max(yardstick, std::sqrt(elements.size()) / 1024);
     if (!(error <= 3 * yardstick)) {
-      return testing::AssertionFailure() << "output " << index << " of shape " << to_string(exact[index].shape()) << " is off by " << error
-                                         << ", and rounding costs " << yardstick << ": " << ops_of(net.graph);
+      return testing::AssertionFailure() << "output " << index << " of shape " << to_string(exact[index].shape())
+                                         << " is off by " << error << ", and rounding costs " << yardstick << ": "
+                                         << ops_of(net.graph);
     }
   }
   return testing::AssertionSuccess();

@@ -51,8 +51,9 @@ Value random_slice(Draw& net, Value x) {
   const std::int64_t low = net.chance() ? net.between(0, size / 2) / 8 * 8 : net.between(0, size / 2);
   const std::int64_t high = net.chance() ? size : net.between(low + 1, size);
   const auto step = net.pick<std::int64_t>({1, 1, 1, 2, -1, -3});
-  return net(ops::Slice, {x, net.integers({step > 0 ? low : high - 1}), net.integers({step > 0 ? high : low - 1 - size}),
-                          net.integers({step}), net.integers({axis})});
+  return net(ops::Slice,
+             {x, net.integers({step > 0 ? low : high - 1}), net.integers({step > 0 ? high : low - 1 - size}),
+              net.integers({step}), net.integers({axis})});
 }
 
 Value random_pad(Draw& net, Value x) {
@@ -125,9 +126,10 @@ Value convolve(Draw& net, Value x, std::int64_t outputs, std::int64_t size, std:
   const std::size_t axes = x.rank() - 2;
   Shape shape{outputs / groups, size_of(x, 1) / groups};
   shape.insert(shape.end(), axes, size);
-  const Value y = net(groups > 1 ? ops::GroupConvolution : ops::Convolution,
-                      {x, filters(net, shape, groups, element_count(shape) / shape[0])},
-                      {{"strides", Ints(axes, stride)}, {"pads_begin", Ints(axes, size / 2)}, {"pads_end", Ints(axes, size / 2)}});
+  const Value y =
+      net(groups > 1 ? ops::GroupConvolution : ops::Convolution,
+          {x, filters(net, shape, groups, element_count(shape) / shape[0])},
+          {{"strides", Ints(axes, stride)}, {"pads_begin", Ints(axes, size / 2)}, {"pads_end", Ints(axes, size / 2)}});
   return net(ops::Add, {y, per_channel(net, y, -0.5, 0.5)});
 }
 
@@ -135,8 +137,9 @@ Value fully_connected(Draw& net, Value x, std::int64_t outputs) {
   if (x.rank() > 2) x = net.reshape(x, {0, -1});
   const bool transposed = net.chance();
   const std::int64_t inputs = size_of(x, 1);
-  const Value y = net(ops::MatMul, {x, filters(net, transposed ? Shape{outputs, inputs} : Shape{inputs, outputs}, 1, inputs)},
-                      {{"transpose_b", transposed}});
+  const Value y =
+      net(ops::MatMul, {x, filters(net, transposed ? Shape{outputs, inputs} : Shape{inputs, outputs}, 1, inputs)},
+          {{"transpose_b", transposed}});
   return net(ops::Add, {y, net.constant(net.data({outputs}))});
 }
 
@@ -172,7 +175,8 @@ Value random_pool(Draw& net, Value x) {
   Ints kernel;
   Attributes attributes = random_window(net, x, kernel, largest, true);
   attributes.set("kernel", kernel);
-  attributes.set("rounding_type", largest ? net.pick({"floor", "ceil_torch"}) : net.pick({"floor", "ceil", "ceil_torch"}));
+  attributes.set("rounding_type",
+                 largest ? net.pick({"floor", "ceil_torch"}) : net.pick({"floor", "ceil", "ceil_torch"}));
   if (!largest) attributes.set("exclude-pad", net.chance());
   return net(largest ? ops::MaxPool : ops::AvgPool, {x}, attributes);
 }
@@ -235,8 +239,8 @@ Value random_graph(Draw& net) {
     if (net.chance(3)) {
       x = convolve(net, x, net.chance() ? size_of(x, 1) : net.pick({8, 16, 40}), net.pick({1, 3}));
     } else {
-      x = net.pick({random_convolution, random_pool, random_pool, random_response_norm, random_movement, random_movement,
-                    random_activation, random_arithmetic, random_deconvolution})(net, x);
+      x = net.pick({random_convolution, random_pool, random_pool, random_response_norm, random_movement,
+                    random_movement, random_activation, random_arithmetic, random_deconvolution})(net, x);
     }
     if (net.chance(10)) x = net(ops::Multiply, {x, net(ops::Sigmoid, {random_reduction(net, x)})});
     x = random_join(net, x, earlier[net.between(0, std::ssize(earlier) - 1)]);

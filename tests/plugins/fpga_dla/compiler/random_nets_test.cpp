@@ -39,13 +39,15 @@ TEST(OverlayCompiler, Convolutions) {
 
 TEST(OverlayCompiler, FirstLayers) {
   check_nets(40, [](Draw& net) {
-    const Value x = net.input(net.data({net.between(1, 3), net.between(1, 4), net.between(12, 70), net.between(12, 70)}));
+    const Value x =
+        net.input(net.data({net.between(1, 3), net.between(1, 4), net.between(12, 70), net.between(12, 70)}));
     return net.chance() ? random_convolution(net, x) : convolve(net, x, 20, net.pick({3, 7, 11}), net.pick({1, 2, 4}));
   });
 }
 
 TEST(OverlayCompiler, Deconvolutions) {
-  check_nets(60, [](Draw& net) { return with_tail(net, random_deconvolution(net, random_image(net, net.width(), 9))); });
+  check_nets(60,
+             [](Draw& net) { return with_tail(net, random_deconvolution(net, random_image(net, net.width(), 9))); });
 }
 
 TEST(OverlayCompiler, FullyConnectedLayers) {
@@ -68,7 +70,8 @@ TEST(OverlayCompiler, ResponseNorms) {
 }
 
 TEST(OverlayCompiler, ActivationsAndArithmetic) {
-  check_nets(100, [](Draw& net) { return with_tail(net, random_arithmetic(net, random_activation(net, any_image(net)))); });
+  check_nets(100,
+             [](Draw& net) { return with_tail(net, random_arithmetic(net, random_activation(net, any_image(net)))); });
 }
 
 TEST(OverlayCompiler, DataMovement) {
