@@ -52,7 +52,10 @@ class ReferenceDevice final : public Device {
     return {std::string(reference_device_name), "plain kernels that define each op; slow", {Precision::f32}};
   }
 
-  std::string refusal(const Node& /*node*/, const CompileOptions& /*options*/) const override { return {}; }
+  std::string refusal(const Node& /*node*/, const Readers& /*readers*/,
+                      const CompileOptions& /*options*/) const override {
+    return {};
+  }
 
   int preferred_streams(Hint hint, int threads) const override { return hint == Hint::throughput ? threads : 1; }
 

@@ -26,7 +26,11 @@ class Islands {
 class Assigner {
  public:
   Assigner(const Graph& graph, std::span<const Node* const> nodes, const Target& target)
-      : nodes_(nodes), target_(target), assignments_(graph.nodes().size()), pinned_(graph.nodes().size()) {}
+      : nodes_(nodes),
+        target_(target),
+        readers_(graph),
+        assignments_(graph.nodes().size()),
+        pinned_(graph.nodes().size()) {}
 
   std::vector<Assignment> run() {
     for (const Node* node : nodes_) choose_device(*node);
@@ -47,7 +51,7 @@ class Assigner {
   }
 
   std::string refusal(const Node& node, std::size_t member) const {
-    return target_.members[member].device->refusal(node, target_.members[member].options);
+    return target_.members[member].device->refusal(node, readers_, target_.members[member].options);
   }
 
   std::optional<std::size_t> affinity_of(const Node& node) const {
@@ -136,6 +140,7 @@ class Assigner {
 
   std::span<const Node* const> nodes_;
   const Target& target_;
+  Readers readers_;
   std::vector<Assignment> assignments_;
   std::vector<bool> pinned_;
 };

@@ -22,7 +22,10 @@ class CpuDevice final : public Device {
   DeviceInfo info() const override { return info_; }
 
   /// An op without a kernel of this plugin's runs on its reference kernel.
-  std::string refusal(const Node& /*node*/, const CompileOptions& /*options*/) const override { return {}; }
+  std::string refusal(const Node& /*node*/, const Readers& /*readers*/,
+                      const CompileOptions& /*options*/) const override {
+    return {};
+  }
 
   int preferred_streams(Hint hint, int threads) const override { return hint == Hint::throughput ? threads : 1; }
 

@@ -67,8 +67,8 @@ class Device {
  public:
   virtual ~Device() = default;
   virtual DeviceInfo info() const = 0;
-  /// Why the device cannot run this node; empty if it can.
-  virtual std::string refusal(const Node& node, const CompileOptions& options) const = 0;
+  /// Why the device cannot run this node; empty if it can. `readers` tells which of its outputs are used.
+  virtual std::string refusal(const Node& node, const Readers& readers, const CompileOptions& options) const = 0;
   /// How many requests it runs at once for this hint, given so many host threads.
   virtual int preferred_streams(Hint hint, int threads) const = 0;
   /// The graph has no shape arithmetic, whose results come as inputs, and no op sized by its data. An output may

@@ -9,7 +9,7 @@
 namespace tercet::fpga {
 
 /// Why an image of this architecture cannot run the node; empty if it can.
-std::string refusal(const Architecture& architecture, const Node& node);
+std::string refusal(const Architecture& architecture, const Node& node, const Readers& readers);
 
 /// What the compiler keeps of a graph, which may be gone afterwards. Shared between threads.
 class Network {

@@ -32,8 +32,8 @@ class FpgaDevice final : public Device {
             .has_own_memory = true};
   }
 
-  std::string refusal(const Node& node, const CompileOptions& options) const override {
-    return fpga::refusal(find_image(options.image), node);
+  std::string refusal(const Node& node, const Readers& readers, const CompileOptions& options) const override {
+    return fpga::refusal(find_image(options.image), node, readers);
   }
 
   int preferred_streams(Hint /*hint*/, int /*threads*/) const override { return 1; }

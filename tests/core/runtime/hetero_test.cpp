@@ -21,7 +21,7 @@ class Accelerator final : public Device {
       : refused_(refused), on_plan_(std::move(on_plan)) {}
 
   DeviceInfo info() const override { return {.name = "NO_" + std::string(refused_.name), .has_own_memory = true}; }
-  std::string refusal(const Node& node, const CompileOptions& /*options*/) const override {
+  std::string refusal(const Node& node, const Readers& /*readers*/, const CompileOptions& /*options*/) const override {
     return node.is(refused_) ? "no such block" : "";
   }
   int preferred_streams(Hint /*hint*/, int /*threads*/) const override { return 1; }

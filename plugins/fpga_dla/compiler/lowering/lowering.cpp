@@ -57,10 +57,7 @@ FeatureMap Lowering::features(Value value) {
 
 void Lowering::add_node(const Node& node) {
   if (node.is(ops::Parameter) || node.output().known() || is_empty(node.output())) return;
-  if (const std::string reason = refusal(architecture, node); !reason.empty()) fail("{}", reason);
-  for (std::size_t port = 1; port < node.outputs.size(); ++port) {
-    if (readers_.is_used(node.output(port))) fail("the overlay gives only its first output");
-  }
+  if (const std::string reason = refusal(architecture, node, readers_); !reason.empty()) fail("{}", reason);
   pass = graph.passes.size();
   const std::size_t sweeps_before = graph.sweeps.size();
   Held& result = held_[node.output().id()] = find_rule(*node.op)->lower(*this, node);

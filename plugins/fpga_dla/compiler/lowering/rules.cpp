@@ -32,9 +32,11 @@ const Rule* find_rule(const Op& op) {
   return found != rules.end() ? &found->second : nullptr;
 }
 
-std::string refusal(const Architecture& architecture, const Node& node) {
+std::string refusal(const Architecture& architecture, const Node& node, const Readers& readers) {
   const Rule* rule = find_rule(*node.op);
   if (rule == nullptr) return "the overlay has no block for this op";
+  if (node.is(ops::MaxPool) && readers.is_used(node.output(1)))
+    return "the overlay does not give the indices of maxima";
   if (!node.is(ops::Convert) && (node.inputs[0].type() != f32 || node.output().type() != f32)) {
     return fmt::format("the overlay computes in FP16, and not in {}", to_string(node.inputs[0].type()));
   }
