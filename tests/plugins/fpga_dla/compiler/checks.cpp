@@ -133,7 +133,7 @@ std::string image_folder(std::string_view name) {
 
 Architecture architecture_of(std::string_view image) { return read_architecture(image_folder(image)); }
 
-std::shared_ptr<const Program> program_of(const Graph& graph, std::string_view image) {
+std::shared_ptr<const fpga::Program> program_of(const Graph& graph, std::string_view image) {
   std::vector<const TensorInfo*> sizes;
   for (const Node* node : graph.nodes()) {
     for (const TensorInfo& output : node->outputs) sizes.push_back(&output);
@@ -168,7 +168,7 @@ std::vector<Tensor> run_on(const Net& net, std::string_view image, std::string_v
   return run_graph(copy.finish(), net.inputs, device, {.optimize = false, .image = image_folder(image)});
 }
 
-testing::AssertionResult waits_where_needed(const Architecture& architecture, const Program& program) {
+testing::AssertionResult waits_where_needed(const Architecture& architecture, const fpga::Program& program) {
   // For each kind, what its latest instruction touches, as long as that may still be running.
   std::array<std::vector<Reach>, 2> running;
   for (std::size_t index = 0; index < program.instructions.size(); ++index) {
