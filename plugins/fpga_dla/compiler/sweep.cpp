@@ -6,10 +6,6 @@
 
 namespace tercet::fpga {
 
-std::uint16_t half_bits(double value) {
-  return Float16(static_cast<float>(std::clamp(value, -largest_feature, largest_feature))).bits;
-}
-
 std::int64_t Sweep::tap_columns(Mode as) const {
   return as == Mode::winograd ? ceil_div(columns.taps, winograd_taps) : columns.taps;
 }

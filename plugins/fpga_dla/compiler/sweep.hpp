@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "plugins/fpga_dla/compiler/program.hpp"
+#include "plugins/fpga_dla/isa/half.hpp"
 
 // The compiler's middle form: lowering turns layers into sweeps over storages, and scheduling turns those into
 // instructions.
@@ -10,11 +12,11 @@ namespace tercet::fpga {
 
 using Lanes = std::vector<std::uint16_t>;
 
-inline constexpr double largest_feature = 65504;
+inline constexpr double largest_feature = value_of(largest_half);
 inline constexpr int winograd_taps = tile_slots - winograd_outputs + 1;
 
 /// The nearest FP16, saturated.
-std::uint16_t half_bits(double value);
+inline Half half_bits(double value) { return Rounder()(std::clamp(value, -largest_feature, largest_feature)); }
 
 /// A tensor's words, by block, then image, then position.
 struct Storage {
@@ -117,7 +119,7 @@ struct Sweep {
   bool has_biases() const { return mode != Mode::maximum || crossbar.activation == Activation::slope; }
   /// The columns that give one output.
   std::int64_t pool_span() const { return crossbar.pool == Pool::bypass ? 1 : crossbar.pool_span; }
-  /// Steps and filter slots for one block, in `as` mode.
+  /// Those of its computes in `as` mode; the slots are one block's.
   std::int64_t tap_columns(Mode as) const;
   std::int64_t filter_slots(Mode as) const;
   /// The words of input and operand that its smallest tile needs in the buffer.

@@ -63,7 +63,7 @@ bool try_operand(SweepBuilder& builder, Eltwise operation, const FeatureMap& x, 
 
 constexpr int half_table = table_entries / 2;
 /// The exponent field 31, which the hardware reads as a number too large for FP16.
-constexpr std::uint16_t overflowing_bits = 0x7C00;
+constexpr Half overflowing_bits = largest_half + 1;
 constexpr int finite_entries = overflowing_bits >> (16 - table_index_bits);
 
 }  // namespace
@@ -108,12 +108,9 @@ FeatureMap apply_clamp(SweepBuilder& builder, FeatureMap x, double low, double h
 Reals table_points() {
   Reals points;
   for (const double sign : {1, -1}) {
-    for (int entry = 0; entry < finite_entries; ++entry) {
-      Float16 start;
-      start.bits = entry << (16 - table_index_bits);
-      points.push_back(sign * static_cast<float>(start));
+    for (int entry = 0; entry <= finite_entries; ++entry) {
+      points.push_back(sign * value_of(entry << (16 - table_index_bits)));
     }
-    points.push_back(sign * 65536);
   }
   return points;
 }
@@ -129,9 +126,8 @@ Lanes table_entries_for(const Reals& values) {
         base_and_slope[0] = overflowing_bits;
         continue;
       }
-      const Float16 base(static_cast<float>(ends[0]));
-      base_and_slope[0] = base.bits;
-      base_and_slope[1] = std::isnan(ends[1]) ? 0 : half_bits(ends[1] - static_cast<float>(base));
+      base_and_slope[0] = half_bits(ends[0]);
+      base_and_slope[1] = std::isnan(ends[1]) ? 0 : half_bits(ends[1] - value_of(base_and_slope[0]));
     }
   }
   return entries;

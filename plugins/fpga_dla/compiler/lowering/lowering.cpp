@@ -67,11 +67,10 @@ void Lowering::add_node(const Node& node) {
 
 void Lowering::note_layers(const Node& node, bool has_sweeps) {
   const std::optional<FeatureMap>& result = held_[node.output().id()].features;
-  if (has_sweeps || !result || result->ready == 0) {
-    graph.passes.push_back({.op = std::string(node.op->name), .kernel = std::string(view_kernel)});
-  }
-  Pass& owner = has_sweeps || !result || result->ready == 0 ? graph.passes.back()
-                                                            : graph.passes[graph.sweeps[result->ready - 1].pass];
+  // A layer with no sweep of its own joins the pass that completes its data, if there is one.
+  const bool joins = !has_sweeps && result && result->ready > 0;
+  if (!joins) graph.passes.push_back({.op = std::string(node.op->name), .kernel = std::string(view_kernel)});
+  Pass& owner = joins ? graph.passes[graph.sweeps[result->ready - 1].pass] : graph.passes.back();
   for (const std::string& layer : node.layers) {
     if (std::ranges::find(owner.layers, layer) == owner.layers.end()) owner.layers.push_back(layer);
   }

@@ -22,7 +22,8 @@ Extent broadcast_extent(const Node& node, const Tensor& constant) {
 }
 
 bool is_per_channel(const Node& node, const Tensor& constant) {
-  return broadcast_extent(node, constant).channels == static_cast<std::int64_t>(constant.size());
+  return constant.size() == 1 ||
+         broadcast_extent(node, constant).channels == static_cast<std::int64_t>(constant.size());
 }
 
 Reals by_channel(const Tensor& constant, std::int64_t channels) {

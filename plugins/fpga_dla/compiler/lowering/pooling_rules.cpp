@@ -172,12 +172,12 @@ Held lower_pool(Lowering& lowering, const Node& node) {
 /// x * (bias + scale * sum of squares)^-beta
 struct Response {
   explicit Response(const Node& node)
-      : size(node.attributes.integer("size")),
+      : radius((node.attributes.integer("size") - 1) / 2),
         bias(node.attributes.real("bias")),
-        scale(node.attributes.real("alpha") / static_cast<double>(size)),
+        scale(node.attributes.real("alpha") / static_cast<double>(node.attributes.integer("size"))),
         beta(node.attributes.real("beta")) {}
 
-  std::int64_t size;
+  std::int64_t radius;
   double bias;
   double scale;
   double beta;
@@ -188,7 +188,8 @@ std::string response_refusal(const Architecture& architecture, const Node& node)
   constexpr double greatest_relative_scale = 25;
   if (!node.inputs[1].known() || reduced_axes(node) != Ints{1}) return "the overlay normalises only across channels";
   const Response response(node);
-  if (response.size > 2 * norm_radius + 1) return fmt::format("its size must be at most {}", 2 * norm_radius + 1);
+  if (response.radius > norm_radius)
+    return fmt::format("the overlay sums over at most {} channels", 2 * norm_radius + 1);
   const bool is_usual = response.bias > 0 && response.beta >= 0 && response.beta <= 1 && response.scale >= 0 &&
                         response.scale <= greatest_relative_scale * response.bias &&
                         std::abs(response.beta * std::log2(response.bias)) <= 8;
@@ -219,7 +220,7 @@ Held lower_response(Lowering& lowering, const Node& node) {
   }
   FeatureMap y = lowering.create(x.extent(), x.lanes);
   Sweep sweep = lowering.copy_sweep(x, y);
-  sweep.crossbar.norm_window = ((1 << response.size) - 1) << (norm_radius - (response.size - 1) / 2);
+  sweep.crossbar.norm_window = ((2 << 2 * response.radius) - 1) << (norm_radius - response.radius);
   sweep.crossbar.norm_exponent = -norm_fraction - shift;
   sweep.crossbar.activation = Activation::table;
   sweep.table = lowering.shared_table(table_entries_for(factors));

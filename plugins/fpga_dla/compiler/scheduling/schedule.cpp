@@ -39,7 +39,10 @@ class Scheduler {
 
   Program run(WeightPacker& packer) {
     // Planning takes time in proportion to the tensors, so one that can never fit is refused first.
-    for (const Storage& storage : graph_.storages) require_memory(storage.blocks * storage.positions);
+    for (const Storage& storage : graph_.storages) {
+      const bool is_port = storage.kind != Storage::Kind::computed;
+      require_memory(storage.blocks * storage.positions * (is_port ? storage.images : 1));
+    }
     find_stretches();
     lay_out_data();
     lay_out_constants(packer);
