@@ -112,11 +112,12 @@ Held convolve(Lowering& lowering, const Node& node, const std::vector<Axis>& row
     return sweep;
   };
 
-  const std::optional<std::size_t> port = lowering.held(node.inputs[0]).port;
-  if (port && !is_transposed(node) && input.channels == kernel.inputs && input.channels < lowering.architecture.c_vec) {
+  const Held source = lowering.held(node.inputs[0]);
+  if (source.port && !is_transposed(node) && input.channels == kernel.inputs &&
+      input.channels < lowering.architecture.c_vec) {
     FeatureMap y = lowering.create(output, lowering.dense_lanes(output.channels));
     Sweep sweep = sweep_of({}, y, rows[0], columns[0]);
-    if (try_read_patches(lowering, *port, input, sweep)) {
+    if (try_read_patches(lowering, *source.port, input, source.shift, sweep)) {
       lowering.add_convolution(std::move(sweep), y);
       return Held::of(std::move(y));
     }

@@ -48,6 +48,7 @@ FeatureMap Lowering::features(Value value) {
     known = reshaped(*this, *source.features, extent);
   } else if (source.port) {
     known = from_input(*source.port, plain_layout(extent, dense_lanes(extent.channels)));
+    if (source.shift) known = shifted(*this, *known, graph.inputs.back().layout, *source.shift);
   } else {
     known = from_constant(source.constant, extent, dense_lanes(extent.channels));
   }
@@ -80,8 +81,9 @@ void Lowering::note_layers(const Node& node, bool has_sweeps) {
 ProgramOutput Lowering::output_of(Value value, std::size_t& storage) {
   if (is_empty(value)) return {};
   const Held source = held(value);
-  if (!source.features) return {.input = source.port, .constant = source.constant};
-  FeatureMap y = *source.features;
+  if (source.constant) return {.constant = source.constant};
+  if (source.port && source_.inputs()[*source.port].value.type() == value.type()) return {.input = source.port};
+  FeatureMap y = source.features ? *source.features : features(value);
   const Storage::Kind kind = graph.storages[y.view.storage].kind;
   if (kind == Storage::Kind::input || kind == Storage::Kind::constant) {
     pass = graph.passes.size();

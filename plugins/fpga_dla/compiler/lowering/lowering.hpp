@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugins/fpga_dla/compiler/lowering/sweep_builder.hpp"
+#include "plugins/fpga_dla/compiler/lowering/patches.hpp"
 
 namespace tercet::fpga {
 
@@ -17,6 +17,8 @@ struct Held {
   std::optional<std::size_t> port;
   Tensor constant;
   std::optional<FeatureMap> features;
+  /// Still to be added to the channels of `port`, which only a convolution reads.
+  std::optional<Shift> shift;
 
   static Held of(FeatureMap features) { return {.features = std::move(features)}; }
 };
@@ -29,6 +31,7 @@ class Lowering : public SweepBuilder {
   void add_node(const Node& node);
   void add_outputs();
 
+  const Readers& readers() const { return readers_; }
   Held held(Value value) const;
   /// The value on the overlay, in its own extent.
   FeatureMap features(Value value);

@@ -42,7 +42,11 @@ std::string convert_refusal(const Architecture&, const Node& node) {
   return fmt::format("the overlay cannot convert {} to {}", to_string(from), to_string(to));
 }
 
-Held lower_convert(Lowering& lowering, const Node& node) { return Held::of(lowering.features(node.inputs[0])); }
+/// All features are FP16, so only a constant or an input that becomes f16 has to be rounded.
+Held lower_convert(Lowering& lowering, const Node& node) {
+  Held x = lowering.held(node.inputs[0]);
+  return x.port && node.output().type() == f32 ? x : Held::of(lowering.features(node.inputs[0]));
+}
 
 std::int64_t concat_axis(const Node& node) {
   return normalize_axis(node.attributes.integer("axis"), node.output().rank());

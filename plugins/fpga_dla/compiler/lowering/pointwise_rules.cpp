@@ -155,7 +155,20 @@ std::string arithmetic_refusal(const Architecture& architecture, const Node& nod
   return block_refusal(architecture.has_eltwise || !needs_eltwise, "eltwise");
 }
 
+/// The shift of a graph input's channels is left for its convolution, which may then still read patches.
+std::optional<Held> deferred_shift(Lowering& lowering, const Node& node) {
+  const Node* reader = lowering.readers().only(node.output());
+  Held x = lowering.held(node.inputs[0]);
+  if (!x.port || reader == nullptr || !reader->is(ops::Convolution) || multiplies(node) || constant_place(node) != 1 ||
+      !is_per_channel(node, node.inputs[1].known()) || node.inputs[0].shape() != node.output().shape()) {
+    return {};
+  }
+  x.shift = Shift{by_channel(term_of(node, 1), extent_of(node.output()).channels), lowering.pass};
+  return x;
+}
+
 Held lower_arithmetic(Lowering& lowering, const Node& node) {
+  if (std::optional<Held> x = deferred_shift(lowering, node)) return *x;
   const Extent extent = extent_of(node.output());
   const Eltwise operation = multiplies(node) ? Eltwise::multiply : Eltwise::add;
   const auto operand = [&](std::size_t place) {

@@ -119,6 +119,15 @@ TEST(OverlayLimits, OutputsMayBeInputsConstantsAndEachOther) {
   });
 }
 
+TEST(OverlayLimits, PortsMayBeBytesOrHalves) {
+  check_on_all_images([](Draw& net) {
+    const Value x = net.output(net.builder().convert(net.input(net.data({1, 3, 12, 12}, 0, 256, u8)), f32));
+    const Value y = net.builder().convert(net.input(net.data({1, 8, 12, 12}, -99, 99, f16)), f32);
+    net.output(net(ops::Add, {convolve(net, net.with(ops::Subtract, x, 128), 8, 3), y}));
+    return net.builder().convert(y, f16);
+  });
+}
+
 TEST(OverlayLimits, SizesMayBeLeftOpen) {
   Draw net(0);
   const Value x = net(ops::Relu, {convolve(net, net.random_input({3, 4, 15, 9}, {0, 2, 3}), 12, 3, 2)});
@@ -138,7 +147,7 @@ TEST(OverlayLimits, AFunctionWithNoValueIsAnErrorThatNamesItsLayer) {
 
 TEST(OverlayLimits, ANetworkLargerThanTheMemoryIsRefused) {
   Net net;
-  net.output(net(ops::Relu, {net.graph.add_input({"x"}, {f32, {1'000'000, 8, 1000, 1000}})}));
+  net.output(net(ops::Relu, {net.graph.add_input({"x"}, {f32, {100'000, 8, 1000, 1000}})}));
   EXPECT_TRUE(fails_with([&] { program_of(net.graph, "tiny"); }, {"device memory", "64 MB"}));
 }
 

@@ -39,8 +39,10 @@ TEST(OverlayCompiler, Convolutions) {
 
 TEST(OverlayCompiler, FirstLayers) {
   check_nets(40, [](Draw& net) {
-    const Value x =
-        net.input(net.data({net.between(1, 3), net.between(1, 4), net.between(12, 70), net.between(12, 70)}));
+    Value x = net.input(net.data({net.between(1, 3), net.between(1, 4), net.between(12, 50), net.between(12, 50)}));
+    if (net.chance()) {
+      x = net(*net.pick({&ops::Add, &ops::Subtract}), {x, net.weights({x.shape()[1].value(), 1, 1})});
+    }
     return net.chance() ? random_convolution(net, x) : convolve(net, x, 20, net.pick({3, 7, 11}), net.pick({1, 2, 4}));
   });
 }

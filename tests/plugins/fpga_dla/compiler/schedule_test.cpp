@@ -45,7 +45,7 @@ Value blank_input(Net& net, const Shape& shape) { return net.graph.add_input({"x
 
 TEST(OverlaySchedule, ResidualBlocksStayOnChipAndHideTheirFilters) {
   Draw net(0);
-  Value x = convolve(net, blank_input(net, {1, 32, 56, 56}), 256, 1);
+  Value x = convolve(net, blank_input(net, {1, 64, 56, 56}), 256, 1);
   for (int block = 0; block < 2; ++block) {
     Value y = net(ops::Relu, {convolve(net, x, 64, 1)});
     y = net(ops::Relu, {convolve(net, y, 64, 3)});
@@ -54,9 +54,9 @@ TEST(OverlaySchedule, ResidualBlocksStayOnChipAndHideTheirFilters) {
   net.output(net.mean(x, {2, 3}));
   const Compiled compiled(net);
   EXPECT_EQ(compiled.kernels(), "direct direct winograd direct direct winograd direct depthwise");
-  EXPECT_EQ(compiled.feature_words_read, 56 * 56);
+  EXPECT_EQ(compiled.feature_words_read, 2 * 56 * 56);
   EXPECT_EQ(compiled.words_written, 256 / 32);
-  // With no idle cycle it would be 1.28.
+  // With no idle cycle it would be 1.27.
   EXPECT_GT(compiled.use(), 1.25);
 }
 
@@ -86,10 +86,14 @@ TEST(OverlaySchedule, SlicesOfALargeImageLoadBehindTheComputes) {
 }
 
 TEST(OverlaySchedule, FewInputChannelsArePackedAsPatches) {
-  Draw net(0);
-  net.output(convolve(net, blank_input(net, {1, 3, 224, 224}), 64, 7, 2));
-  // A word for each pixel would use 3 of 32 lanes.
-  EXPECT_GT(Compiled(net).use(), 0.75);
+  for (const bool centred : {false, true}) {
+    Draw net(0);
+    Value x = net.builder().convert(net.graph.add_input({"x"}, {u8, {1, 3, 224, 224}}), f32);
+    if (centred) x = net.with(ops::Subtract, x, 128);
+    net.output(net.mean(convolve(net, x, 64, 7, 2), {2, 3}));
+    // A word for each pixel would use 3 of 32 lanes. The subtraction takes a cycle for each word of the patches.
+    EXPECT_GT(Compiled(net).use(), centred ? 0.55 : 0.75);
+  }
 }
 
 TEST(OverlaySchedule, ConvolutionsTakeAFewImagesAtATimeAndFullyConnectedLayersAll) {
