@@ -48,6 +48,7 @@ FeatureMap Lowering::features(Value value) {
     known = reshaped(*this, *source.features, extent);
   } else if (source.port) {
     known = from_input(*source.port, plain_layout(extent, dense_lanes(extent.channels)));
+    if (source.shift) known = shifted(*this, *known, graph.inputs.back().layout, *source.shift);
   } else {
     known = from_constant(source.constant, extent, dense_lanes(extent.channels));
   }
@@ -57,10 +58,7 @@ FeatureMap Lowering::features(Value value) {
 
 void Lowering::add_node(const Node& node) {
   if (node.is(ops::Parameter) || node.output().known() || is_empty(node.output())) return;
-  if (const std::string reason = refusal(architecture, node); !reason.empty()) fail("{}", reason);
-  for (std::size_t port = 1; port < node.outputs.size(); ++port) {
-    if (readers_.is_used(node.output(port))) fail("the overlay gives only its first output");
-  }
+  if (const std::string reason = refusal(architecture, node, readers_); !reason.empty()) fail("{}", reason);
   pass = graph.passes.size();
   const std::size_t sweeps_before = graph.sweeps.size();
   Held& result = held_[node.output().id()] = find_rule(*node.op)->lower(*this, node);
@@ -70,11 +68,10 @@ void Lowering::add_node(const Node& node) {
 
 void Lowering::note_layers(const Node& node, bool has_sweeps) {
   const std::optional<FeatureMap>& result = held_[node.output().id()].features;
-  if (has_sweeps || !result || result->ready == 0) {
-    graph.passes.push_back({.op = std::string(node.op->name), .kernel = std::string(view_kernel)});
-  }
-  Pass& owner = has_sweeps || !result || result->ready == 0 ? graph.passes.back()
-                                                            : graph.passes[graph.sweeps[result->ready - 1].pass];
+  // A layer with no sweep of its own joins the pass that completes its data, if there is one.
+  const bool joins = !has_sweeps && result && result->ready > 0;
+  if (!joins) graph.passes.push_back({.op = std::string(node.op->name), .kernel = std::string(view_kernel)});
+  Pass& owner = joins ? graph.passes[graph.sweeps[result->ready - 1].pass] : graph.passes.back();
   for (const std::string& layer : node.layers) {
     if (std::ranges::find(owner.layers, layer) == owner.layers.end()) owner.layers.push_back(layer);
   }
@@ -84,8 +81,9 @@ void Lowering::note_layers(const Node& node, bool has_sweeps) {
 ProgramOutput Lowering::output_of(Value value, std::size_t& storage) {
   if (is_empty(value)) return {};
   const Held source = held(value);
-  if (!source.features) return {.input = source.port, .constant = source.constant};
-  FeatureMap y = *source.features;
+  if (source.constant) return {.constant = source.constant};
+  if (source.port && source_.inputs()[*source.port].value.type() == value.type()) return {.input = source.port};
+  FeatureMap y = source.features ? *source.features : features(value);
   const Storage::Kind kind = graph.storages[y.view.storage].kind;
   if (kind == Storage::Kind::input || kind == Storage::Kind::constant) {
     pass = graph.passes.size();

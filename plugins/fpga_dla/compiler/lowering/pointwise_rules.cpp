@@ -22,7 +22,8 @@ Extent broadcast_extent(const Node& node, const Tensor& constant) {
 }
 
 bool is_per_channel(const Node& node, const Tensor& constant) {
-  return broadcast_extent(node, constant).channels == static_cast<std::int64_t>(constant.size());
+  return constant.size() == 1 ||
+         broadcast_extent(node, constant).channels == static_cast<std::int64_t>(constant.size());
 }
 
 Reals by_channel(const Tensor& constant, std::int64_t channels) {
@@ -73,8 +74,8 @@ Held lower_power(Lowering& lowering, const Node& node) {
 
 struct Bounds {
   std::size_t place = 0;
-  double low = -largest_half;
-  double high = largest_half;
+  double low = -largest_feature;
+  double high = largest_feature;
 };
 
 std::optional<Bounds> bounds_of(const Node& node) {
@@ -92,7 +93,7 @@ std::optional<Bounds> bounds_of(const Node& node) {
 std::string clamp_refusal(const Architecture& architecture, const Node& node) {
   const std::optional<Bounds> bounds = bounds_of(node);
   if (!bounds) return "one of its inputs must be a single constant";
-  if (!(bounds->low <= largest_half && bounds->high >= -largest_half))
+  if (!(bounds->low <= largest_feature && bounds->high >= -largest_feature))
     return "its bounds leave no value that FP16 holds";
   return first_reason({tensor_refusal(node.inputs[bounds->place]), activation_refusal(architecture, node)});
 }
@@ -103,7 +104,8 @@ Held lower_clamp(Lowering& lowering, const Node& node) {
 }
 
 std::string slope_refusal(const Architecture& architecture, const Node& node) {
-  if (std::string reason = constant_refusal(node.inputs[1], "its slopes", largest_half); !reason.empty()) return reason;
+  if (std::string reason = constant_refusal(node.inputs[1], "its slopes", largest_feature); !reason.empty())
+    return reason;
   if (!is_per_channel(node, node.inputs[1].known()) || node.inputs[0].shape()[1] != node.output().shape()[1]) {
     return "it must have one slope, or one for each channel";
   }
@@ -144,7 +146,7 @@ std::string arithmetic_refusal(const Architecture& architecture, const Node& nod
   }
   const bool needs_eltwise = !place || !is_per_channel(node, node.inputs[*place].known());
   if (place) {
-    const double limit = multiplies(node) && !needs_eltwise ? largest_factor : largest_half;
+    const double limit = multiplies(node) && !needs_eltwise ? largest_factor : largest_feature;
     const Tensor term = term_of(node, *place);
     if (!std::ranges::all_of(term.data<float>(), [&](float element) { return std::abs(element) <= limit; })) {
       return "its constant is outside the overlay's range";
@@ -153,7 +155,20 @@ std::string arithmetic_refusal(const Architecture& architecture, const Node& nod
   return block_refusal(architecture.has_eltwise || !needs_eltwise, "eltwise");
 }
 
+/// The shift of a graph input's channels is left for its convolution, which may then still read patches.
+std::optional<Held> deferred_shift(Lowering& lowering, const Node& node) {
+  const Node* reader = lowering.readers().only(node.output());
+  Held x = lowering.held(node.inputs[0]);
+  if (!x.port || reader == nullptr || !reader->is(ops::Convolution) || multiplies(node) || constant_place(node) != 1 ||
+      !is_per_channel(node, node.inputs[1].known()) || node.inputs[0].shape() != node.output().shape()) {
+    return {};
+  }
+  x.shift = Shift{by_channel(term_of(node, 1), extent_of(node.output()).channels), lowering.pass};
+  return x;
+}
+
 Held lower_arithmetic(Lowering& lowering, const Node& node) {
+  if (std::optional<Held> x = deferred_shift(lowering, node)) return *x;
   const Extent extent = extent_of(node.output());
   const Eltwise operation = multiplies(node) ? Eltwise::multiply : Eltwise::add;
   const auto operand = [&](std::size_t place) {
