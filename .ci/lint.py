@@ -7,6 +7,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -62,6 +63,21 @@ def tidy(files: list[str]) -> bool:
     return all(results) and not unbuilt
 
 
+def rtl_is_clean(image: str) -> bool:
+    tools = ROOT / ".envs/rtl/bin"
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([ROOT / "build/bin/write_rtl", ROOT / image, folder], check=True)
+        command = [str(tools / "verilator"), "--lint-only", "--quiet", "-Wall", "lint.vlt", "dla_pkg.sv", "dla_top.sv"]
+        environment = os.environ | {"PATH": f"{tools}:{os.environ['PATH']}"}
+        return subprocess.run(command, cwd=folder, env=environment, check=False).returncode == 0
+
+
+def verilator(files: list[str]) -> bool:
+    """Lints the overlay as each image configures it."""
+    images = [str(Path(name).parent) for name in project_files([], "/architecture.json")]
+    return not files or all(rtl_is_clean(image) for image in images)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./run lint", description=__doc__)
     parser.add_argument("--fix", action="store_true", help="reformat files in place")
@@ -69,6 +85,7 @@ def main() -> int:
     arguments = parser.parse_args()
     cpp = project_files(arguments.paths, ".cpp", ".hpp")
     python = project_files(arguments.paths, ".py")
+    rtl = project_files(arguments.paths, ".sv")
     fix = arguments.fix
     results = {
         "clang-format": passes("clang-format", ["-i"] if fix else ["--dry-run", "--Werror"], cpp),
@@ -76,9 +93,11 @@ def main() -> int:
         "ruff format": passes("ruff", ["format", "--quiet", *([] if fix else ["--diff"])], python),
         "mypy": passes("mypy", [], [name for name in python if not name.startswith("tests/")]),
         "clang-tidy": tidy(cpp),
+        "Verilator": verilator(rtl),
     }
     failed = [tool for tool, passed in results.items() if not passed]
-    print(f"lint: {', '.join(failed)} found faults" if failed else f"lint: {len(cpp) + len(python)} files are clean")
+    count = len(cpp) + len(python) + len(rtl)
+    print(f"lint: {', '.join(failed)} found faults" if failed else f"lint: {count} files are clean")
     return 1 if failed else 0
 
 

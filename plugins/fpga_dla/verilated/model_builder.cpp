@@ -65,6 +65,14 @@ std::string contents(const fs::path& path) {
   return text.str();
 }
 
+std::string last_lines(std::string_view log) {
+  std::string text;
+  for (const auto line : std::views::split(log.substr(log.size() - std::min<std::size_t>(log.size(), 2000)), '\n')) {
+    if (!line.empty()) text += fmt::format("\n  {}", std::string_view(line.begin(), line.end()));
+  }
+  return text;
+}
+
 std::vector<char*> c_strings(std::vector<std::string>& strings) {
   std::vector<char*> pointers(strings.size() + 1, nullptr);
   for (std::size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
@@ -89,9 +97,7 @@ void run(std::vector<std::string> command, const fs::path& folder) {
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   if (status != 0) {
-    const std::string output = contents(log);
-    fail("FPGA.rtl: Verilator could not build the overlay. Its output ends:\n{}",
-         output.substr(output.size() - std::min<std::size_t>(output.size(), 2000)));
+    fail("FPGA.rtl: Verilator could not build the overlay. Its output ends:{}", last_lines(contents(log)));
   }
 }
 

@@ -1,0 +1,63 @@
+// The compiler's programs on the RTL, where a missing wait or a read of a stale word changes the result.
+#include <algorithm>
+#include <random>
+
+#include "plugins/fpga_dla/emulator/emulator_driver.hpp"
+#include "plugins/fpga_dla/verilated/rtl_driver.hpp"
+#include "tests/plugins/fpga_dla/compiler/checks.hpp"
+
+namespace tercet::test::overlay {
+namespace {
+
+using namespace fpga;
+
+/// Returns the job's data, which starts as values between -2 and 2.
+std::vector<std::uint16_t> run_job(Driver& driver, const Architecture& architecture, const fpga::Program& program) {
+  for (const Segment& segment : program.image) {
+    driver.write_memory(segment.address * architecture.word_bytes(), std::as_bytes(std::span(*segment.lanes)));
+  }
+  std::vector<std::uint16_t> data(program.data_words * architecture.c_vec);
+  std::mt19937 random(1);
+  std::ranges::generate(data, [&] { return (random() & 0x8FFF) | 0x3000; });
+  const std::uint32_t data_address = program.image_words * architecture.word_bytes();
+  driver.write_memory(data_address, std::as_bytes(std::span(data)));
+  driver.write_register(Register::job_program, 0);
+  driver.write_register(Register::job_data, data_address);
+  driver.write_register(Register::job_submit, program.architecture_hash);
+  EXPECT_TRUE(driver.wait_for_interrupt(50'000'000));
+  driver.read_memory(data_address, std::as_writable_bytes(std::span(data)));
+  return data;
+}
+
+/// Every third net runs without stalls, and is held to the cycle model too.
+void check_on_rtl(unsigned rounds, Value (*build)(Draw&)) {
+  const Architecture architecture = architecture_of("tiny");
+  for (unsigned seed = 0; seed < rounds; ++seed) {
+    Draw net(seed);
+    net.output(build(net));
+    SCOPED_TRACE(testing::Message() << "seed " << seed << ": " << ops_of(net.graph));
+    const auto program = program_of(net.graph, "tiny");
+    if (program->instructions.empty()) continue;
+    const BusStalls stalls{.percent = seed % 3 * 30, .seed = seed};
+    const auto rtl = make_rtl_driver(architecture, stalls);
+    const auto emulator = make_emulator_driver(architecture);
+    EXPECT_TRUE(run_job(*rtl, architecture, *program) == run_job(*emulator, architecture, *program));
+    EXPECT_EQ(rtl->read_register(Register::status), emulator->read_register(Register::status));
+    if (stalls.percent > 0) continue;
+    const double counted = rtl->read_register(Register::job_cycles);
+    EXPECT_NEAR(emulator->read_register(Register::job_cycles), counted, 0.05 * counted);
+  }
+}
+
+TEST(CompiledOnRtl, Layers) {
+  check_on_rtl(150, [](Draw& net) {
+    const auto layer = net.pick({random_convolution, random_convolution, random_deconvolution, random_pool,
+                                 random_reduction, random_response_norm, random_movement, random_arithmetic});
+    return random_activation(net, layer(net, random_image(net, net.width(), 12)));
+  });
+}
+
+TEST(CompiledOnRtl, Graphs) { check_on_rtl(90, random_graph); }
+
+}  // namespace
+}  // namespace tercet::test::overlay
