@@ -6,8 +6,8 @@ import re
 import statistics
 from pathlib import Path
 
-from engines import execute
-from export import BUILD_DIR, add_network_arguments, export_missing
+from engines import BUILD_DIR, execute
+from export import add_network_arguments, export_missing
 
 LENGTHS = range(8, 257)
 LENGTHS_PER_SERIES = 20
