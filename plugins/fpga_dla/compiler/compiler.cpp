@@ -16,7 +16,10 @@ Graph copy_of(const Graph& source, Sizes sizes = {}) {
   const auto image_of = [&](Value value) { return copy.nodes()[value.node->index]->output(value.port); };
   for (const Node* node : source.nodes()) {
     if (node->is(ops::Parameter)) {
-      copy.add_input(node->layers, sizes.empty() ? node->outputs.front() : *sizes[node->output().id()]);
+      TensorInfo info = sizes.empty() ? node->outputs.front() : *sizes[node->output().id()];
+      // The elements may be a request's, and a program outlives that.
+      if (info.value) info.value = info.value.clone();
+      copy.add_input(node->layers, std::move(info));
       continue;
     }
     std::vector<Value> inputs(node->inputs.size());

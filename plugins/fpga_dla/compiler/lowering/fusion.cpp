@@ -43,6 +43,12 @@ void for_each_lane(SweepBuilder& builder, const FeatureMap& x,
   }
 }
 
+/// For after an activation that moves zero. A hole would share its word's exponent, and enter Norm's sums.
+FeatureMap with_holes_cleared(SweepBuilder& builder, FeatureMap x) {
+  if (x.channels == std::ssize(x.lanes)) return x;
+  return scale_and_shift(builder, x, Reals(x.channels, 1), Reals(x.channels, 0));
+}
+
 bool try_operand(SweepBuilder& builder, Eltwise operation, const FeatureMap& x, const FeatureMap& operand) {
   const auto takes_it = [&](Sweep sweep) {
     sweep.operand = operand.view;
@@ -102,7 +108,7 @@ FeatureMap apply_clamp(SweepBuilder& builder, FeatureMap x, double low, double h
     crossbar.clamp_low = half_bits(low);
     crossbar.clamp_high = half_bits(high);
   }
-  return x;
+  return low > 0 || high < 0 ? with_holes_cleared(builder, std::move(x)) : x;
 }
 
 Reals table_points() {
@@ -140,7 +146,8 @@ FeatureMap apply_table(SweepBuilder& builder, FeatureMap x, const Lanes& entries
     builder.graph.sweeps[index].crossbar.activation = Activation::table;
     builder.graph.sweeps[index].table = table;
   }
-  return x;
+  const bool moves_zero = value_of(entries.front()) != 0;
+  return moves_zero ? with_holes_cleared(builder, std::move(x)) : x;
 }
 
 FeatureMap combine(SweepBuilder& builder, Eltwise operation, const FeatureMap& a, const FeatureMap& b,

@@ -83,6 +83,7 @@ FeatureMap join_channels(Lowering& lowering, const std::vector<FeatureMap>& part
 
 Held lower_concat(Lowering& lowering, const Node& node) {
   std::vector<FeatureMap> parts;
+  parts.reserve(node.inputs.size());
   for (const Value input : node.inputs) parts.push_back(lowering.features(input));
   const Extent extent = extent_of(node.output());
   if (concat_axis(node) == 1) return Held::of(join_channels(lowering, parts, extent));
@@ -160,10 +161,10 @@ std::string pad_refusal(const Architecture&, const Node& node) {
 Held lower_pad(Lowering& lowering, const Node& node) {
   const Ints begin = to_integers(node.inputs[1].known());
   const Ints end = to_integers(node.inputs[2].known());
-  std::vector<Ints> sources;
+  std::vector<Ints> sources(begin.size());
   for (std::size_t axis = 0; axis < begin.size(); ++axis) {
-    sources.push_back(
-        pad_sources(node.attributes.text("pad_mode"), node.inputs[0].shape()[axis].value(), begin[axis], end[axis]));
+    sources[axis] =
+        pad_sources(node.attributes.text("pad_mode"), node.inputs[0].shape()[axis].value(), begin[axis], end[axis]);
   }
   return resample(lowering, lowering.features(node.inputs[0]), sources,
                   node.inputs.size() > 3 ? to_reals(node.inputs[3].known()).front() : 0);

@@ -59,7 +59,8 @@ Held lower_function(Lowering& lowering, const Node& node) {
 }
 
 std::string power_refusal(const Architecture& architecture, const Node& node) {
-  if (!has_one_number(node, 1) || !(number_at(node, 1) > 0 && number_at(node, 1) <= largest_power)) {
+  const bool is_taken = has_one_number(node, 1) && number_at(node, 1) > 0 && number_at(node, 1) <= largest_power;
+  if (!is_taken) {
     return fmt::format("its exponent must be one constant above 0 and up to {}", largest_power);
   }
   return activation_refusal(architecture, node);
@@ -93,8 +94,8 @@ std::optional<Bounds> bounds_of(const Node& node) {
 std::string clamp_refusal(const Architecture& architecture, const Node& node) {
   const std::optional<Bounds> bounds = bounds_of(node);
   if (!bounds) return "one of its inputs must be a single constant";
-  if (!(bounds->low <= largest_feature && bounds->high >= -largest_feature))
-    return "its bounds leave no value that FP16 holds";
+  const bool is_in_range = bounds->low <= largest_feature && bounds->high >= -largest_feature;
+  if (!is_in_range) return "its bounds leave no value that FP16 holds";
   return first_reason({tensor_refusal(node.inputs[bounds->place]), activation_refusal(architecture, node)});
 }
 
@@ -205,7 +206,7 @@ std::string no_refusal(const Architecture&, const Node&) { return ""; }
 
 std::vector<Rule> pointwise_rules() {
   using namespace ops;
-  // Tables suit functions that are smooth between their points, and near zero at zero, which holes hold.
+  // Tables suit functions that are smooth between their points, and finite at zero, which holes hold.
   return {{{&Abs, &Asinh, &Atan, &Elu, &Erf, &Exp, &Gelu, &HSigmoid, &HSwish, &Mish, &Sigmoid, &SoftPlus, &SoftSign,
             &Sqrt, &Swish, &Tanh},
            activation_refusal,

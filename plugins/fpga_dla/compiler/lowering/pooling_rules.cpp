@@ -207,8 +207,6 @@ Held lower_response(Lowering& lowering, const Node& node) {
   const Response response(node);
   FeatureMap x = lowering.features(node.inputs[0]);
   x = lowering.with_lanes(x, lowering.dense_lanes(x.channels));
-  // The lanes after the last channel enter the sums, and an activation may have left something in them.
-  if (x.channels % lowering.architecture.c_vec != 0) x = lowering.compacted(x);
 
   // The table sees the sum over 2^shift, which leaves room for sums that outweigh the bias ten million times.
   const double unit =

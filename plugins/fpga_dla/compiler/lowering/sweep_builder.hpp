@@ -11,7 +11,7 @@ struct FeatureMap {
   View view;
   std::int64_t images = 1;
   std::int64_t channels = 1;
-  /// The channel in each lane of each block, or -1 for a hole. Holes hold zero, or what activations made of it.
+  /// The channel in each lane of each block, or -1 for a hole, which holds zero.
   Ints lanes;
   /// How many sweeps there were when it was complete.
   std::size_t ready = 0;

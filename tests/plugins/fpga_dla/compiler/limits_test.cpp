@@ -107,6 +107,16 @@ TEST(OverlayLimits, FiltersOfAnyScale) {
   });
 }
 
+TEST(OverlayLimits, UnusedLanesDoNotCostSmallValuesTheirPrecision) {
+  check_on_all_images([](Draw& net) {
+    const Value small = net(ops::Sigmoid, {net.input(net.data({1, 3, 12, 12}, -9, -8))});
+    net.output(net.window(ops::Convolution, {small, net.constant(net.data({4, 3, 1, 1}, 1000, 2000))}));
+    const Value large = net.with(ops::Maximum, net.random_input({1, 3, 12, 12}), 1024);
+    const Value zero = net(ops::Add, {large, net.input(net.data({1, 3, 12, 12}, -1024, -1024))});
+    return convolve(net, net(ops::Add, {zero, net.random_input({1, 3, 12, 12})}), 4, 1);
+  });
+}
+
 TEST(OverlayLimits, OutputsMayBeInputsConstantsAndEachOther) {
   check_on_all_images([](Draw& net) {
     const Value x = net.output(net.random_input({2, 5, 6, 7}));
