@@ -114,8 +114,8 @@ FeatureMap apply_clamp(SweepBuilder& builder, FeatureMap x, double low, double h
 Reals table_points() {
   Reals points;
   for (const double sign : {1, -1}) {
-    for (int entry = 0; entry <= finite_entries; ++entry) {
-      points.push_back(sign * value_of(entry << (16 - table_index_bits)));
+    for (int point = 0; point <= 2 * finite_entries; ++point) {
+      points.push_back(sign * value_of(point << (15 - table_index_bits)));
     }
   }
   return points;
@@ -125,15 +125,19 @@ Lanes table_entries_for(const Reals& values) {
   Lanes entries(2 * static_cast<std::size_t>(table_entries));
   for (int half = 0; half < 2; ++half) {
     for (int entry = 0; entry < finite_entries; ++entry) {
-      const double* ends = &values[half * (finite_entries + 1) + entry];
+      const std::size_t first = half * (2 * finite_entries + 1) + 2 * entry;
+      const double start = values[first];
+      const double end = values[first + 2];
       std::uint16_t* base_and_slope = &entries[2 * (half * half_table + entry)];
       // Where the function has no value that FP16 can hold, the overlay reports an overflow.
-      if (std::isnan(ends[0]) || std::abs(ends[0]) > largest_feature) {
+      if (std::isnan(start) || std::abs(start) > largest_feature) {
         base_and_slope[0] = overflowing_bits;
         continue;
       }
-      base_and_slope[0] = half_bits(ends[0]);
-      base_and_slope[1] = std::isnan(ends[1]) ? 0 : half_bits(ends[1] - value_of(base_and_slope[0]));
+      // A chord lies all on one side of a curve. Moved by this, its errors add up to nothing. Zero stays exact.
+      const double lift = entry > 0 && std::isfinite(end) ? (2 * values[first + 1] - start - end) / 3 : 0;
+      base_and_slope[0] = half_bits(start + lift);
+      base_and_slope[1] = std::isnan(end) ? 0 : half_bits(end + lift - value_of(base_and_slope[0]));
     }
   }
   return entries;

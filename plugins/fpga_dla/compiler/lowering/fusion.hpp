@@ -12,7 +12,7 @@ FeatureMap apply_clamp(SweepBuilder& builder, FeatureMap x, double low, double h
 
 /// A function's values at each of `table_points`, as a table.
 Lanes table_entries_for(const Reals& values);
-/// Where each entry starts, and where the last one ends: the positive half, then the negative.
+/// The start and middle of each entry, and the end of the last: the positive half, then the negative.
 Reals table_points();
 FeatureMap apply_table(SweepBuilder& builder, FeatureMap x, const Lanes& entries);
 
