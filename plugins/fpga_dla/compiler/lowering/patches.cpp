@@ -1,9 +1,9 @@
 #include "plugins/fpga_dla/compiler/lowering/patches.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "plugins/fpga_dla/compiler/scheduling/tiling.hpp"
+#include "plugins/fpga_dla/timing/cycle_model.hpp"
 #include "tercet/plugin/axes.hpp"
 
 namespace tercet::fpga {
@@ -52,6 +52,38 @@ std::vector<Axis> even_runs(const Layout& layout, bool along_rows) {
   return runs;
 }
 
+/// What each lane of a patch holds, counted in taps.
+std::vector<Lane> patch_lanes(const PatchedAxis& rows, const PatchedAxis& columns, std::int64_t channels,
+                              std::int64_t c_vec) {
+  std::vector<Lane> lanes(round_up(rows.size * columns.size * channels, c_vec));
+  for (std::int64_t place = 0; place < rows.size * columns.size * channels; ++place) {
+    lanes[place] = {place % channels, place / channels / columns.size, place / channels % columns.size};
+  }
+  return lanes;
+}
+
+Layout patch_layout(const Sweep& plain, const Extent& input, const Sweep& patched) {
+  Layout layout{input,
+                0,
+                patched.input.height,
+                patched.input.width,
+                plain.rows.stride,
+                plain.columns.stride,
+                patched.input_lanes};
+  for (Lane& lane : layout.lanes) {
+    lane.y = plain.rows.start + lane.y * plain.rows.dilation;
+    lane.x = plain.columns.start + lane.x * plain.columns.dilation;
+  }
+  return layout;
+}
+
+/// A cycle for each word, and for each region three loads and a compute that are too short to hide their fetch.
+std::int64_t shift_cycles(const Architecture& architecture, const Layout& layout) {
+  const std::int64_t regions = std::ssize(even_runs(layout, true)) * std::ssize(even_runs(layout, false));
+  return std::ssize(layout.lanes) / architecture.c_vec * layout.rows * layout.columns +
+         regions * 4 * cost_of(architecture, Instruction{}).cycles;
+}
+
 }  // namespace
 
 FeatureMap shifted(SweepBuilder& builder, const FeatureMap& x, const Layout& layout, const Shift& shift) {
@@ -78,7 +110,7 @@ FeatureMap shifted(SweepBuilder& builder, const FeatureMap& x, const Layout& lay
 bool try_read_patches(SweepBuilder& builder, std::size_t port, const Extent& input, const std::optional<Shift>& shift,
                       Sweep& sweep) {
   const Architecture& architecture = builder.architecture;
-  std::optional<std::array<PatchedAxis, 2>> best;
+  std::optional<Sweep> best;
   std::int64_t fewest = 0;
   Sweep trial{
       .mode = Mode::direct, .may_use_winograd = sweep.may_use_winograd, .blocks = sweep.blocks, .block_step = 0};
@@ -86,39 +118,27 @@ bool try_read_patches(SweepBuilder& builder, std::size_t port, const Extent& inp
     for (const PatchedAxis& columns : patchings(sweep.columns)) {
       trial.rows = rows.axis;
       trial.columns = columns.axis;
-      trial.depth = ceil_div(rows.size * columns.size * input.channels, architecture.c_vec);
+      trial.input_lanes = patch_lanes(rows, columns, input.channels, architecture.c_vec);
+      trial.depth = std::ssize(trial.input_lanes) / architecture.c_vec;
       trial.input = {0, 0, rows.positions(), columns.positions()};
       if (!fits(architecture, trial)) continue;
       const Storage storage{.blocks = trial.depth, .positions = rows.positions() * columns.positions()};
-      const std::int64_t shifting = shift ? storage.blocks * storage.positions : 0;
       const std::int64_t cycles =
-          shifting +
-          choose_tiling(architecture, {&storage, 1}, trial, {.scratch_words = architecture.buffer_words / 2}).cycles;
+          choose_tiling(architecture, {&storage, 1}, trial, {.scratch_words = architecture.buffer_words / 2}).cycles +
+          (shift ? shift_cycles(architecture, patch_layout(sweep, input, trial)) : 0);
       if (best && cycles >= fewest) continue;
-      best = {rows, columns};
+      best = trial;
       fewest = cycles;
     }
   }
   if (!best) return false;
 
-  const auto& [rows, columns] = *best;
-  Layout layout{input, 0, rows.positions(), columns.positions(), sweep.rows.stride, sweep.columns.stride};
-  sweep.input_lanes.clear();
-  for (std::int64_t y = 0; y < rows.size; ++y) {
-    for (std::int64_t x = 0; x < columns.size; ++x) {
-      for (std::int64_t channel = 0; channel < input.channels; ++channel) {
-        sweep.input_lanes.push_back({channel, y, x});
-        layout.lanes.push_back(
-            {channel, sweep.rows.start + y * sweep.rows.dilation, sweep.columns.start + x * sweep.columns.dilation});
-      }
-    }
-  }
-  layout.lanes.resize(round_up(std::ssize(layout.lanes), architecture.c_vec));
-  sweep.input_lanes.resize(layout.lanes.size());
+  const Layout layout = patch_layout(sweep, input, *best);
   const FeatureMap x = builder.from_input(port, layout);
   sweep.input = shift ? shifted(builder, x, layout, *shift).view : x.view;
-  sweep.rows = rows.axis;
-  sweep.columns = columns.axis;
+  sweep.input_lanes = best->input_lanes;
+  sweep.rows = best->rows;
+  sweep.columns = best->columns;
   return true;
 }
 
