@@ -43,6 +43,12 @@ void for_each_lane(SweepBuilder& builder, const FeatureMap& x,
   }
 }
 
+/// For after an activation that moves zero. A hole would share its word's exponent, and enter Norm's sums.
+FeatureMap with_holes_cleared(SweepBuilder& builder, FeatureMap x) {
+  if (x.channels == std::ssize(x.lanes)) return x;
+  return scale_and_shift(builder, x, Reals(x.channels, 1), Reals(x.channels, 0));
+}
+
 bool try_operand(SweepBuilder& builder, Eltwise operation, const FeatureMap& x, const FeatureMap& operand) {
   const auto takes_it = [&](Sweep sweep) {
     sweep.operand = operand.view;
@@ -102,14 +108,14 @@ FeatureMap apply_clamp(SweepBuilder& builder, FeatureMap x, double low, double h
     crossbar.clamp_low = half_bits(low);
     crossbar.clamp_high = half_bits(high);
   }
-  return x;
+  return low > 0 || high < 0 ? with_holes_cleared(builder, std::move(x)) : x;
 }
 
 Reals table_points() {
   Reals points;
   for (const double sign : {1, -1}) {
-    for (int entry = 0; entry <= finite_entries; ++entry) {
-      points.push_back(sign * value_of(entry << (16 - table_index_bits)));
+    for (int point = 0; point <= 2 * finite_entries; ++point) {
+      points.push_back(sign * value_of(point << (15 - table_index_bits)));
     }
   }
   return points;
@@ -119,15 +125,19 @@ Lanes table_entries_for(const Reals& values) {
   Lanes entries(2 * static_cast<std::size_t>(table_entries));
   for (int half = 0; half < 2; ++half) {
     for (int entry = 0; entry < finite_entries; ++entry) {
-      const double* ends = &values[half * (finite_entries + 1) + entry];
+      const std::size_t first = half * (2 * finite_entries + 1) + 2 * entry;
+      const double start = values[first];
+      const double end = values[first + 2];
       std::uint16_t* base_and_slope = &entries[2 * (half * half_table + entry)];
       // Where the function has no value that FP16 can hold, the overlay reports an overflow.
-      if (std::isnan(ends[0]) || std::abs(ends[0]) > largest_feature) {
+      if (std::isnan(start) || std::abs(start) > largest_feature) {
         base_and_slope[0] = overflowing_bits;
         continue;
       }
-      base_and_slope[0] = half_bits(ends[0]);
-      base_and_slope[1] = std::isnan(ends[1]) ? 0 : half_bits(ends[1] - value_of(base_and_slope[0]));
+      // A chord lies all on one side of a curve. Moved by this, its errors add up to nothing. Zero stays exact.
+      const double lift = entry > 0 && std::isfinite(end) ? (2 * values[first + 1] - start - end) / 3 : 0;
+      base_and_slope[0] = half_bits(start + lift);
+      base_and_slope[1] = std::isnan(end) ? 0 : half_bits(end + lift - value_of(base_and_slope[0]));
     }
   }
   return entries;
@@ -140,7 +150,8 @@ FeatureMap apply_table(SweepBuilder& builder, FeatureMap x, const Lanes& entries
     builder.graph.sweeps[index].crossbar.activation = Activation::table;
     builder.graph.sweeps[index].table = table;
   }
-  return x;
+  const bool moves_zero = value_of(entries.front()) != 0;
+  return moves_zero ? with_holes_cleared(builder, std::move(x)) : x;
 }
 
 FeatureMap combine(SweepBuilder& builder, Eltwise operation, const FeatureMap& a, const FeatureMap& b,
