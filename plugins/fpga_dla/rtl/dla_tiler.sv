@@ -9,10 +9,11 @@ module dla_tiler import dla_pkg::*; (
   logic running, closed, winograd, fills, advance;
   logic [2:0] filled;
   tag_t tag;
-  slot_t here, next;
+  slot_t previous, here, next;
 
   assign winograd = op.mode == MODE_WINOGRAD;
-  assign fills = (running || filled != 0) && (!ready || take);
+  // A tile's first slot waits in `previous`, so that the walk need not know of `take`, which comes late in the cycle.
+  assign fills = filled == 0 ? running : !ready;
   assign advance = fills && !closed;
 
   dla_loops loops (.clk, .start, .advance, .counts({op.blocks, op.images, op.height, op.width}), .tag);
@@ -31,16 +32,17 @@ module dla_tiler import dla_pkg::*; (
   always_comb begin
     next = here;
     if (winograd && closed) begin
-      next.address = tile[TILE_SLOTS-1].address + op.input_column_stride;
-      next.y = tile[TILE_SLOTS-1].y;
-      next.x = tile[TILE_SLOTS-1].x + op.x_step;
+      next.address = previous.address + op.input_column_stride;
+      next.y = previous.y;
+      next.x = previous.x + op.x_step;
     end
   end
 
   always_ff @(posedge clk) begin
     if (take) ready <= 0;
     if (fills) begin
-      tile <= {next, tile[TILE_SLOTS-1:1]};
+      previous <= next;
+      if (filled != 0) tile <= {next, previous, tile[TILE_SLOTS-2:1]};
       filled <= filled + 1'b1;
       if (tag >= (winograd ? ROW_END : BLOCK_END) || (winograd && filled == 3'(WINOGRAD_OUTPUTS - 1))) closed <= 1;
       if (filled == 3'(TILE_SLOTS - 1)) {ready, filled, closed} <= {1'b1, 3'd0, 1'b0};
