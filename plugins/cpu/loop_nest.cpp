@@ -23,7 +23,8 @@ LoopNest::LoopNest(std::span<const View> operands, bool transposing) {
   if (lead.size() == 0) return;
   const Order order = lead.order();
   std::vector<Loop> loops;
-  for (std::size_t place = order.size(); place-- > 0 && lead.shape[order[place]] != 1;) {
+  for (std::size_t place = order.size(); place-- > 0;) {
+    if (lead.shape[order[place]] == 1) break;
     Loop loop{lead.shape[order[place]]};
     bool continues = !loops.empty();
     for (std::size_t operand = 0; operand < operands.size(); ++operand) {

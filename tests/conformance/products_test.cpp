@@ -38,7 +38,7 @@ Value convolve(Draw& net, Value x, std::int64_t groups, std::int64_t outputs_eac
                bool constant = true) {
   Shape shape{outputs_each, x.shape()[1].value() / groups};
   shape.insert(shape.end(), geometry.kernel.begin(), geometry.kernel.end());
-  const double bound = 2 / std::sqrt(static_cast<double>(element_count(shape) / outputs_each));
+  const double bound = 2 / std::sqrt(static_cast<double>(element_count(std::span(shape).subspan(1))));
   if (groups > 1) shape.insert(shape.begin(), groups);
   const Value weights = constant ? net.constant(net.data(shape, -bound, bound)) : net.operand(shape, -bound, bound);
   return net(groups > 1 ? ops::GroupConvolution : ops::Convolution, {x, weights}, geometry.attributes());

@@ -152,7 +152,9 @@ def test_inspect_shows_a_hetero_split(tmp_path):
     model = dense_model(tmp_path, layer='a"b\\N&lt;')
     flags = ["-d", "hetero:cpu,reference", "--affinity", "rectify=reference", "--graph", tmp_path / "split.dot"]
     text = tercet("inspect", model, *flags).stdout
-    assert "2 REFERENCE ReLU rectify (by its affinity)".split() in [line.split() for line in text.splitlines()]
+    assert ["2", "REFERENCE", "ReLU", "rectify", "(by", "its", "affinity)"] in [
+        line.split() for line in text.splitlines()
+    ]
     assert "CPU runs 1 of the optimised model's 2 layers." in text
     graph = (tmp_path / "split.dot").read_text()
     assert r'n0 [label="a\"b\\N&amp;lt;\nMatMul on CPU"' in graph

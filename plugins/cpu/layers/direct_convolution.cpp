@@ -22,7 +22,7 @@ Packing packing_of(const ConvolutionFacts& facts, int threads) {
 
 /// The input with its padding written out, so that the kernel has no edges.
 View padded_input(Planner& planner, const Window& window) {
-  const View x = planner.input(0);
+  View x = planner.input(0);
   Ints begin{0, 0};
   Shape shape = x.shape;
   for (std::size_t axis = 0; axis < window.input.size(); ++axis) {

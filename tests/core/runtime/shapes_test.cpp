@@ -100,6 +100,7 @@ TEST(ArenaLayout, BuffersInUseTogetherNeverOverlap) {
   for (unsigned seed = 0; seed < 50; ++seed) {
     const Ints draws = to_integers(random_tensor({60, 2}, seed, 0, 1000, i64));
     std::vector<BufferLife> lives;
+    lives.reserve(60);
     for (std::size_t buffer = 0; buffer < 60; ++buffer) {
       lives.push_back(
           {static_cast<std::size_t>(draws[2 * buffer]), buffer / 2, buffer / 2 + draws[2 * buffer + 1] % 5});
