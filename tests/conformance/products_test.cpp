@@ -1,4 +1,6 @@
 // Convolutions, pools, matrix products and attention, alone and in the chains that networks make of them.
+#include <hwy/targets.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -69,6 +71,14 @@ TEST(Conformance, WinogradConvolution) {
     geometry.pads_end = net.list(2, 0, 3);
     return net.with_links(
         convolve(net, image(net, net.pick({16, 21, 40, 72}), geometry, 17), 1, net.pick({16, 35, 64, 100}), geometry));
+  });
+}
+
+TEST(Conformance, DeepConvolutionOnASmallMap) {
+  const bool has_32_registers = (hwy::SupportedTargets() & HWY_AVX3) != 0;
+  check_conformance(20, {has_32_registers ? "winograd_4x4_raw" : "winograd_2x2"}, [](Draw& net) {
+    const Value x = net.operand(net.pick<Shape>({{1, 100, 7, 7}, {1, 130, 8, 6}, {1, 96, 4, 12}, {2, 128, 8, 4}}));
+    return net.with_links(convolve(net, x, 1, net.pick({96, 130}), Geometry::square(3, 1)));
   });
 }
 

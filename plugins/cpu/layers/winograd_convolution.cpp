@@ -5,6 +5,7 @@
 #include "plugins/cpu/layers/sliding_window.hpp"
 #include "plugins/cpu/layers/winograd_cost.hpp"
 #include "plugins/cpu/simd/gemm.hpp"
+#include "plugins/cpu/simd/winograd_raw.hpp"
 #include "tercet/plugin/window.hpp"
 
 namespace tercet::cpu {
@@ -17,11 +18,12 @@ constexpr Index small_block_tiles = 12;
 /// Between planes, so that those of one tile do not all fall into the same sets of the cache.
 constexpr Index plane_gap = 16;
 
-/// Transformed filters, as [panel][plane][input channel][the panel's width].
+/// Transformed filters, as [panel][plane][input channel][the panel's width]; or raw ones, in panels of one vector.
 struct Filters {
   WinogradTile tile;
   Panels panels;
   Index channels;
+  bool raw = false;
   Tensor packed{};
 
   Index plane_size(Index panel) const { return channels * panels.width(panel); }
@@ -50,6 +52,12 @@ Filters transform_weights(WinogradTile tile, const ConvolutionFacts& facts, cons
   return filters;
 }
 
+Filters pack_raw_weights(const ConvolutionFacts& facts, const Compilation& compilation) {
+  const Index depth = facts.inputs * element_count(facts.kernel);
+  const Packing packing{{depth, 1, depth}, Panels(facts.outputs, 1, 1)};
+  return {raw_filter_tile, packing.panels, facts.inputs, true, packing.pack(facts.weights, compilation.workers)};
+}
+
 /// Each task takes a block of tiles through all three stages for a group of panels, so that they stay in cache.
 class WinogradStep {
  public:
@@ -64,7 +72,7 @@ class WinogradStep {
         tiles_down_(ceil_div(height_, filters.tile.outputs())),
         tiles_across_(ceil_div(width_, filters.tile.outputs())),
         tiles_(x_.shape[0] * tiles_down_ * tiles_across_) {
-    const bool resident = static_cast<Index>(filters.packed.size()) <= resident_filters;
+    const bool resident = !filters.raw && static_cast<Index>(filters.packed.size()) <= resident_filters;
     blocks_ = ceil_div(tiles_, resident ? small_block_tiles : max_block_tiles);
     // With few tiles, threads share out the filters instead, and each transforms all of the input.
     if (!resident && blocks_ < planner.threads())
@@ -72,11 +80,18 @@ class WinogradStep {
     blocks_ = std::min(tiles_, round_up(blocks_, ceil_div(planner.threads(), groups_)));
 
     const Index block_tiles = ceil_div(tiles_, blocks_);
-    tile_stride_ = round_up(filters.channels, vector_unit().lanes);
-    input_plane_ = block_tiles * tile_stride_ + plane_gap;
-    output_plane_ = block_tiles * filters.panels.widest() + plane_gap;
-    for (Index tile = 0; tile < block_tiles; ++tile) tile_offsets_.push_back(tile * tile_stride_);
-    planner.reserve_scratch(filters.tile.planes() * (input_plane_ + output_plane_) * sizeof(float));
+    const Index lanes = vector_unit().lanes;
+    const Index padded_channels = round_up(filters.channels, lanes);
+    const Index planes = filters.tile.planes();
+    if (filters.raw) {
+      const Index plane = raw_filter_tiles * lanes;
+      scratch_ = {lanes, plane, planes * raw_filter_tiles, planes * raw_filter_tiles * padded_channels, plane};
+    } else {
+      const Index plane = block_tiles * padded_channels + plane_gap;
+      scratch_ = {padded_channels, plane, 1, planes * plane, block_tiles * filters.panels.widest() + plane_gap};
+    }
+    for (Index tile = 0; tile < block_tiles; ++tile) tile_offsets_.push_back(tile * scratch_.tile_stride);
+    planner.reserve_scratch((scratch_.input_size + planes * scratch_.output_plane) * sizeof(float));
   }
 
   void operator()(const Frame& frame) const {
@@ -86,7 +101,9 @@ class WinogradStep {
       const Index first = tiles_ * block / blocks_;
       const Index count = tiles_ * (block + 1) / blocks_ - first;
       float* const inputs = frame.scratch(worker);
-      float* const outputs = inputs + filters_->tile.planes() * input_plane_;
+      float* const outputs = inputs + scratch_.input_size;
+      // The kernel for raw filters multiplies all its tiles, and what is left in scratch may be slow to multiply.
+      if (filters_->raw && count < raw_filter_tiles) std::fill(inputs, outputs, 0.F);
       const Index panels = filters_->panels.count();
       transform_inputs(frame, first, count, inputs);
       for (Index panel = panels * group / groups_; panel < panels * (group + 1) / groups_; ++panel) {
@@ -110,22 +127,28 @@ class WinogradStep {
   void transform_inputs(const Frame& frame, Index first, Index count, float* planes) const {
     for (Index tile = 0; tile < count; ++tile) {
       const auto [image, row, column] = corner_of(first + tile);
-      transform_input(filters_->tile, {frame.at(x_.address) + image * x_.strides[0], x_.strides[2], x_.strides[3],
-                                       x_.shape[2], x_.shape[3], x_.shape[1], top_ + row, left_ + column,
-                                       planes + tile * tile_stride_, input_plane_});
+      transform_input(filters_->tile,
+                      {frame.at(x_.address) + image * x_.strides[0], x_.strides[2], x_.strides[3], x_.shape[2],
+                       x_.shape[3], x_.shape[1], top_ + row, left_ + column, planes + tile * scratch_.tile_stride,
+                       scratch_.input_plane, scratch_.vector_stride});
     }
   }
 
   void multiply_planes(Index panel, Index count, const float* inputs, float* outputs) const {
     const Index width = filters_->panels.width(panel);
     const Index size = filters_->plane_size(panel);
+    if (filters_->raw) {
+      const Index taps = raw_filter_tile.filter * raw_filter_tile.filter;
+      return multiply_raw_filters(
+          {inputs, filters_->packed.data<float>().data() + panel * taps * size, filters_->channels, outputs});
+    }
     const float* plane = filters_->plane(panel, 0);
     for (Index index = 0; index < filters_->tile.planes(); ++index, plane += size) {
-      multiply_panel({.a = inputs + index * input_plane_,
+      multiply_panel({.a = inputs + index * scratch_.input_plane,
                       .row_offsets = tile_offsets_.data(),
                       .depth_offsets = consecutive_offsets(),
                       .b = plane,
-                      .c = outputs + index * output_plane_,
+                      .c = outputs + index * scratch_.output_plane,
                       .c_stride = width,
                       .rows = count,
                       .columns = width,
@@ -144,8 +167,8 @@ class WinogradStep {
       const Index rows = std::min(filters_->tile.outputs(), height_ - row);
       const Index columns = std::min(filters_->tile.outputs(), width_ - column);
       transform_output(filters_->tile,
-                       {planes + tile * tile_width, output_plane_, out_.at(frame, pixel, channel), out_.stride(),
-                        width_, rows, columns, channels, out_.finish(frame, pixel, channel)});
+                       {planes + tile * tile_width, scratch_.output_plane, out_.at(frame, pixel, channel),
+                        out_.stride(), width_, rows, columns, channels, out_.finish(frame, pixel, channel)});
       for (Index line = 0; line < rows; ++line) out_.complete(frame, pixel + line * width_, channel, columns, channels);
     }
   }
@@ -157,10 +180,10 @@ class WinogradStep {
   Index tiles_down_, tiles_across_, tiles_;
   Index blocks_ = 1;
   Index groups_ = 1;
-  // In a worker's scratch: from one tile to the next in an input plane, and from plane to plane.
-  Index tile_stride_ = 0;
-  Index input_plane_ = 0;
-  Index output_plane_ = 0;
+  /// A worker's scratch holds the transformed inputs, laid out as `InputTile` says, and then the products.
+  struct {
+    Index tile_stride, input_plane, vector_stride, input_size, output_plane;
+  } scratch_{};
   std::vector<Index> tile_offsets_;
 };
 
@@ -172,16 +195,20 @@ std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFa
   if (!square || facts.groups != 1 || facts.dilated || facts.strides != Ints{1, 1} || facts.inputs > max_block_depth) {
     return std::nullopt;
   }
-  const std::optional<WinogradTile> tile =
-      cheapest_winograd_tile(facts.kernel[0], facts.inputs, facts.outputs, node.output().shape());
-  if (!tile) return std::nullopt;
-  return Kernel{[filters = transform_weights(*tile, facts, compilation)](Planner& planner) {
-                  View x = channels_last_input(planner);
-                  const Window window = resolve_window(*planner.layer().op, planner.operands());
-                  planner.add_step(filters.tile.outputs() == 2 ? "winograd_2x2" : "winograd_4x4",
-                                   WinogradStep(planner, filters, std::move(x), window), planner.macs());
-                },
-                true, 1};
+  const std::optional<WinogradChoice> choice =
+      choose_winograd(facts.kernel[0], facts.inputs, facts.outputs, node.output().shape());
+  if (!choice) return std::nullopt;
+  const std::string_view name = choice->raw_filters           ? "winograd_4x4_raw"
+                                : choice->tile.outputs() == 2 ? "winograd_2x2"
+                                                              : "winograd_4x4";
+  return Kernel{
+      [name, filters = choice->raw_filters ? pack_raw_weights(facts, compilation)
+                                           : transform_weights(choice->tile, facts, compilation)](Planner& planner) {
+        View x = channels_last_input(planner);
+        const Window window = resolve_window(*planner.layer().op, planner.operands());
+        planner.add_step(name, WinogradStep(planner, filters, std::move(x), window), planner.macs());
+      },
+      true, 1};
 }
 
 }  // namespace tercet::cpu

@@ -7,8 +7,14 @@
 
 namespace tercet::cpu {
 
-/// The tile with the lowest modelled time for a square filter of stride 1; none where the direct product's is lower.
-std::optional<WinogradTile> cheapest_winograd_tile(Index filter, Index inputs, Index outputs,
-                                                   const PartialShape& output_shape);
+struct WinogradChoice {
+  WinogradTile tile;
+  /// Whether the filters stay as they are, for `multiply_raw_filters`.
+  bool raw_filters = false;
+};
+
+/// The form with the lowest modelled time for a square filter of stride 1; none where the direct product's is lower.
+std::optional<WinogradChoice> choose_winograd(Index filter, Index inputs, Index outputs,
+                                              const PartialShape& output_shape);
 
 }  // namespace tercet::cpu

@@ -27,6 +27,7 @@ struct Finish {
 struct VectorUnit {
   const char* name;
   Index lanes;
+  Index registers;
   /// The widest panel of the matrix kernel, in vectors.
   Index panel_vectors;
 };

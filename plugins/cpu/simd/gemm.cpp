@@ -117,7 +117,7 @@ void multiply(const PanelProduct& product) {
 }
 
 VectorUnit describe_unit() {
-  return {HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET), lanes, panel_vectors};
+  return {HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET), lanes, registers, panel_vectors};
 }
 
 }  // namespace

@@ -110,8 +110,9 @@ HWY_INLINE void input_vector_to_planes(const InputTile& tile, Index channel) {
                    : hn::Zero(tag);
       },
       [](const Vector* in, Vector* out) TERCET_INLINE { evaluate<input_matrix<Side>()>(in, out); },
-      [&](int row, int column, Vector value)
-          TERCET_INLINE { store(value, tile.planes + (row * Side + column) * tile.plane_stride + channel); });
+      [&](int row, int column, Vector value) TERCET_INLINE {
+        store(value, tile.planes + (row * Side + column) * tile.plane_stride + channel * tile.vector_stride);
+      });
 }
 
 template <int Side>

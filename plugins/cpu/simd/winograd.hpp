@@ -34,6 +34,8 @@ struct InputTile {
   /// Has room for the channels rounded up to whole vectors.
   float* planes;
   Index plane_stride;
+  /// From one vector of channels to the next in a plane, counted in vectors.
+  Index vector_stride;
 };
 void transform_input(WinogradTile tile, const InputTile& input);
 
