@@ -41,13 +41,14 @@ bool is_weights(const Node& node, const Readers& readers) {
 Tensor compressed(const Tensor& weights) {
   const Tensor narrow = weights.converted(f16);
   const std::span<const float> exact = weights.data<float>();
-  const std::span<const Float16> rounded = narrow.data<Float16>();
+  const Tensor widened_again = narrow.converted(f32);
+  const std::span<const float> rounded = widened_again.data<float>();
   double squared_norm = 0;
   double squared_error = 0;
   std::int64_t kept_less_lost = 0;
   for (std::size_t index = 0; index < exact.size(); ++index) {
     const double before = exact[index];
-    const double after = static_cast<float>(rounded[index]);
+    const double after = rounded[index];
     if (!std::isfinite(after)) return {};
     squared_norm += before * before;
     squared_error += (after - before) * (after - before);

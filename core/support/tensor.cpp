@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/support/half_floats.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/memory.hpp"
 #include "tercet/plugin/type_dispatch.hpp"
@@ -54,6 +55,14 @@ Tensor Tensor::reshaped(Shape shape) const {
 Tensor Tensor::converted(ElementType type) const {
   if (type == type_) return *this;
   Tensor result(type, shape_);
+  if (type_ == f16 && type == f32) {
+    convert_all(data<Float16>(), result.data<float>());
+    return result;
+  }
+  if (type_ == f32 && type == f16) {
+    convert_all(data<float>(), result.data<Float16>());
+    return result;
+  }
   with_type(type_, [&]<class From>(From) {
     with_type(type, [&]<class To>(To) {
       std::transform(data<From>().data(), data<From>().data() + size_, result.data<To>().data(),

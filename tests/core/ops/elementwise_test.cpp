@@ -1,3 +1,7 @@
+#include <hwy/targets.h>
+
+#include <cmath>
+
 #include "tests/support/op_table.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -5,6 +9,32 @@ namespace tercet::test {
 namespace {
 
 using namespace ops;
+
+TEST(Convert, GivesEveryF16ItsValueAndRoundsBackToEven) {
+  constexpr int finite = 0x7C00;
+  const Tensor halves(f16, {2, finite + 2});
+  const Tensor values(f32, halves.shape());
+  const Tensor ties(f32, {finite});
+  const Tensor evens(f16, {finite});
+  for (int bits = 0; bits < finite + 2; ++bits) {
+    const int exponent = std::max(bits >> 10, 1) - 25;
+    const auto steps = static_cast<float>(bits % 1024 + (bits < 1024 ? 0 : 1024));
+    const float value = bits < finite ? std::ldexp(steps, exponent) : bits == finite ? INFINITY : NAN;
+    for (const int sign : {0, 1}) {
+      halves.data<Float16>()[sign * (finite + 2) + bits].bits = sign << 15 | bits;
+      values.data<float>()[sign * (finite + 2) + bits] = sign == 0 ? value : -value;
+    }
+    if (bits >= finite) continue;
+    ties.data<float>()[bits] = std::ldexp(steps + 0.5F, exponent);
+    evens.data<Float16>()[bits].bits = bits + bits % 2;
+  }
+  for (const std::int64_t targets : {HWY_STATIC_TARGET, 0LL}) {
+    hwy::SetSupportedTargetsForTest(targets);
+    EXPECT_TRUE(close(halves.converted(f32), values, 0));
+    EXPECT_TRUE(close(values.converted(f16), halves, 0));
+    EXPECT_TRUE(close(ties.converted(f16), evens, 0));
+  }
+}
 
 TEST(Unary, MatchesTabulatedValues) {
   check_rows({
