@@ -5,12 +5,11 @@
 
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/layer_builder.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet {
 namespace {
-
-Value as_scalar(const Builder& build, Value x) { return x.rank() == 0 ? x : build.reshape(x, {}); }
 
 /// The type in which sums and quotients of `type` are safe from overflow.
 ElementType working_type(ElementType type) { return type == f64 ? f64 : f32; }
@@ -62,9 +61,8 @@ Value batch_norm(const Builder& build, Value x, Value scale, Value bias, Value m
   const Value factor = build(ops::Divide, {scale, deviation});
   const Value shift = build(ops::Subtract, {bias, build(ops::Multiply, {mean, factor})});
 
-  Ints other_axes = axis_range(1, x.rank());
-  other_axes[0] = 0;
-  const auto per_channel = [&](Value list) { return build.unsqueeze(build.convert(list, x.type()), other_axes); };
+  const LayerBuilder steps(build);
+  const auto per_channel = [&](Value list) { return steps.per_channel(build.convert(list, x.type()), x.rank()); };
   return build(ops::Add, {build(ops::Multiply, {x, per_channel(factor)}), per_channel(shift)});
 }
 
@@ -131,13 +129,13 @@ std::vector<Value> split_by_lengths(const Builder& build, Value x, std::int64_t 
 }
 
 Value one_hot(const Builder& build, Value indices, Value depth, Value on, Value off, std::int64_t axis) {
+  const LayerBuilder steps(build);
   const std::int64_t rank = indices.rank() + 1;
   axis = normalize_axis(axis, rank);
-  const Value stop = as_scalar(build, build.convert(depth, i64));
-  const Value classes = build(ops::Range, {build.integer(0), stop, build.integer(1)}, {{"output_type", i64}});
+  const Value classes = steps.count_to(steps.as_scalar(build.convert(depth, i64)));
   const Value hit = build(ops::Equal, {build.unsqueeze(build.convert(indices, i64), {axis}),
                                        build.unsqueeze(classes, axis_range(1, rank - axis))});
-  return build(ops::Select, {hit, as_scalar(build, on), as_scalar(build, off)});
+  return steps.select(hit, steps.as_scalar(on), steps.as_scalar(off));
 }
 
 }  // namespace tercet

@@ -6,24 +6,18 @@
 
 #include "core/ir/translations.hpp"
 #include "tercet/plugin/axes.hpp"
+#include "tercet/plugin/einsum.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::ir {
 namespace {
 
-Value reshape_to(const Builder& build, Value x, Values parts) {
-  return build(ops::Reshape, {x, build.concat(std::move(parts), 0)}, {{"special_zero", false}});
+Value reshape_to(const LayerBuilder& build, Value x, Values parts) {
+  return build.reshape_to(x, build.concat(std::move(parts), 0));
 }
 
-Value reshape_like(const Builder& build, Value x, Value like) {
-  return reshape_to(build, x, {build(ops::ShapeOf, {like})});
-}
-
-/// 0, 1, ... up to but without the only element of `count`.
-Value count_up(const Builder& build, Value count) {
-  return build(ops::Range, {build.integer(0), build.reshape(count, {}), build.integer(1)}, {{"output_type", i64}});
-}
+Value reshape_like(const LayerBuilder& build, Value x, Value like) { return build.reshape_to(x, build.shape_of(like)); }
 
 std::int64_t positive(LayerReader& layer, std::string_view name) {
   const auto value = layer.required<std::int64_t>(name);
@@ -45,6 +39,13 @@ Values read_selu(LayerReader& layer) {
   return {selu(layer.build, layer.input(0), layer.constant_real(1, "alpha"), layer.constant_real(2, "lambda"))};
 }
 
+Values read_einsum(LayerReader& layer) {
+  // Letter case matters here, so the text is taken as it stands.
+  const std::optional<std::string_view> equation = layer.text("equation");
+  if (!equation) fail("attribute 'equation' is missing");
+  return {einsum(layer.build, *equation, layer.inputs)};
+}
+
 Values squared_difference(LayerReader& layer) {
   const Value difference = layer.build(ops::Subtract, layer.inputs);
   return {layer.build(ops::Multiply, {difference, difference})};
@@ -60,7 +61,7 @@ Values read_batch_norm(LayerReader& layer) {
 }
 
 Values group_norm(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const Value x = layer.input(0);
   const Value groups = build.reshape(x, {0, positive(layer, "num_groups"), -1});
   const Value normal =
@@ -96,18 +97,18 @@ Values variadic_split(LayerReader& layer) {
 }
 
 Values read_one_hot(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const Value depth = build.convert(layer.input(1), i64);
   Value indices = build.convert(layer.input(0), i64);
   if (layer.get<std::string>("negative_indices_mode", "ignore_negative") == "normalize") {
     const Value is_negative = build(ops::Less, {indices, build.integer(0)});
-    indices = build(ops::Select, {is_negative, build(ops::Add, {indices, build.reshape(depth, {})}), indices});
+    indices = build(ops::Select, {is_negative, build(ops::Add, {indices, build.as_scalar(depth)}), indices});
   }
   return {one_hot(build, indices, depth, layer.input(2), layer.input(3), layer.required<std::int64_t>("axis"))};
 }
 
 Values shuffle_channels(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const Value x = layer.input(0);
   const std::int64_t axis = normalize_axis(layer.get<std::int64_t>("axis", 1), x.rank());
   const Value groups = build.integers({positive(layer, "group")});
@@ -121,7 +122,7 @@ Values shuffle_channels(LayerReader& layer) {
 }
 
 Values roll(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   Value x = layer.input(0);
   const Ints axes = layer.constant_integers(2, "the axes");
   const Value shifts = build(ops::Broadcast, {build.convert(layer.input(1), i64), build.integers({std::ssize(axes)})});
@@ -138,7 +139,7 @@ Values roll(LayerReader& layer) {
 }
 
 Values reverse(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   Ints axes = layer.constant_integers(1, "the axes");
   if (layer.required<std::string>("mode") == "mask") {
     const Ints mask = std::exchange(axes, axis_range(0, std::ssize(axes)));
@@ -151,7 +152,7 @@ Values reverse(LayerReader& layer) {
 
 /// The inverse of Gather: a ScatterNDUpdate with the axis moved to the front.
 Values scatter_update(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const std::int64_t axis = layer.constant_axis(3);
   const Value indices = layer.input(1);
   const auto fronted = [&](Value x, std::int64_t count) {
@@ -168,9 +169,9 @@ Values scatter_update(LayerReader& layer) {
 }
 
 /// [bins, size]: row i averages from floor(i * size / bins) to ceil((i + 1) * size / bins).
-Value averaging_matrix(const Builder& build, Value size, Value bins, ElementType type) {
-  const Value start = build(ops::Multiply, {build.unsqueeze(count_up(build, bins), {1}), size});
-  const Value place = build(ops::Multiply, {count_up(build, size), bins});
+Value averaging_matrix(const LayerBuilder& build, Value size, Value bins, ElementType type) {
+  const Value start = build(ops::Multiply, {build.unsqueeze(build.count_to(build.as_scalar(bins)), {1}), size});
+  const Value place = build(ops::Multiply, {build.count_to(build.as_scalar(size)), bins});
   const Value inside =
       build.convert(build(ops::LogicalAnd, {build(ops::Greater, {build(ops::Add, {place, bins}), start}),
                                             build(ops::Less, {place, build(ops::Add, {start, size})})}),
@@ -179,7 +180,7 @@ Value averaging_matrix(const Builder& build, Value size, Value bins, ElementType
 }
 
 Values adaptive_average_pool(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   Value x = layer.input(0);
   const Ints axes = axis_range(2, x.rank());
   if (!compatible(layer.input(1).shape(), {std::ssize(axes)})) fail("it needs one size for each spatial axis");
@@ -198,7 +199,7 @@ Values adaptive_average_pool(LayerReader& layer) {
 
 /// Darknet's: the input's memory is read as if the channels had already moved into the picture.
 Values reorg_yolo(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const Value x = layer.input(0);
   const std::int64_t step = layer.required<Ints>("stride")[0];
   if (x.rank() != 4 || step < 1) fail("it needs an input of rank 4 and a positive stride");
@@ -212,7 +213,7 @@ Values reorg_yolo(LayerReader& layer) {
 
 /// Each region has a centre, further coordinates, an objectness and the classes.
 Values region_yolo(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const Value x = layer.input(0);
   layer.ignore({"anchors", "mask", "num"});
   const std::int64_t coordinates = positive(layer, "coords");
@@ -236,6 +237,7 @@ constexpr Translation translations[] = {
     {"AdaptiveAvgPool", 8, adaptive_average_pool},
     {"BatchNormInference", 1, read_batch_norm},
     {"ConvertLike", 1, convert_like},
+    {"Einsum", 7, read_einsum},
     {"GRN", 1, global_response_norm},
     {"GroupNormalization", 12, group_norm},
     {"HardSigmoid", 1, read_hard_sigmoid},

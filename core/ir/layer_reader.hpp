@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/ir/topology.hpp"
-#include "tercet/plugin/builder.hpp"
+#include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet::ir {
 
@@ -22,7 +22,7 @@ class LayerReader {
   LayerReader(const Layer& layer, Graph& graph, Values values, bool widens_f16)
       : build(graph, {layer.name}), inputs(std::move(values)), layer_(&layer), widens_f16_(widens_f16) {}
 
-  const Builder build;
+  const LayerBuilder build;
   Values inputs;
 
   /// Throws if there is none.

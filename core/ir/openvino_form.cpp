@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <map>
 
 #include "core/passes/graph_copy.hpp"
 #include "tercet/plugin/axes.hpp"
-#include "tercet/plugin/builder.hpp"
+#include "tercet/plugin/layer_builder.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::ir {
@@ -14,7 +15,7 @@ namespace {
 
 /// A node about to be added to the new graph.
 struct Draft {
-  Builder build;
+  LayerBuilder build;
   std::vector<Value> inputs;
   Attributes attributes;
   /// The only output is multiplied by these.
@@ -22,7 +23,7 @@ struct Draft {
 
   void make_scalars(std::initializer_list<std::size_t> places) {
     for (const std::size_t place : places) {
-      if (place < inputs.size() && inputs[place].rank() > 0) inputs[place] = build.reshape(inputs[place], {});
+      if (place < inputs.size()) inputs[place] = build.as_scalar(inputs[place]);
     }
   }
 };
@@ -41,10 +42,10 @@ void adapt_window(Draft& draft) {
 
 /// Along one axis of a pool: the part of each window that is input, over the part that is input or pads.
 Value share_of_input(const Draft& draft, std::int64_t axis) {
-  const Builder& build = draft.build;
+  const LayerBuilder& build = draft.build;
   const auto entry = [&](std::string_view name) { return build.integer(draft.attributes.integers(name)[axis - 2]); };
   const Value x = draft.inputs[0];
-  const Value size = build.reshape(build.sizes(x, {axis}), {});
+  const Value size = build.size(x, axis);
   const Value padded_end = build(ops::Add, {size, entry("pads_end")});
   Value stop = build(ops::Add, {build(ops::Subtract, {padded_end, entry("kernel")}), entry("strides")});
   if (draft.attributes.text("rounding_type") == "ceil_torch") stop = build(ops::Minimum, {stop, size});
@@ -107,10 +108,26 @@ void adapt_local_response(Draft& draft) {
 /// OpenVINO also suppresses a box whose overlap equals the threshold, so it gets one just higher.
 void adapt_suppression(Draft& draft) {
   draft.make_scalars({2, 3, 4});
-  const Builder& build = draft.build;
+  const LayerBuilder& build = draft.build;
   const Value scaled = build(ops::Multiply, {build.convert(draft.inputs[3], f32), build.scalar(f32, 1 + FLT_EPSILON)});
   const Value raised = build(ops::Clamp, {scaled}, {{"min", 1e-30}, {"max", 1.0}});
   draft.inputs[3] = draft.inputs[3].node->is(ops::Constant) ? build.constant(raised.known()) : raised;
+}
+
+/// OpenVINO wants the data no larger than the indices on every other axis, so what is never read is cut off.
+void adapt_gather_elements(Draft& draft) {
+  const LayerBuilder& build = draft.build;
+  Value& data = draft.inputs[0];
+  const Value indices = draft.inputs[1];
+  const std::int64_t gathered = normalize_axis(draft.attributes.integer("axis"), data.rank());
+  Ints axes = axis_range(0, data.rank());
+  std::erase_if(axes, [&](std::int64_t axis) {
+    return axis == gathered || (data.shape()[axis].known() && data.shape()[axis] == indices.shape()[axis]);
+  });
+  if (axes.empty()) return;
+  // It would drop a Slice from 0 as needless, and then refuse the layer.
+  data = build(ops::Slice, {data, build.integers(Ints(axes.size(), INT32_MIN)), build.sizes(indices, axes),
+                            build.integers(Ints(axes.size(), 1)), build.integers(axes)});
 }
 
 void adapt(const Node& node, Draft& draft) {
@@ -118,6 +135,7 @@ void adapt(const Node& node, Draft& draft) {
   if (node.is(ops::MaxPool) || node.is(ops::AvgPool)) adapt_rounding(node, draft);
   if (node.is(ops::LRN)) adapt_local_response(draft);
   if (node.is(ops::NonMaxSuppression)) adapt_suppression(draft);
+  if (node.is(ops::GatherElements)) adapt_gather_elements(draft);
   if (node.is(ops::Range)) draft.make_scalars({0, 1, 2});
   if (node.is(ops::CumSum)) draft.make_scalars({1});
   if (node.is(ops::ScaledDotProductAttention)) draft.make_scalars({4});
@@ -127,6 +145,22 @@ void adapt(const Node& node, Draft& draft) {
     draft.attributes.set("stable", true);
     if (node.attributes.text("sort") == "none") draft.attributes.set("sort", "value");
   }
+}
+
+/// A compiled model of OpenVINO's keeps the names of only one of the ports that share a tensor. So each output after
+/// the first port of its tensor gets a layer of its own that changes nothing.
+Graph with_separate_outputs(const Graph& source, passes::GraphCopy& copy) {
+  Graph& graph = copy.graph();
+  std::map<std::size_t, const GraphPort*> owners;
+  for (const GraphPort& input : source.inputs()) owners.emplace(copy.image(input.value).id(), &input);
+  for (const GraphPort& output : source.outputs()) {
+    Value value = copy.image(output.value);
+    if (owners.emplace(value.id(), &output).first->second->names != output.names) {
+      value = Builder(graph, {output.names.front()})(ops::Convert, {value}, {{"destination_type", value.type()}});
+    }
+    graph.add_output(output.names, value);
+  }
+  return std::move(graph);
 }
 
 }  // namespace
@@ -147,7 +181,7 @@ Graph to_openvino_form(const Graph& graph) {
       copy.bind(*node, *result);
     }
   }
-  return copy.finish();
+  return with_separate_outputs(graph, copy);
 }
 
 }  // namespace tercet::ir

@@ -18,7 +18,7 @@ std::vector<bool> read_mask(LayerReader& layer, std::string_view name, std::int6
 
 /// Python's indexing: a Slice for the ranges, a Gather for each single index, and an Unsqueeze for the new axes.
 Values strided_slice(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   Value x = layer.input(0);
   const Dim length = layer.input(1).rank() == 1 ? layer.input(1).shape()[0] : Dim();
   if (length.value_or(INT64_MAX) > 2 * std::int64_t{max_rank}) {
@@ -38,7 +38,7 @@ Values strided_slice(LayerReader& layer) {
   if (unnamed_axes < 0) fail("there are more bounds than the input {} has axes", to_string(x.shape()));
 
   const auto bound = [&](std::size_t input, Value place) {
-    return build.convert(build(ops::Gather, {layer.input(input), place, build.integer(0)}), i64);
+    return build.convert(build.gather(layer.input(input), place, 0), i64);
   };
   Values starts, stops;
   Ints steps, axes, new_axes;
@@ -65,7 +65,7 @@ Values strided_slice(LayerReader& layer) {
     x = build(ops::Slice,
               {x, build.concat(starts, 0), build.concat(stops, 0), build.integers(steps), build.integers(axes)});
   }
-  for (const auto& [place, index] : indices) x = build(ops::Gather, {x, index, build.integer(place)});
+  for (const auto& [place, index] : indices) x = build.gather(x, index, place);
   return {build.unsqueeze(x, new_axes)};
 }
 

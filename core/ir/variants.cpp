@@ -23,7 +23,7 @@ std::int64_t list_length(Value list) {
 
 Values swish(LayerReader& layer) {
   if (layer.inputs.size() != 2) return layer.add(ops::Swish);
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const Value x = layer.input(0);
   if (layer.is_constant(1) && layer.constant_real(1, "beta") == 1) return {build(ops::Swish, {x})};
   return {build(ops::Multiply, {x, build(ops::Sigmoid, {build(ops::Multiply, {x, layer.input(1)})})})};
@@ -109,12 +109,12 @@ Values slice(LayerReader& layer) {
 
 /// The batch axes become one.
 Values gather_nd_5(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const Value gathered = layer.add(ops::GatherND)[0];
   const std::int64_t batch_axes = gathered.node->attributes.integer("batch_dims");
   if (batch_axes < 2) return {gathered};
   const Value rest = build.sizes(gathered, axis_range(batch_axes, gathered.rank()));
-  return {build(ops::Reshape, {gathered, build.concat({build.integers({-1}), rest}, 0)}, {{"special_zero", false}})};
+  return {build.reshape_to(gathered, build.concat({build.integers({-1}), rest}, 0))};
 }
 
 Values scatter_elements(LayerReader& layer) {
@@ -144,7 +144,7 @@ Values average_pool(LayerReader& layer) {
 
 /// OpenVINO ignores the mask of causal attention, and one of rank 0.
 Values attention(LayerReader& layer) {
-  const Builder& build = layer.build;
+  const LayerBuilder& build = layer.build;
   const Value query = layer.input(0);
   const ElementType type = query.type();
   if (layer.inputs.size() > 5) throw Unsupported("an attention sink is not supported");
@@ -152,7 +152,7 @@ Values attention(LayerReader& layer) {
   Value mask = has_mask ? layer.input(3) : build.scalar(type, 0);
   if (mask.type() == boolean) mask = build(ops::Select, {mask, build.scalar(type, 0), build.scalar(type, -HUGE_VAL)});
   const auto usual_scale = [&] {
-    const Value width = build.convert(build.reshape(build.sizes(query, {-1}), {}), f64);
+    const Value width = build.convert(build.size(query, -1), f64);
     return build.convert(build(ops::Divide, {build.scalar(f64, 1), build(ops::Sqrt, {width})}), type);
   };
   layer.inputs = {query, layer.input(1), layer.input(2), mask,

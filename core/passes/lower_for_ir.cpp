@@ -3,6 +3,7 @@
 #include "core/passes/graph_copy.hpp"
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
+#include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet {
 namespace {
@@ -10,16 +11,13 @@ namespace {
 using namespace passes;
 
 /// Query i sees the keys up to i.
-Value hide_later_keys(const Builder& build, Value scores, Value query, Value key) {
-  const auto positions = [&](Value x) {
-    const Value length = build.squeeze(build.sizes(x, {-2}), {0});
-    return build(ops::Range, {build.integer(0), length, build.integer(1)}, {{"output_type", i64}});
-  };
-  const Value is_visible = build(ops::LessEqual, {positions(key), build.unsqueeze(positions(query), {1})});
+Value hide_later_keys(const LayerBuilder& build, Value scores, Value query, Value key) {
+  const Value is_visible = build(ops::LessEqual, {build.count_to(build.size(key, -2)),
+                                                  build.unsqueeze(build.count_to(build.size(query, -2)), {1})});
   return build(ops::Select, {is_visible, scores, build.scalar(scores.type(), -infinity)});
 }
 
-Value attention_in_pieces(const Builder& build, const std::vector<Value>& inputs, const Attributes& attributes) {
+Value attention_in_pieces(const LayerBuilder& build, const std::vector<Value>& inputs, const Attributes& attributes) {
   Value scores = build(ops::MatMul, {inputs[0], inputs[1]}, {{"transpose_b", true}});
   scores = build(ops::Multiply, {scores, inputs[4]});
   if (attributes.flag("causal")) {
@@ -48,7 +46,7 @@ bool is_open_clamp(const Node& node) {
   return node.is(ops::Clamp) && (std::isinf(node.attributes.real("min")) || std::isinf(node.attributes.real("max")));
 }
 
-Value clamp_in_pieces(const Builder& build, Value x, const Attributes& attributes) {
+Value clamp_in_pieces(const LayerBuilder& build, Value x, const Attributes& attributes) {
   const double low = is_float(x.type()) ? attributes.real("min") : std::ceil(attributes.real("min"));
   const double high = is_float(x.type()) ? attributes.real("max") : std::floor(attributes.real("max"));
   if (low > -infinity) x = build(ops::Maximum, {x, build.scalar(x.type(), low)});

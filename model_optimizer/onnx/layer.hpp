@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model_optimizer/common/layer_builder.hpp"
 #include "model_optimizer/onnx/weights.hpp"
+#include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet::onnx {
 

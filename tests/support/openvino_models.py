@@ -54,11 +54,9 @@ def op(name, opset, *inputs, **attributes):
 
 def run_openvino(path, inputs):
     """The outputs under each of their names."""
-    model = CORE.read_model(path)
-    # Compiling loses some names, so ports are matched by position.
-    given = [next(inputs[name] for name in port.names if name in inputs) for port in model.inputs]
-    results = CORE.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(given)
-    return {name: results[index] for index, port in enumerate(model.outputs) for name in port.names}
+    compiled = CORE.compile_model(CORE.read_model(path), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    results = compiled(inputs)
+    return {name: results[index] for index, port in enumerate(compiled.outputs) for name in port.names}
 
 
 def is_same(got, expected, tolerance):

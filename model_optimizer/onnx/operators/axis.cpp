@@ -1,7 +1,7 @@
 // Reductions, products and the other operators that work along axes.
-#include "model_optimizer/common/einsum.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
+#include "tercet/plugin/einsum.hpp"
 
 namespace tercet::onnx {
 namespace {

@@ -176,6 +176,14 @@ def indexing(net):
 
 
 @case
+def einsum(net):
+    a = net.input(2, 3, 4, declared=[-1, 3, -1])
+    yield op("Einsum", 7, a, net.input(2, 5, 4), equation="bqd,bkd->bqk")
+    yield op("Einsum", 7, a, net.values(4, 3), net.input(3, 6), equation="...aA,Ab,bc->...ca")
+    yield op("Einsum", 7, net.input(4, 4), equation="ii->i")
+
+
+@case
 def heads_of_classifiers_and_detectors(net):
     x = net.input(2, 16, 6, 10)
     for sizes in [[1, 1], [3, 5], [4, 7], [9, 1]]:

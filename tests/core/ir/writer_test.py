@@ -42,6 +42,7 @@ def rounded_pool(kernel, pads, **others):
         ("Clip", PICTURE, [np.float32(-np.inf), np.float32(0.5)], {}),
         ("Conv", PICTURE, [Network().values(2, 3, 2, 2)], {"auto_pad": "SAME_LOWER"}),
         ("ConvTranspose", PICTURE, [Network().values(3, 2, 3, 3)], {"auto_pad": "SAME_UPPER", "strides": [2, 2]}),
+        ("GatherElements", PICTURE, [np.int64([[[[0, 2], [1, 0]]]])], {"axis": -3}),
         ("TopK", {"x": np.float32([1, 3, 3, 0, 3, 3])}, [np.int64([3])], {}),
         ("NonMaxSuppression", BOXES, [np.int64([3]), np.float32([0.5])], {}),
         ("NonMaxSuppression", BOXES, [np.int64([3]), np.float32([0])], {}),

@@ -1,4 +1,4 @@
-#include "model_optimizer/common/layer_builder.hpp"
+#include "tercet/plugin/layer_builder.hpp"
 
 #include <cmath>
 

@@ -11,10 +11,12 @@ namespace tercet {
 /// A value, or a number that takes the type of the value that it is combined with.
 using Term = std::variant<Value, double>;
 
-/// The steps from which importers compose layers. Like `Builder`'s, all stay right if the model is reshaped.
+/// The steps from which readers and importers compose layers. Like `Builder`'s, all stay right if the model is
+/// reshaped.
 class LayerBuilder : public Builder {
  public:
   using Builder::Builder;
+  explicit LayerBuilder(const Builder& builder) : Builder(builder) {}
 
   /// An elementwise op on two terms, of which one at least is a value. Throws if a fraction meets integers.
   Value apply(const Op& op, Term a, Term b) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model_optimizer/common/layer_builder.hpp"
+#include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet {
 

@@ -1,4 +1,4 @@
-#include "model_optimizer/common/einsum.hpp"
+#include "tercet/plugin/einsum.hpp"
 
 #include <algorithm>
 
