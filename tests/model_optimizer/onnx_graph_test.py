@@ -219,7 +219,7 @@ def test_all_refused_layers_are_listed_and_their_readers_are_not(refusal):
 def test_meanings_that_cannot_be_kept_are_refused(refusal):
     image, channels = normal(1, 2, 4, 4), fixed(normal(2))
     causes = {
-        "training_mode '1'": case("BatchNormalization", image, *[channels] * 4, training_mode=1),
+        "training mode is": case("BatchNormalization", image, *[channels] * 4, training_mode=1),
         "training mode": case("Dropout", image, fixed(0.5), np.array(True)),
         "even size": case("LRN", image, size=4),
         "column-major": case("MaxPool", image, kernel_shape=[2, 2], storage_order=1, outputs=2),

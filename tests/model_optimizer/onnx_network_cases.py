@@ -79,6 +79,7 @@ HALVES = np.float16(IMAGE * 300)
 
 NORMALIZATIONS = [
     case("BatchNormalization", IMAGE, *STATISTICS, spatial=1, opset=7),
+    case("BatchNormalization", fixed(normal(2, 4, 9)), *STATISTICS, training_mode=1, momentum=0.7, outputs=3),
     case("BatchNormalization", normal(3, 4), *STATISTICS, epsilon=0.1, momentum=0.5),
     case("InstanceNormalization", IMAGE, weights(4), weights(4), epsilon=0.01),
     case("GroupNormalization", IMAGE, weights(4), weights(4), num_groups=2, opset=22),

@@ -20,11 +20,37 @@ Value scale_channels(const Layer& layer, Value x) {
                    build.per_channel(layer.input(2), x.rank()));
 }
 
+bool is_weights(Value x) {
+  while (x.node->is(ops::Reshape) || x.node->is(ops::Convert)) x = x.node->inputs[0];
+  return x.node->is(ops::Constant);
+}
+
+/// Networks such as NFNet and BiT standardise their weights by a batch norm in training mode. On anything else, that
+/// mode is a forgotten `eval()`.
+Outputs standardize_weights(const Layer& layer) {
+  const LayerBuilder& build = layer.build;
+  const Value x = layer.input(0);
+  if (!is_weights(x) || x.rank() < 2) fail("training mode is not supported");
+  Ints axes = axis_range(1, x.rank());
+  axes[0] = 0;
+  const Value wide = build.widen(x);
+  const Value centred = build.subtract(wide, build.reduce(ops::ReduceMean, wide, axes, true));
+  const Value mean = build.reduce(ops::ReduceMean, wide, axes, false);
+  const Value variance = build.reduce(ops::ReduceMean, build.multiply(centred, centred), axes, false);
+  const double momentum = layer.real("momentum", 0.9F);
+  const auto running = [&](Value before, Value now) {
+    return build.add(build.multiply(before, momentum), build.multiply(build.convert(now, before.type()), 1 - momentum));
+  };
+  return {batch_norm(build, x, layer.input(1), layer.input(2), mean, variance, epsilon_of(layer)),
+          running(layer.input(3), mean), running(layer.input(4), variance), build.convert(mean, x.type()),
+          build.convert(variance, x.type())};
+}
+
 Outputs batch_normalization(const Layer& layer) {
   // Before opset 14, only the further outputs tell that it trains.
-  for (std::size_t port = 1; port < layer.node.outputs.size(); ++port) {
-    if (layer.has_output(port)) fail("training mode is not supported");
-  }
+  bool trains = layer.flag("training_mode");
+  for (std::size_t port = 1; port < layer.node.outputs.size(); ++port) trains = trains || layer.has_output(port);
+  if (trains) return standardize_weights(layer);
   const LayerBuilder& build = layer.build;
   const Ints channel_axis = layer.input(0).rank() == 1 ? Ints{1} : Ints{};
   const Value result = batch_norm(build, build.unsqueeze(layer.input(0), channel_axis), layer.input(1), layer.input(2),
@@ -108,7 +134,7 @@ Outputs local_response_normalization(const Layer& layer) {
 
 // Statistics are always taken in f32 or wider, which serves any stash_type.
 constexpr Operator operators[] = {
-    {"BatchNormalization", batch_normalization, 5, "epsilon momentum spatial=1 training_mode=0"},
+    {"BatchNormalization", batch_normalization, 5, "epsilon momentum spatial=1 training_mode"},
     {"InstanceNormalization", instance_normalization, 3, "epsilon"},
     {"GroupNormalization", group_normalization, 3, "epsilon num_groups stash_type"},
     {"LayerNormalization", layer_normalization, 3, "axis epsilon stash_type"},
