@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/passes/graph_copy.hpp"
 #include "core/runtime/device_registry.hpp"
 #include "core/runtime/stage.hpp"
 #include "tercet/plugin/axes.hpp"
@@ -32,7 +33,24 @@ struct Way {
   int threads;
   /// Highway's; 0 leaves the choice to it.
   std::int64_t target;
+  /// Whether the device learns the inputs' sizes only when it runs.
+  bool sizes_unknown = false;
 };
+
+Graph with_unknown_sizes(const Graph& graph) {
+  passes::GraphCopy copy(graph);
+  for (const Node* node : graph.nodes()) {
+    if (node->is(ops::Parameter)) {
+      // The size of an index tuple decides a rank.
+      PartialShape shape = node->output().shape();
+      if (is_float(node->output().type())) std::ranges::fill(shape, Dim());
+      copy.bind(node->output(), copy.add_input(*node, shape));
+    } else {
+      copy.copy(*node);
+    }
+  }
+  return copy.finish();
+}
 
 std::vector<Way> ways_for(unsigned seed) {
   hwy::SetSupportedTargetsForTest(0);
@@ -41,6 +59,7 @@ std::vector<Way> ways_for(unsigned seed) {
   for (const std::int64_t target : {HWY_AVX2, HWY_SSE2}) {
     if ((hwy::SupportedTargets() & target) != 0) ways.push_back({"CPU", ways.back().threads % 3 + 1, target});
   }
+  ways[seed % ways.size()].sizes_unknown = true;
   return ways;
 }
 
@@ -48,7 +67,9 @@ std::vector<LayerCounter> check_way(const Way& way, const Net& net, const std::v
                                     double tolerance) {
   static DeviceRegistry devices;
   hwy::SetSupportedTargetsForTest(way.target);
-  const auto stage = compile_device_stage(net.graph, *devices.find(way.device), {.streams = 1, .threads = way.threads});
+  const Graph unsized = way.sizes_unknown ? with_unknown_sizes(net.graph) : Graph();
+  const auto stage = compile_device_stage(way.sizes_unknown ? unsized : net.graph, *devices.find(way.device),
+                                          {.streams = 1, .threads = way.threads});
   const auto runner = stage->create_runner();
   std::vector<Tensor> inputs(net.inputs.size());
   std::ranges::transform(net.inputs, inputs.begin(), guarded);
@@ -81,7 +102,8 @@ void check_conformance(unsigned rounds, const std::set<std::string>& cpu_kernels
     const std::vector<Tensor> expected = outputs_of(net.graph, net.inputs);
     for (const Way& way : ways_for(seed)) {
       SCOPED_TRACE(testing::Message() << "seed " << seed << " on " << way.device << ", " << way.threads
-                                      << " threads, target " << way.target << ": " << ops_of(net.graph));
+                                      << " threads, target " << way.target << (way.sizes_unknown ? ", unsized: " : ": ")
+                                      << ops_of(net.graph));
       for (const LayerCounter& counter : check_way(way, net, expected, tolerance)) {
         EXPECT_NE(counter.kernel, reference_kernel_name) << counter.op;
         seen.insert(counter.kernel);

@@ -31,7 +31,7 @@ class Draw : public Net {
   Shape shape(std::size_t rank);
 
   Tensor data(const Shape& shape, double low = -1, double high = 1, ElementType type = f32);
-  /// An input of this shape, reached through a transposition or a slice so that it may lie in memory in any way.
+  /// An input of this shape, reached through a transposition, slice or broadcast so that it may lie in any way.
   Value operand(const Shape& shape, double low = -1, double high = 1, ElementType type = f32);
   /// A constant or an operand that broadcasts to `shape`.
   Value broadcasting(Shape shape, ElementType type = f32);

@@ -31,6 +31,11 @@ Tensor Draw::data(const Shape& shape, double low, double high, ElementType type)
 
 Value Draw::operand(const Shape& shape, double low, double high, ElementType type) {
   if (shape.empty() || chance(3)) return input(data(shape, low, high, type));
+  if (chance(8)) {
+    Shape repeated = shape;
+    repeated[between(0, std::ssize(shape) - 1)] = 1;
+    return (*this)(ops::Broadcast, {operand(repeated, low, high, type), integers(shape)});
+  }
   const Ints order = permutation(shape.size());
   Shape stored = permuted(shape, order);
   const std::int64_t axis = between(0, std::ssize(shape) - 1);

@@ -206,5 +206,66 @@ TEST(Conformance, ChainsOfImageLayers) {
   });
 }
 
+/// A layer on images, which reads `x` and perhaps any earlier value, `x` itself among them.
+Value tangle(Draw& net, Value x, const std::vector<Value>& earlier) {
+  const Shape shape = Draw::shape_of(x);
+  const auto axis = net.pick<std::int64_t>({0, 1, 1, 1, 2, 3});
+  const auto partner = [&](std::int64_t free_axis) {
+    std::vector<Value> fitting = earlier;
+    std::erase_if(fitting, [&](Value other) {
+      Shape sizes = Draw::shape_of(other);
+      if (free_axis >= 0) sizes[free_axis] = shape[free_axis];
+      return sizes != shape;
+    });
+    return fitting[net.between(0, std::ssize(fitting) - 1)];
+  };
+  const bool may_grow = element_count(shape) < 20'000 && std::ranges::max(shape) < 100;
+  const bool has_picture = shape[2] > 0 && shape[3] > 0;
+  Geometry window = Geometry::square(net.pick({1, 3, 3}), net.pick({1, 1, 1, 2}));
+  if (!has_picture || (may_grow && net.chance(8))) {
+    window.pads_begin = net.list(2, 2, 9);
+    window.pads_end = net.list(2, 1, 9);
+  }
+  switch (net.between(0, may_grow ? 13 : 9)) {
+    case 0: return shape[1] > 0 ? convolve(net, x, shape[1], 1, window) : x;
+    case 1:
+    case 2: return shape[1] > 0 ? convolve(net, x, 1, net.pick({4, 16, 16}), window) : x;
+    case 3: return has_picture ? pool(net, x, Geometry::square(3, 1)) : x;
+    case 4: return net(*net.pick({&ops::Add, &ops::Maximum}), {x, partner(-1)});
+    case 5: return net(ops::Tanh, {net(ops::Multiply, {partner(-1), x})});
+    case 6: return net.transpose(x, net.permutation(4));
+    case 7: return net.builder().slice(x, axis, net.between(0, shape[axis]), net.chance(5) ? 0 : shape[axis]);
+    case 8: return net(ops::Softmax, {x}, {{"axis", axis}});
+    case 9:
+      return net(ops::MatMul, {net(ops::MatMul, {net.with(ops::Multiply, x, 0.1), x}, {{"transpose_b", true}}),
+                               net(ops::Tanh, {partner(3)})});
+    case 10:
+      return net(ops::Pad, {x, net.integers(net.list(4, 0, 1)), net.integers(net.list(4, 0, 1)), net.scalar(0)},
+                 {{"pad_mode", "constant"}});
+    case 11: return net.builder().concat({partner(axis), x, partner(axis)}, axis);
+    default: return net.builder().concat({x, partner(axis)}, axis);
+  }
+}
+
+/// Values are read twice, nested in Concats, given as outputs on the way, and left with no elements.
+TEST(Conformance, TangledGraphs) {
+  check_conformance(
+      150, {"concat", "view", "gemm", "direct_convolution"},
+      [](Draw& net) {
+        const Shape shape{net.between(1, 2), net.pick({3, 16}), net.between(1, 20), net.between(1, 20)};
+        std::vector<Value> values{net.constant(net.data(shape)), net.operand(shape)};
+        for (std::int64_t layers = net.between(4, 14); layers > 0; --layers) {
+          const Value x = net.chance(4) ? values[net.between(0, std::ssize(values) - 1)] : values.back();
+          values.push_back(tangle(net, x, values));
+          if (net.chance(5)) values.push_back(net.with_links(values.back()));
+          if (net.chance(4)) net.output(values[net.between(0, std::ssize(values) - 1)]);
+        }
+        net.output(values.back());
+        EXPECT_TRUE(computes_the_same(optimize(net.graph), net, 1e-4)) << ops_of(net.graph);
+        return values.back();
+      },
+      1e-4);
+}
+
 }  // namespace
 }  // namespace tercet::test

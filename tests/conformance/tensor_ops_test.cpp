@@ -78,6 +78,15 @@ TEST(Conformance, IntegersAndMasks) {
   });
 }
 
+TEST(Conformance, TestsForInfinities) {
+  check_conformance(12, {"elementwise"}, [](Draw& net) {
+    const Value x = net.with(ops::Divide, net.input(tensor({5}, {NAN, -1e38F, 1e38F, -1, 0})), 1e-9);
+    const bool negative = net.chance();
+    net.output(net(ops::IsNaN, {x}));
+    return net(ops::IsInf, {x}, {{"detect_negative", negative}, {"detect_positive", !negative || net.chance()}});
+  });
+}
+
 TEST(Conformance, Reductions) {
   check_conformance(150, {"reduce"}, [](Draw& net) {
     using namespace ops;
@@ -85,6 +94,18 @@ TEST(Conformance, Reductions) {
         net.chance(10) ? net.pick<Shape>({{2, 70'000}, {3, 9000, 2}}) : net.shape(net.between(1, 4)), -1, 3);
     return net(*net.pick({&ReduceSum, &ReduceMean, &ReduceMax, &ReduceMin, &ReduceL1, &ReduceL2}),
                {x, net.integers(some_axes(net, x))}, {{"keep_dims", net.chance()}});
+  });
+}
+
+TEST(Conformance, ReductionsOfIntegersAndMasks) {
+  check_conformance(60, {"reduce"}, [](Draw& net) {
+    using namespace ops;
+    Value x = any_operand(net, 1, net.pick({i32, i64}));
+    const Op& op = *net.pick({&ReduceSum, &ReduceMax, &ReduceMin, &ReduceLogicalAnd, &ReduceLogicalOr});
+    if (&op == &ReduceLogicalAnd || &op == &ReduceLogicalOr) {
+      x = net(Less, {x, net.builder().scalar(x.type(), &op == &ReduceLogicalAnd ? 45 : -45)});
+    }
+    return net(op, {x, net.integers(some_axes(net, x))}, {{"keep_dims", net.chance()}});
   });
 }
 
@@ -108,14 +129,14 @@ TEST(Conformance, Normalizations) {
 
 TEST(Conformance, Scans) {
   check_conformance(80, {"cumulative_sum", "top_k"}, [](Draw& net) {
-    const Value x = any_operand(net, 1, net.pick({f32, f32, i64}));
+    const Value x = any_operand(net, 1, net.pick({f32, f32, i32, i64}));
     const std::int64_t axis = net.between(0, x.rank() - 1);
-    if (x.type() == i64 || net.chance(3)) {
+    if (net.chance(3)) {
       return net(ops::CumSum, {x, net.builder().integer(axis)},
                  {{"exclusive", net.chance()}, {"reverse", net.chance()}});
     }
     // Rounding makes ties, and the root makes NaNs.
-    const Value values = net(ops::Floor, {net.chance() ? x : net(ops::Sqrt, {x})});
+    const Value values = x.type() != f32 ? x : net(ops::Floor, {net.chance() ? x : net(ops::Sqrt, {x})});
     const Node& top =
         net.builder().node(ops::TopK, {values, net.builder().integer(net.between(1, x.shape()[axis].value()))},
                            {{"axis", axis},
@@ -200,7 +221,10 @@ TEST(Conformance, Indexing) {
         }
         if (net.chance(3)) {
           const std::int64_t size = std::exchange(shape[axis], net.between(1, 4));
-          return net(ops::GatherElements, {x, indices(shape, size)}, {{"axis", axis}});
+          for (std::int64_t& length : shape) length = net.chance(4) ? net.between(1, length) : length;
+          if (net.chance()) return net(ops::GatherElements, {x, indices(shape, size)}, {{"axis", axis}});
+          return net(ops::ScatterElementsUpdate,
+                     {x, indices(shape, size), net.operand(shape, 0, 9, x.type()), net.builder().integer(axis)});
         }
         places.insert(places.end(), {3, axis - batch_axes + 1});
         const Value tuples = indices(places, *std::min_element(shape.begin() + batch_axes, shape.begin() + axis + 1));

@@ -84,29 +84,76 @@ void plan_gather(Planner& planner) {
   });
 }
 
+/// The indices of a GatherElements or a ScatterElementsUpdate, each of which names one element of a view.
+class Elements {
+ public:
+  Elements(const View& x, const View& indices, Index axis)
+      : Elements(x, indices, axis, View{.shape = indices.shape, .strides = without(x.strides, axis)}) {}
+
+  Index lines() const { return lines_.size(); }
+  Index line_length() const { return length_; }
+
+  /// Calls `visit(place, offset)` for each index in these lines: its own number, and that element's offset.
+  template <class Visit>
+  void for_each(const Frame& frame, Span lines, const Visit& visit) const {
+    const Indices::Reader index_at = indices_.reader(frame);
+    // Copies, which the stores of `visit` cannot change.
+    const auto [length, step, size, stride] = std::array{length_, step_, size_, stride_};
+    for (Index line = lines.begin; line < lines.end; ++line) {
+      Index start = lines_.offset(line);
+      for (Index place = line * length; place < (line + 1) * length; ++place, start += step) {
+        visit(place, start + index_at(place, size) * stride);
+      }
+    }
+  }
+
+ private:
+  Elements(const View& x, const View& indices, Index axis, const View& others)
+      : indices_(indices),
+        lines_(others, row_major(x.rank() - 1)),
+        length_(indices.shape.back()),
+        step_(others.strides.back()),
+        size_(x.shape[axis]),
+        stride_(x.strides[axis]) {}
+
+  static Ints without(Ints strides, Index axis) {
+    strides[axis] = 0;
+    return strides;
+  }
+
+  Indices indices_;
+  AxisWalk lines_;
+  Index length_, step_, size_, stride_;
+};
+
 void plan_gather_elements(Planner& planner) {
   const View x = planner.input(0);
-  const View indices = planner.dense_input(1);
-  const Index axis = normalize_axis(planner.attributes().integer("axis"), x.rank());
-  View others{.shape = indices.shape, .strides = x.strides};
-  others.strides[axis] = 0;
+  const Elements elements(x, planner.dense_input(1), normalize_axis(planner.attributes().integer("axis"), x.rank()));
   const View out = planner.output(Layout::dense(row_major(x.rank())));
-  const Index length = indices.shape.back();
-  planner.add_step("gather", [=, lines = AxisWalk(others, row_major(x.rank() - 1)), step = others.strides.back(),
-                              places = Indices(indices)](const Frame& frame) {
+  planner.add_step("gather", [=](const Frame& frame) {
     with_width(x.type, [&]<class T>(T) {
-      frame.workers.for_ranges(lines.size(), 4 * length, [&](Index begin, Index end, int) {
-        const Index size = x.shape[axis];
-        const Index stride = x.strides[axis];
+      frame.workers.for_ranges(elements.lines(), 4 * elements.line_length(), [&](Index begin, Index end, int) {
+        const T* const from = frame.at<T>(x.address);
         T* const to = frame.at<T>(out.address);
-        const Indices::Reader index_at = places.reader(frame);
-        for (Index line = begin; line < end; ++line) {
-          const T* from = frame.at<T>(x.address) + lines.offset(line);
-          for (Index place = line * length; place < (line + 1) * length; ++place, from += step) {
-            to[place] = from[index_at(place, size) * stride];
-          }
-        }
+        elements.for_each(frame, {begin, end}, [=](Index place, Index offset) { to[place] = from[offset]; });
       });
+    });
+  });
+}
+
+/// In order and on one thread, so that the last of two updates to one place wins.
+void plan_scatter_elements(Planner& planner) {
+  const View x = planner.input(0);
+  const View indices = planner.dense_input(1);
+  const Address updates = planner.dense_input(2).address;
+  const View out = planner.output(Layout::matrix(x.order()));
+  const Elements elements(out, indices, normalize_axis(planner.integers(3).front(), x.rank()));
+  planner.add_step("scatter", [=, start = Copy(out, x)](const Frame& frame) {
+    start(frame);
+    with_width(out.type, [&]<class T>(T) {
+      const T* const from = frame.at<T>(updates);
+      T* const to = frame.at<T>(out.address);
+      elements.for_each(frame, {0, elements.lines()}, [=](Index place, Index offset) { to[offset] = from[place]; });
     });
   });
 }
@@ -160,8 +207,10 @@ std::optional<Kernel> select_indexing(const Node& node, const Compilation& /*com
   if (node.is(ops::Gather)) return Kernel{plan_gather};
   if (node.is(ops::GatherElements)) return Kernel{plan_gather_elements};
   if (node.is(ops::GatherND)) return Kernel{plan_gather_tuples};
-  if (node.is(ops::ScatterNDUpdate) && node.attributes.text("reduction") == "none") return Kernel{plan_scatter_tuples};
-  return std::nullopt;
+  const bool by_tuples = node.is(ops::ScatterNDUpdate);
+  if (!by_tuples && !node.is(ops::ScatterElementsUpdate)) return std::nullopt;
+  if (node.attributes.text("reduction") != "none") return std::nullopt;
+  return Kernel{by_tuples ? plan_scatter_tuples : plan_scatter_elements};
 }
 
 }  // namespace tercet::cpu

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "plugins/cpu/layers/kernels.hpp"
@@ -104,9 +105,42 @@ void plan_reduction(Planner& planner, Combine combine) {
   if (op == &ops::ReduceL2) plan_map(planner, Pointwise::sqrt, out.address, out.address, out.size());
 }
 
+/// For integers and masks, which no order of the terms changes.
+template <class T, auto Operation>
+void plan_exact_reduction(Planner& planner) {
+  const View source = planner.input(0);
+  if (source.size() == 0) return plan_reference(planner);
+  const Ints axes = normalize_axes(planner.integers(1), source.rank());
+  const Order order = with_innermost(source.order(), axes);
+  const Address from = planner.arranged(source, Layout::dense(order)).address;
+  const View out = allocate_output(planner, order, axes);
+  planner.add_step("reduce",
+                   [from, to = out.address, size = out.size(), terms = source.size(axes)](const Frame& frame) {
+                     frame.workers.for_ranges(size, terms, [&](Index begin, Index end, int) {
+                       for (Index item = begin; item < end; ++item) {
+                         const T* const x = frame.at<T>(from) + item * terms;
+                         frame.at<T>(to)[item] = std::accumulate(x + 1, x + terms, *x, Operation);
+                       }
+                     });
+                   });
+}
+
+template <class T>
+std::optional<Kernel> select_integer_reduction(const Node& node) {
+  using Bits = std::make_unsigned_t<T>;
+  if (node.is(ops::ReduceSum)) return Kernel{plan_exact_reduction<Bits, std::plus<Bits>{}>};
+  if (node.is(ops::ReduceMax)) return Kernel{plan_exact_reduction<T, [](T a, T b) { return std::max(a, b); }>};
+  if (node.is(ops::ReduceMin)) return Kernel{plan_exact_reduction<T, [](T a, T b) { return std::min(a, b); }>};
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Kernel> select_reduction(const Node& node, const Compilation& /*compilation*/) {
+  if (node.is(ops::ReduceLogicalAnd)) return Kernel{plan_exact_reduction<bool, std::logical_and<bool>{}>};
+  if (node.is(ops::ReduceLogicalOr)) return Kernel{plan_exact_reduction<bool, std::logical_or<bool>{}>};
+  if (node.output().type() == i32) return select_integer_reduction<std::int32_t>(node);
+  if (node.output().type() == i64) return select_integer_reduction<std::int64_t>(node);
   if (node.output().type() != f32) return std::nullopt;
   const auto kernel = [](Combine combine) {
     return Kernel{[combine](Planner& planner) { plan_reduction(planner, combine); }};

@@ -57,27 +57,28 @@ void plan_cumulative_sum(Planner& planner) {
   });
 }
 
+template <class T>
 struct Candidate {
-  float value;
+  T value;
   Index index;
 };
 
 /// NaN counts as the largest value, and the lower index wins a tie.
-template <bool Largest>
-bool comes_before(const Candidate& a, const Candidate& b) {
-  const auto above = [](float x, float y) { return x > y || (std::isnan(x) && !std::isnan(y)); };
+template <class T, bool Largest>
+bool comes_before(const Candidate<T>& a, const Candidate<T>& b) {
+  const auto above = [](T x, T y) { return x > y || (std::isnan(x) && !std::isnan(y)); };
   if (above(a.value, b.value)) return Largest;
   return above(b.value, a.value) ? !Largest : a.index < b.index;
 }
 
 /// Leaves the best `best.size()` in order. They are kept in a heap, whose worst turns most others away at once.
-template <bool Largest>
-void select_best(const float* line, Index size, Index stride, std::span<Candidate> best) {
-  constexpr auto before = [](const Candidate& a, const Candidate& b) { return comes_before<Largest>(a, b); };
+template <class T, bool Largest>
+void select_best(const T* line, Index size, Index stride, std::span<Candidate<T>> best) {
+  constexpr auto before = [](const Candidate<T>& a, const Candidate<T>& b) { return comes_before<T, Largest>(a, b); };
   for (Index place = 0; place < std::ssize(best); ++place) best[place] = {line[place * stride], place};
   std::ranges::make_heap(best, before);
   for (Index place = std::ssize(best); place < size; ++place) {
-    const Candidate next{line[place * stride], place};
+    const Candidate<T> next{line[place * stride], place};
     if (Largest ? next.value <= best.front().value : next.value >= best.front().value) continue;
     if (!before(next, best.front())) continue;
     std::ranges::pop_heap(best, before);
@@ -87,23 +88,23 @@ void select_best(const float* line, Index size, Index stride, std::span<Candidat
   std::ranges::sort_heap(best, before);
 }
 
-template <class Place>
+template <class T, class Place>
 void plan_top(Planner& planner) {
   const View x = planner.input(0);
   const Order order = x.order();
   const Index axis = normalize_axis(planner.attributes().integer("axis"), x.rank());
-  const Lines<float> from(x, axis, order);
-  const Lines<float> values(planner.output(Layout::matrix(order), 0), axis, order);
+  const Lines<T> from(x, axis, order);
+  const Lines<T> values(planner.output(Layout::matrix(order), 0), axis, order);
   const Lines<Place> places(planner.output(Layout::matrix(order), 1), axis, order);
-  const auto select = planner.attributes().text("mode") == "max" ? select_best<true> : select_best<false>;
-  planner.reserve_scratch(values.size * sizeof(Candidate));
+  const auto select = planner.attributes().text("mode") == "max" ? select_best<T, true> : select_best<T, false>;
+  planner.reserve_scratch(values.size * sizeof(Candidate<T>));
   planner.add_step("top_k", [=, by_index = planner.attributes().text("sort") == "index"](const Frame& frame) {
     frame.workers.for_ranges(from.starts.size(), 8 * from.size, [&](Index begin, Index end, int worker) {
-      const std::span best(frame.scratch<Candidate>(worker), values.size);
+      const std::span best(frame.scratch<Candidate<T>>(worker), values.size);
       for (Index index = begin; index < end; ++index) {
         select(from.line(frame, index), from.size, from.stride, best);
-        if (by_index) std::ranges::sort(best, {}, &Candidate::index);
-        float* const value = values.line(frame, index);
+        if (by_index) std::ranges::sort(best, {}, &Candidate<T>::index);
+        T* const value = values.line(frame, index);
         Place* const place = places.line(frame, index);
         for (Index rank = 0; rank < values.size; ++rank) {
           value[rank * values.stride] = best[rank].value;
@@ -114,13 +115,18 @@ void plan_top(Planner& planner) {
   });
 }
 
+template <class T>
+Kernel top_kernel(const Node& node) {
+  return {node.output(1).type() == i32 ? plan_top<T, std::int32_t> : plan_top<T, std::int64_t>};
+}
+
 }  // namespace
 
 std::optional<Kernel> select_scan(const Node& node, const Compilation& /*compilation*/) {
   const ElementType type = node.output().type();
-  if (node.is(ops::TopK) && type == f32) {
-    return Kernel{node.output(1).type() == i32 ? plan_top<std::int32_t> : plan_top<std::int64_t>};
-  }
+  if (node.is(ops::TopK) && type == f32) return top_kernel<float>(node);
+  if (node.is(ops::TopK) && type == i32) return top_kernel<std::int32_t>(node);
+  if (node.is(ops::TopK) && type == i64) return top_kernel<std::int64_t>(node);
   if (!node.is(ops::CumSum) || node.inputs.size() < 2 || !node.inputs[1].known()) return std::nullopt;
   if (type == f32) return Kernel{plan_cumulative_sum<float, double>};
   if (type == i32) return Kernel{plan_cumulative_sum<std::int32_t, std::uint32_t>};

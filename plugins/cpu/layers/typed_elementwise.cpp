@@ -101,6 +101,12 @@ RowFunction integer_division(bool rounding_down) {
   return rounding_down ? map_row<scalar::floor_divide<T>, T, T> : map_row<scalar::divide<T>, T, T>;
 }
 
+RowFunction infinity_test(bool negative, bool positive) {
+  if (negative && positive) return map_row<[](float x) { return std::isinf(x); }, float>;
+  if (negative) return map_row<[](float x) { return std::isinf(x) && x < 0; }, float>;
+  return positive ? map_row<[](float x) { return std::isinf(x) && x > 0; }, float> : nullptr;
+}
+
 /// The types that networks compute in. Conversions between two others are left to the reference kernel.
 template <class T>
 constexpr bool is_common = std::is_same_v<T, float> || std::is_same_v<T, std::int32_t> ||
@@ -127,6 +133,9 @@ RowFunction find_function(const Node& node) {
   if (node.is(ops::Divide) && (type == i32 || type == i64)) {
     return (type == i32 ? integer_division<std::int32_t>
                         : integer_division<std::int64_t>)(node.attributes.flag("m_pythondiv"));
+  }
+  if (node.is(ops::IsInf) && type == f32) {
+    return infinity_test(node.attributes.flag("detect_negative"), node.attributes.flag("detect_positive"));
   }
   static const std::map<ElementType, Table> tables{{f32, number_functions<float>()},
                                                    {i32, number_functions<std::int32_t>()},
