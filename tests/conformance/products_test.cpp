@@ -64,6 +64,34 @@ TEST(Conformance, Convolution) {
   });
 }
 
+/// Padding that is written out in full would take terabytes.
+TEST(Conformance, WindowsFarLargerThanTheirInput) {
+  check_conformance(40, {"direct_convolution", "max_pool"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 3}));
+    const Value x = image(net, net.pick({3, 17}), geometry, 4);
+    const bool pools = net.chance(5);
+    const auto far = net.pick<std::int64_t>({300, 1'000'000'000});
+    for (std::size_t axis = 0; axis < geometry.kernel.size(); ++axis) {
+      if (net.chance(4)) continue;
+      geometry.pads_begin[axis] += far;
+      geometry.pads_end[axis] += far;
+      if (pools) {
+        geometry.kernel[axis] = 2 * far;
+        geometry.dilations[axis] = 1;
+      } else if (net.chance()) {
+        geometry.strides[axis] = far;
+      } else {
+        geometry.kernel[axis] = 3;
+        geometry.dilations[axis] = far - 1;
+      }
+    }
+    if (!pools) return net.with_links(convolve(net, x, 1, net.width(), geometry));
+    Attributes attributes = geometry.attributes();
+    attributes.set("kernel", geometry.kernel);
+    return net(ops::MaxPool, {x}, attributes);
+  });
+}
+
 TEST(Conformance, WinogradConvolution) {
   check_conformance(50, {"winograd_2x2", "winograd_4x4"}, [](Draw& net) {
     Geometry geometry = Geometry::square(net.pick({3, 3, 5}), 1);

@@ -216,6 +216,25 @@ def test_all_refused_layers_are_listed_and_their_readers_are_not(refusal):
     assert "(com.example.Relu)" in message
 
 
+@pytest.mark.parametrize("device", ["REFERENCE", "CPU"])
+def test_an_f16_model_does_not_overflow_on_the_way(device, tmp_path):
+    nodes = [
+        helper.make_node("MatMul", ["tens", "tens"], ["sum"]),
+        helper.make_node("Sqrt", ["sum"], ["root"]),
+        helper.make_node("Mish", ["twenty"], ["mish"]),
+        helper.make_node("Mul", ["large", "large"], ["squares"]),
+        helper.make_node("ReduceMean", ["squares"], ["mean"], keepdims=0),
+        helper.make_node("Sqrt", ["mean"], ["norm"]),
+    ]
+    inputs = {"tens": np.full(1024, 10, np.float16), "twenty": np.float16([20]), "large": np.float16([300, -300])}
+    declared = [tensor_input(name, array.shape, TensorProto.FLOAT16) for name, array in inputs.items()]
+    path = save(make_model(nodes, declared, ["root", "mish", "norm"]), tmp_path / "model.onnx")
+    tercet("convert", path, "-o", tmp_path / "model.xml")
+    for model in [path, tmp_path / "model.xml"]:
+        outputs = run_model(model, inputs, device)
+        assert {name: array.item() for name, array in outputs.items()} == {"root": 320, "mish": 20, "norm": 300}
+
+
 def test_meanings_that_cannot_be_kept_are_refused(refusal):
     image, channels = normal(1, 2, 4, 4), fixed(normal(2))
     causes = {

@@ -20,16 +20,51 @@ Packing packing_of(const ConvolutionFacts& facts, int threads) {
   return packing;
 }
 
-/// The input with its padding written out, so that the kernel has no edges.
-View padded_input(Planner& planner, const Window& window) {
+/// What the taps read along one axis, tap after tap. The window is changed to read that.
+View unfolded(Planner& planner, const View& x, Window& window, std::size_t axis) {
+  const Index along = static_cast<Index>(axis) + 2;
+  const Index outputs = window.output[axis];
+  const Index stride = window.strides[axis];
+  Shape shape = x.shape;
+  shape[along] = window.kernel[axis] * outputs;
+  View result = planner.temporary(f32, shape, channels_last(shape.size()));
+  for (Index tap = 0; tap < window.kernel[axis]; ++tap) {
+    const Index start = tap * window.dilations[axis] - window.pads_begin[axis];
+    const auto outputs_before = [&](Index place) {
+      return std::min(ceil_div(std::max<Index>(place - start, 0), stride), outputs);
+    };
+    Ints begin(shape.size());
+    begin[along] = outputs_before(0);
+    const Index count = outputs_before(window.input[axis]) - begin[along];
+    const View inside = x.sliced(along, count > 0 ? start + begin[along] * stride : 0, count, stride);
+    plan_padding(planner, inside, begin, zero(planner, f32), result.sliced(along, tap * outputs, outputs));
+  }
+  window.input[axis] = shape[along];
+  window.strides[axis] = 1;
+  window.dilations[axis] = outputs;
+  window.pads_begin[axis] = 0;
+  return result;
+}
+
+Index padded_size(const Window& window, std::size_t axis) {
+  const Index reach =
+      (window.output[axis] - 1) * window.strides[axis] + (window.kernel[axis] - 1) * window.dilations[axis] + 1;
+  return std::max(reach, window.pads_begin[axis] + window.input[axis]);
+}
+
+/// The input with its padding written out, so that the kernel has no edges. Where most of that would never be read,
+/// the axis is unfolded instead.
+View padded_input(Planner& planner, Window& window) {
+  constexpr Index most_waste = 4;
   View x = planner.input(0);
   Ints begin{0, 0};
   Shape shape = x.shape;
   for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
-    const Index reach =
-        (window.output[axis] - 1) * window.strides[axis] + (window.kernel[axis] - 1) * window.dilations[axis] + 1;
+    if (padded_size(window, axis) / most_waste > window.input[axis] + window.kernel[axis] * window.output[axis]) {
+      x = unfolded(planner, x, window, axis);
+    }
     begin.push_back(window.pads_begin[axis]);
-    shape[axis + 2] = std::max(reach, window.pads_begin[axis] + window.input[axis]);
+    shape[axis + 2] = padded_size(window, axis);
   }
   const bool planar = x.shape[1] <= few_channels && !x.is_contiguous(1);
   if (shape == x.shape && (planar || x.is_contiguous(1))) return x;
@@ -37,7 +72,7 @@ View padded_input(Planner& planner, const Window& window) {
 }
 
 void plan_with(Planner& planner, const Packing& packing, Address packed) {
-  const Window window = resolve_window(*planner.layer().op, planner.operands());
+  Window window = resolve_window(*planner.layer().op, planner.operands());
   const View x = padded_input(planner, window);
   const Index channels = packing.source.channels;
 

@@ -116,8 +116,9 @@ RowKernel describe_lines(const View& x, const Window& window, const Destination&
   const Index width = window.output.back();
   RowKernel kernel = out.describe_rows(x.shape[0] * element_count(window.output) / width, width);
   kernel.input = x.address;
-  kernel.cycles += static_cast<double>(kernel.rows * width * ceil_div(x.shape[1], vector_unit().lanes)) *
-                   (2 + 0.6 * static_cast<double>(element_count(window.kernel)));
+  kernel.cycles +=
+      static_cast<double>(kernel.rows * width * ceil_div(x.shape[1], vector_unit().lanes)) *
+      (2 + 0.6 * std::accumulate(window.kernel.begin(), window.kernel.end(), 1.0, std::multiplies<double>()));
   if (x.rank() != 4 || x.size() == 0 || !AxisWalk(x, {0, 2, 3}).is_rising()) return kernel;
   kernel.reach = [x, window](Span rows) {
     const auto line_start = [&](Index row, Index tap) {
