@@ -227,6 +227,10 @@ TEST(Conformance, ChainsOfImageLayers) {
         default: x = convolve(net, x, 1, net.pick({16, 24, 96}), Geometry::square(1, 1));
       }
       if (skip.shape() == x.shape() && net.chance()) x = net(ops::Add, {x, skip});
+      if (x.shape()[1] == channels && net.chance(4)) {
+        // An operand that lies in the layer's own input, but outside the band at hand.
+        x = net(ops::Add, {x, net.builder().slice(net.builder().slice(earlier.back(), 2, 0, 1), 3, 0, 1)});
+      }
       if (net.chance(3)) x = net.with_links(x);
       if (net.chance(12)) net.output(x);
     }
