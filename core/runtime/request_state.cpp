@@ -20,6 +20,9 @@ std::exception_ptr InferRequest::State::run_stages() noexcept {
   try {
     inference_.run(cancelled_);
     return nullptr;
+  } catch (const Cancelled&) {
+    cancelled_ = false;
+    return std::current_exception();
   } catch (...) {
     return std::current_exception();
   }
@@ -42,7 +45,8 @@ void InferRequest::State::infer() {
 void InferRequest::State::start_async() {
   const std::scoped_lock lock(mutex_);
   require_idle();
-  cancelled_ = false;
+  // A cancel that came too late for one run holds for the next that its callback starts, or a loop could miss it.
+  if (!in_own_callback()) cancelled_ = false;
   if (!callback_thread_) inference_.program().queue.submit(shared_from_this());
   phase_ = Phase::queued;
 }

@@ -165,6 +165,20 @@ TEST(AsyncRequest, ACallbackMayStartItsRequestAgain) {
   EXPECT_TRUE(all_equal(request.output(0), 32));
 }
 
+TEST(AsyncRequest, ACancelBetweenTwoRunsOfALoopStopsTheSecond) {
+  InferRequest request = doubling_request();
+  request.set_input(0, filled(1));
+  std::vector<bool> failed;
+  request.set_callback([&](std::exception_ptr error) {
+    failed.push_back(error != nullptr);
+    if (failed.size() == 1) request.cancel();
+    if (failed.size() < 3) request.start_async();
+  });
+  request.start_async();
+  request.wait();
+  EXPECT_EQ(failed, (std::vector{false, true, false}));
+}
+
 TEST(AsyncRequest, ErrorsReachTheCallbackAndWait) {
   InferRequest request = doubling_request();
   bool told = false;
