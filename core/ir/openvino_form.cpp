@@ -114,19 +114,32 @@ void adapt_suppression(Draft& draft) {
   draft.inputs[3] = draft.inputs[3].node->is(ops::Constant) ? build.constant(raised.known()) : raised;
 }
 
+/// Before the start of an axis. OpenVINO would drop a Slice from 0 as needless, and then refuse the GatherElements.
+constexpr std::int64_t far_start = INT32_MIN;
+
+/// Whether `x` is a cut that `adapt_gather_elements` made when the model was last saved.
+bool is_earlier_cut(Value x, std::int64_t gathered) {
+  const std::vector<Value>& inputs = x.node->inputs;
+  if (!x.node->is(ops::Slice) || inputs.size() < 5) return false;
+  if (!inputs[1].known() || !inputs[3].known() || !inputs[4].known()) return false;
+  const Ints axes = normalize_axes(to_integers(inputs[4].known()), x.rank());
+  return to_integers(inputs[1].known()) == Ints(axes.size(), far_start) &&
+         to_integers(inputs[3].known()) == Ints(axes.size(), 1) && std::ranges::count(axes, gathered) == 0;
+}
+
 /// OpenVINO wants the data no larger than the indices on every other axis, so what is never read is cut off.
 void adapt_gather_elements(Draft& draft) {
   const LayerBuilder& build = draft.build;
   Value& data = draft.inputs[0];
   const Value indices = draft.inputs[1];
   const std::int64_t gathered = normalize_axis(draft.attributes.integer("axis"), data.rank());
+  if (is_earlier_cut(data, gathered)) data = data.node->inputs[0];
   Ints axes = axis_range(0, data.rank());
   std::erase_if(axes, [&](std::int64_t axis) {
     return axis == gathered || (data.shape()[axis].known() && data.shape()[axis] == indices.shape()[axis]);
   });
   if (axes.empty()) return;
-  // It would drop a Slice from 0 as needless, and then refuse the layer.
-  data = build(ops::Slice, {data, build.integers(Ints(axes.size(), INT32_MIN)), build.sizes(indices, axes),
+  data = build(ops::Slice, {data, build.integers(Ints(axes.size(), far_start)), build.sizes(indices, axes),
                             build.integers(Ints(axes.size(), 1)), build.integers(axes)});
 }
 

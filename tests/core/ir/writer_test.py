@@ -56,6 +56,15 @@ def test_ops_that_openvino_reads_differently(op_type, inputs, constants, attribu
     check_against_onnx_runtime(tmp_path, [node], inputs, outputs, named)
 
 
+def test_a_gather_of_unknown_sizes_is_cut_once_however_often_it_is_saved(tmp_path):
+    network = Network()
+    x, places = network.input(3, 3, declared=[-1, -1]), network.given([[2, 0], [1, 1]], declared=[-1, -1])
+    path = network.save([op("GatherElements", 6, x, places, axis=0)], tmp_path / "model.xml")
+    tercet("convert", path, "-o", path)
+    assert_written_well(path, network.data, {"y0": network.data["x0"][[[2, 0], [1, 1]], [0, 1]]})
+    assert (tmp_path / "written.xml").read_text().count('type="Slice"') == 1
+
+
 def test_names_of_outputs_that_share_a_tensor(tmp_path):
     odd = 'a,b <&"> 名'
     nodes = [
