@@ -103,8 +103,8 @@ RowFunction integer_division(bool rounding_down) {
 
 RowFunction infinity_test(bool negative, bool positive) {
   if (negative && positive) return map_row<[](float x) { return std::isinf(x); }, float>;
-  if (negative) return map_row<[](float x) { return std::isinf(x) && x < 0; }, float>;
-  return positive ? map_row<[](float x) { return std::isinf(x) && x > 0; }, float> : nullptr;
+  if (negative) return map_row<[](float x) { return x == -INFINITY; }, float>;
+  return positive ? map_row<[](float x) { return x == INFINITY; }, float> : nullptr;
 }
 
 /// The types that networks compute in. Conversions between two others are left to the reference kernel.
