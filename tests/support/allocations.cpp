@@ -11,9 +11,13 @@ thread_local std::size_t allocations = 0;
 
 std::size_t tercet::test::allocation_count() { return allocations; }
 
-void* operator new(std::size_t bytes) {
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;
-  if (void* const memory = std::malloc(bytes + (bytes == 0 ? 1 : 0))) return memory;
+  return std::malloc(bytes + (bytes == 0 ? 1 : 0));
+}
+
+void* operator new(std::size_t bytes) {
+  if (void* const memory = operator new(bytes, std::nothrow)) return memory;
   throw std::bad_alloc();
 }
 

@@ -30,6 +30,14 @@ Axis describe_axis(const Window& window, std::size_t axis, Index stride) {
   return result;
 }
 
+/// Of one window, inside the input.
+Index most_taps(const Window& window) {
+  Index taps = 1;
+  for (std::size_t axis = 0; axis < window.input.size(); ++axis)
+    taps *= std::min(window.kernel[axis], window.input[axis]);
+  return taps;
+}
+
 class WindowStep {
  public:
   WindowStep(Planner& planner, const WindowFunction& function, const View& x, const Window& window)
@@ -37,11 +45,11 @@ class WindowStep {
         x_(x.address),
         image_stride_(x.strides[0]),
         channels_(x.shape[1]),
-        out_(planner, Layout::matrix(channels_last(x.rank())), false) {
+        out_(planner, Layout::matrix(channels_last(x.rank())), false),
+        most_taps_(most_taps(window)) {
     const std::size_t missing = spatial_axes - window.input.size();
     for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
       axes_[missing + axis] = describe_axis(window, axis, x.strides[axis + 2]);
-      most_taps_ *= std::min(window.kernel[axis], window.input[axis]);
     }
     planner.reserve_scratch(2 * most_taps_ * sizeof(Index));
   }
@@ -69,11 +77,11 @@ class WindowStep {
       while (end < pixels && width.ranges[end] == width.ranges[first]) ++end;
       const std::array ranges{depth.ranges[z], height.ranges[y], width.ranges[first]};
       const Index count = list_taps(ranges, tables, tables + most_taps_);
-      const Index counted = function_.count_pads ? ranges[0].padded * ranges[1].padded * ranges[2].padded : count;
+      const auto padded = [&](std::size_t axis) { return static_cast<float>(ranges[axis].padded); };
+      const float counted = function_.count_pads ? padded(0) * padded(1) * padded(2) : static_cast<float>(count);
       float* const out = out_.at(frame, row * pixels + first, 0);
       combine_taps({function_.combine, corner + first * width.step, width.step, tables, count, out, out_.stride(),
-                    end - first, channels_,
-                    function_.average ? 1.F / static_cast<float>(std::max<Index>(counted, 1)) : 1.F, function_.weights,
+                    end - first, channels_, function_.average ? 1.F / std::max(counted, 1.F) : 1.F, function_.weights,
                     tables + most_taps_});
       for (Index pixel = 0; count == 0 && function_.combine == Combine::maximum && pixel < end - first; ++pixel) {
         std::fill_n(out + pixel * out_.stride(), channels_, std::numeric_limits<float>::lowest());
@@ -88,6 +96,7 @@ class WindowStep {
       for (Index y = ranges[1].first; y < ranges[1].end; ++y) {
         for (Index x = ranges[2].first; x < ranges[2].end; ++x, ++count) {
           offsets[count] = z * axes_[0].tap_step + y * axes_[1].tap_step + x * axes_[2].tap_step;
+          if (function_.weights == nullptr) continue;
           weight_offsets[count] = ((z * axes_[1].kernel + y) * axes_[2].kernel + x) * channels_;
         }
       }
@@ -102,7 +111,7 @@ class WindowStep {
   Destination out_;
   /// Missing outer axes have one position and one tap.
   std::array<Axis, spatial_axes> axes_;
-  Index most_taps_ = 1;
+  Index most_taps_;
 };
 
 }  // namespace
@@ -116,9 +125,8 @@ RowKernel describe_lines(const View& x, const Window& window, const Destination&
   const Index width = window.output.back();
   RowKernel kernel = out.describe_rows(x.shape[0] * element_count(window.output) / width, width);
   kernel.input = x.address;
-  kernel.cycles +=
-      static_cast<double>(kernel.rows * width * ceil_div(x.shape[1], vector_unit().lanes)) *
-      (2 + 0.6 * std::accumulate(window.kernel.begin(), window.kernel.end(), 1.0, std::multiplies<double>()));
+  kernel.cycles += static_cast<double>(kernel.rows * width * ceil_div(x.shape[1], vector_unit().lanes)) *
+                   (2 + 0.6 * static_cast<double>(most_taps(window)));
   if (x.rank() != 4 || x.size() == 0 || !AxisWalk(x, {0, 2, 3}).is_rising()) return kernel;
   kernel.reach = [x, window](Span rows) {
     const auto line_start = [&](Index row, Index tap) {
