@@ -42,6 +42,7 @@ def rounded_pool(kernel, pads, **others):
         ("Clip", PICTURE, [np.float32(-np.inf), np.float32(0.5)], {}),
         ("Conv", PICTURE, [Network().values(2, 3, 2, 2)], {"auto_pad": "SAME_LOWER"}),
         ("ConvTranspose", PICTURE, [Network().values(3, 2, 3, 3)], {"auto_pad": "SAME_UPPER", "strides": [2, 2]}),
+        ("GatherElements", PICTURE, [np.int64([[[[0, 2], [1, 0]]]])], {"axis": -3}),
         ("TopK", {"x": np.float32([1, 3, 3, 0, 3, 3])}, [np.int64([3])], {}),
         ("NonMaxSuppression", BOXES, [np.int64([3]), np.float32([0.5])], {}),
         ("NonMaxSuppression", BOXES, [np.int64([3]), np.float32([0])], {}),
@@ -53,6 +54,15 @@ def test_ops_that_openvino_reads_differently(op_type, inputs, constants, attribu
     outputs = ["y", "indices"] if op_type == "TopK" else ["y"]
     node = helper.make_node(op_type, [*inputs, *named], outputs, **attributes)
     check_against_onnx_runtime(tmp_path, [node], inputs, outputs, named)
+
+
+def test_a_gather_of_unknown_sizes_is_cut_once_however_often_it_is_saved(tmp_path):
+    network = Network()
+    x, places = network.input(3, 3, declared=[-1, -1]), network.given([[2, 0], [1, 1]], declared=[-1, -1])
+    path = network.save([op("GatherElements", 6, x, places, axis=0)], tmp_path / "model.xml")
+    tercet("convert", path, "-o", path)
+    assert_written_well(path, network.data, {"y0": network.data["x0"][[[2, 0], [1, 1]], [0, 1]]})
+    assert (tmp_path / "written.xml").read_text().count('type="Slice"') == 1
 
 
 def test_names_of_outputs_that_share_a_tensor(tmp_path):
