@@ -1,4 +1,6 @@
 // Convolutions, pools, matrix products and attention, alone and in the chains that networks make of them.
+#include <hwy/targets.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -38,7 +40,7 @@ Value convolve(Draw& net, Value x, std::int64_t groups, std::int64_t outputs_eac
                bool constant = true) {
   Shape shape{outputs_each, x.shape()[1].value() / groups};
   shape.insert(shape.end(), geometry.kernel.begin(), geometry.kernel.end());
-  const double bound = 2 / std::sqrt(static_cast<double>(element_count(shape) / outputs_each));
+  const double bound = 2 / std::sqrt(static_cast<double>(element_count(std::span(shape).subspan(1))));
   if (groups > 1) shape.insert(shape.begin(), groups);
   const Value weights = constant ? net.constant(net.data(shape, -bound, bound)) : net.operand(shape, -bound, bound);
   return net(groups > 1 ? ops::GroupConvolution : ops::Convolution, {x, weights}, geometry.attributes());
@@ -62,6 +64,34 @@ TEST(Conformance, Convolution) {
   });
 }
 
+/// Padding that is written out in full would take terabytes.
+TEST(Conformance, WindowsFarLargerThanTheirInput) {
+  check_conformance(40, {"direct_convolution", "max_pool"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 3}));
+    const Value x = image(net, net.pick({3, 17}), geometry, 4);
+    const bool pools = net.chance(5);
+    const auto far = net.pick<std::int64_t>({300, 1'000'000'000});
+    for (std::size_t axis = 0; axis < geometry.kernel.size(); ++axis) {
+      if (net.chance(4)) continue;
+      geometry.pads_begin[axis] += far;
+      geometry.pads_end[axis] += far;
+      if (pools) {
+        geometry.kernel[axis] = 2 * far;
+        geometry.dilations[axis] = 1;
+      } else if (net.chance()) {
+        geometry.strides[axis] = far;
+      } else {
+        geometry.kernel[axis] = 3;
+        geometry.dilations[axis] = far - 1;
+      }
+    }
+    if (!pools) return net.with_links(convolve(net, x, 1, net.width(), geometry));
+    Attributes attributes = geometry.attributes();
+    attributes.set("kernel", geometry.kernel);
+    return net(ops::MaxPool, {x}, attributes);
+  });
+}
+
 TEST(Conformance, WinogradConvolution) {
   check_conformance(50, {"winograd_2x2", "winograd_4x4"}, [](Draw& net) {
     Geometry geometry = Geometry::square(net.pick({3, 3, 5}), 1);
@@ -69,6 +99,14 @@ TEST(Conformance, WinogradConvolution) {
     geometry.pads_end = net.list(2, 0, 3);
     return net.with_links(
         convolve(net, image(net, net.pick({16, 21, 40, 72}), geometry, 17), 1, net.pick({16, 35, 64, 100}), geometry));
+  });
+}
+
+TEST(Conformance, DeepConvolutionOnASmallMap) {
+  const bool has_32_registers = (hwy::SupportedTargets() & HWY_AVX3) != 0;
+  check_conformance(20, {has_32_registers ? "winograd_4x4_raw" : "winograd_2x2"}, [](Draw& net) {
+    const Value x = net.operand(net.pick<Shape>({{1, 100, 7, 7}, {1, 130, 8, 6}, {1, 96, 4, 12}, {2, 128, 8, 4}}));
+    return net.with_links(convolve(net, x, 1, net.pick({96, 130}), Geometry::square(3, 1)));
   });
 }
 
@@ -189,11 +227,76 @@ TEST(Conformance, ChainsOfImageLayers) {
         default: x = convolve(net, x, 1, net.pick({16, 24, 96}), Geometry::square(1, 1));
       }
       if (skip.shape() == x.shape() && net.chance()) x = net(ops::Add, {x, skip});
+      if (x.shape()[1] == channels && net.chance(4)) {
+        // An operand that lies in the layer's own input, but outside the band at hand.
+        x = net(ops::Add, {x, net.builder().slice(net.builder().slice(earlier.back(), 2, 0, 1), 3, 0, 1)});
+      }
       if (net.chance(3)) x = net.with_links(x);
       if (net.chance(12)) net.output(x);
     }
     return x;
   });
+}
+
+/// A layer on images, which reads `x` and perhaps any earlier value, `x` itself among them.
+Value tangle(Draw& net, Value x, const std::vector<Value>& earlier) {
+  const Shape shape = Draw::shape_of(x);
+  const auto axis = net.pick<std::int64_t>({0, 1, 1, 1, 2, 3});
+  const auto partner = [&](std::int64_t free_axis) {
+    std::vector<Value> fitting = earlier;
+    std::erase_if(fitting, [&](Value other) {
+      Shape sizes = Draw::shape_of(other);
+      if (free_axis >= 0) sizes[free_axis] = shape[free_axis];
+      return sizes != shape;
+    });
+    return fitting[net.between(0, std::ssize(fitting) - 1)];
+  };
+  const bool may_grow = element_count(shape) < 20'000 && std::ranges::max(shape) < 100;
+  const bool has_picture = shape[2] > 0 && shape[3] > 0;
+  Geometry window = Geometry::square(net.pick({1, 3, 3}), net.pick({1, 1, 1, 2}));
+  if (!has_picture || (may_grow && net.chance(8))) {
+    window.pads_begin = net.list(2, 2, 9);
+    window.pads_end = net.list(2, 1, 9);
+  }
+  switch (net.between(0, may_grow ? 13 : 9)) {
+    case 0: return shape[1] > 0 ? convolve(net, x, shape[1], 1, window) : x;
+    case 1:
+    case 2: return shape[1] > 0 ? convolve(net, x, 1, net.pick({4, 16, 16}), window) : x;
+    case 3: return has_picture ? pool(net, x, Geometry::square(3, 1)) : x;
+    case 4: return net(*net.pick({&ops::Add, &ops::Maximum}), {x, partner(-1)});
+    case 5: return net(ops::Tanh, {net(ops::Multiply, {partner(-1), x})});
+    case 6: return net.transpose(x, net.permutation(4));
+    case 7: return net.builder().slice(x, axis, net.between(0, shape[axis]), net.chance(5) ? 0 : shape[axis]);
+    case 8: return net(ops::Softmax, {x}, {{"axis", axis}});
+    case 9:
+      return net(ops::MatMul, {net(ops::MatMul, {net.with(ops::Multiply, x, 0.1), x}, {{"transpose_b", true}}),
+                               net(ops::Tanh, {partner(3)})});
+    case 10:
+      return net(ops::Pad, {x, net.integers(net.list(4, 0, 1)), net.integers(net.list(4, 0, 1)), net.scalar(0)},
+                 {{"pad_mode", "constant"}});
+    case 11: return net.builder().concat({partner(axis), x, partner(axis)}, axis);
+    default: return net.builder().concat({x, partner(axis)}, axis);
+  }
+}
+
+/// Values are read twice, nested in Concats, given as outputs on the way, and left with no elements.
+TEST(Conformance, TangledGraphs) {
+  check_conformance(
+      150, {"concat", "view", "gemm", "direct_convolution"},
+      [](Draw& net) {
+        const Shape shape{net.between(1, 2), net.pick({3, 16}), net.between(1, 20), net.between(1, 20)};
+        std::vector<Value> values{net.constant(net.data(shape)), net.operand(shape)};
+        for (std::int64_t layers = net.between(4, 14); layers > 0; --layers) {
+          const Value x = net.chance(4) ? values[net.between(0, std::ssize(values) - 1)] : values.back();
+          values.push_back(tangle(net, x, values));
+          if (net.chance(5)) values.push_back(net.with_links(values.back()));
+          if (net.chance(4)) net.output(values[net.between(0, std::ssize(values) - 1)]);
+        }
+        net.output(values.back());
+        EXPECT_TRUE(computes_the_same(optimize(net.graph), net, 1e-4)) << ops_of(net.graph);
+        return values.back();
+      },
+      1e-4);
 }
 
 }  // namespace
