@@ -45,10 +45,10 @@ std::string enumeration(std::string_view type, std::string_view values) {
 /// `fields` runs from the lowest bit up. A name that SystemVerilog reserves gets an underscore.
 std::string structure(std::string_view name, const std::vector<Field>& fields) {
   std::string text = "typedef struct packed {\n";
-  for (auto field = fields.rbegin(); field != fields.rend(); ++field) {
-    const bool reserved = field->name == "input" || field->name == "output" || field->name == "wait";
-    text += fmt::format("  logic {}[{}:0] {}{};\n", field->type == "Signed" ? "signed " : "", field->bits - 1,
-                        field->name, reserved ? "_" : "");
+  for (const Field& field : std::views::reverse(fields)) {
+    const bool reserved = field.name == "input" || field.name == "output" || field.name == "wait";
+    text += fmt::format("  logic {}[{}:0] {}{};\n", field.type == "Signed" ? "signed " : "", field.bits - 1, field.name,
+                        reserved ? "_" : "");
   }
   return text + fmt::format("}} {};\n", name);
 }
