@@ -29,7 +29,7 @@ def synthesise(folder: Path) -> None:
 
 
 def nextpnr(folder: Path, clock_mhz: float, step: str, options: list[str]) -> None:
-    common = [*DEVICE, "--freq", str(clock_mhz), "--router", "router2", "--timing-allow-fail"]
+    common = [*DEVICE, "--freq", str(clock_mhz), "--timing-allow-fail"]
     common += ["--quiet", "--log", f"{step}.log"]
     subprocess.run([str(TOOLS / "yowasp-nextpnr-ecp5"), *common, *options], cwd=folder, check=True)
 
