@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/graph/kernel_operands.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -88,12 +89,7 @@ std::vector<TensorInfo> Op::infer(const Operands& operands, std::int64_t fold_li
 }
 
 std::vector<Tensor> Op::evaluate(const Attributes& complete_attributes, std::span<const Tensor> inputs) const {
-  std::vector<TensorInfo> infos(inputs.size());
-  std::ranges::transform(inputs, infos.begin(), TensorInfo::of);
-  std::vector<const TensorInfo*> pointers(infos.size());
-  std::ranges::transform(infos, pointers.begin(), [](const TensorInfo& info) { return &info; });
-
-  const std::vector<TensorInfo> results = infer({complete_attributes, pointers}, max_elements);
+  const std::vector<TensorInfo> results = infer(KernelOperands(complete_attributes, inputs), max_elements);
   std::vector<Tensor> outputs(results.size());
   std::ranges::transform(results, outputs.begin(), &TensorInfo::value);
   return outputs;

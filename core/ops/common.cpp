@@ -126,9 +126,4 @@ Kernel floats_as(ElementType type, Kernel kernel) {
   return [type, kernel = std::move(kernel)](const KernelCall& call) { run_floats_as(type, call, kernel); };
 }
 
-KernelOperands::KernelOperands(const KernelCall& call) : attributes_(&call.attributes) {
-  infos_.reserve(call.inputs.size());
-  for (const Tensor& input : call.inputs) pointers_.push_back(&infos_.emplace_back(TensorInfo::of(input)));
-}
-
 }  // namespace tercet

@@ -55,19 +55,4 @@ void run_as(ElementType type, std::size_t input_count, const KernelCall& call, c
 /// A kernel for every float type, from one that is written for `type`.
 Kernel floats_as(ElementType type, Kernel kernel);
 
-/// For kernels that use a rule's helpers.
-class KernelOperands {
- public:
-  explicit KernelOperands(const KernelCall& call);
-  KernelOperands(const KernelOperands&) = delete;
-  KernelOperands& operator=(const KernelOperands&) = delete;
-
-  operator Operands() const { return {*attributes_, pointers_}; }
-
- private:
-  const Attributes* attributes_;
-  std::vector<TensorInfo> infos_;
-  std::vector<const TensorInfo*> pointers_;
-};
-
 }  // namespace tercet

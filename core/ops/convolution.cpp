@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/graph/kernel_operands.hpp"
 #include "core/ops/common.hpp"
 #include "core/ops/matrix_product.hpp"
 #include "core/ops/window_geometry.hpp"

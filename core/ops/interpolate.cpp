@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/graph/kernel_operands.hpp"
 #include "core/ops/common.hpp"
 #include "core/ops/cubic.hpp"
 #include "tercet/plugin/resampling.hpp"

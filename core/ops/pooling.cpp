@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/graph/kernel_operands.hpp"
 #include "core/ops/common.hpp"
 #include "core/ops/window_geometry.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/graph/kernel_operands.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
 
@@ -26,11 +27,7 @@ Graph copy_of(const Graph& graph) {
 
 std::int64_t count_macs(const Node& node, std::span<const Tensor> inputs, const Tensor& output) {
   if (!node.op->macs) return 0;
-  std::vector<TensorInfo> infos(inputs.size());
-  std::ranges::transform(inputs, infos.begin(), TensorInfo::of);
-  std::vector<const TensorInfo*> operands(infos.size());
-  std::ranges::transform(infos, operands.begin(), [](const TensorInfo& info) { return &info; });
-  return node.op->macs({node.attributes, operands}, to_partial(output.shape())).value();
+  return node.op->macs(KernelOperands(node.attributes, inputs), to_partial(output.shape())).value();
 }
 
 }  // namespace
