@@ -14,6 +14,11 @@ dependencies:
   - pugixml >=1.14,<2
   - libonnx >=1.22
   - libprotobuf
+  - flatbuffers >=24
+  - highfive >=3,<4
+  - ocl-icd >=2.3
+  - ocl-icd-system
+  - opencl-headers
   - fmt >=11
   - xxhash >=0.8
   - cli11 >=2.5,<3

@@ -12,6 +12,7 @@ dependencies:
       - numpy>=2,<3
       - onnx>=1.21,<1.25
       - onnxruntime>=1.24,<2
+      - opencv-python-headless>=4.10,<5
       - openvino>=2026.4,<2027
       - pillow>=11
       - pytest>=8
