@@ -25,6 +25,7 @@ const std::string& Attributes::text(std::string_view name) const { return get<st
 const Ints& Attributes::integers(std::string_view name) const { return get<Ints>(*this, name); }
 const Reals& Attributes::reals(std::string_view name) const { return get<Reals>(*this, name); }
 ElementType Attributes::type(std::string_view name) const { return get<ElementType>(*this, name); }
+const Body& Attributes::body(std::string_view name) const { return get<Body>(*this, name); }
 
 const AttributeValue* Attributes::find(std::string_view name) const {
   const auto found = std::ranges::find(items_, name, &Attribute::name);
@@ -47,6 +48,8 @@ std::string to_string(const AttributeValue& value) {
           return std::string(to_string(item));
         } else if constexpr (std::is_same_v<T, Ints> || std::is_same_v<T, Reals>) {
           return fmt::format("{}", fmt::join(item, ","));
+        } else if constexpr (std::is_same_v<T, Body>) {
+          return std::string("a graph");
         } else {
           return fmt::format("{}", item);
         }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -20,6 +21,10 @@ struct ReadOptions {
   InputShapes inputs{};
   /// Tensors that become the outputs, in this order. Layers that they do not need are left unread.
   std::vector<std::string> outputs{};
+  /// For a definition that comes without its weights file: fills in seeded random weights, good only for timing.
+  bool random_weights = false;
+  /// For Kaldi: the network gives an output for every so many frames.
+  int frame_subsampling = 1;
 };
 
 struct SaveOptions {
@@ -54,6 +59,10 @@ struct CompileOptions {
   std::string image{};
   /// For HETERO: devices by the names of the source model's layers, in place of the order of priority.
   std::map<std::string, std::string> affinity{};
+  /// A folder that keeps what compiling makes, so that the next start is quick. Empty keeps nothing.
+  std::filesystem::path cache_dir{};
+  /// For the GPU: times the choices of tile for each layer, and keeps the best in `cache_dir`.
+  bool tune = false;
 };
 
 }  // namespace tercet

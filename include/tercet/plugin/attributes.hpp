@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -11,9 +12,13 @@
 
 namespace tercet {
 
+class Graph;
+
 using Ints = std::vector<std::int64_t>;
 using Reals = std::vector<double>;
-using AttributeValue = std::variant<bool, std::int64_t, double, std::string, Ints, Reals, ElementType>;
+/// A branch or a loop's body. Two are equal only if they are the same object.
+using Body = std::shared_ptr<const Graph>;
+using AttributeValue = std::variant<bool, std::int64_t, double, std::string, Ints, Reals, ElementType, Body>;
 
 struct Attribute {
   /// A literal, or the name in an op's definition: the text is not copied.
@@ -37,6 +42,7 @@ class Attributes {
   const Ints& integers(std::string_view name) const;
   const Reals& reals(std::string_view name) const;
   ElementType type(std::string_view name) const;
+  const Body& body(std::string_view name) const;
 
   /// Null if absent.
   const AttributeValue* find(std::string_view name) const;
