@@ -9,6 +9,8 @@ template <class T>
 void append(std::string& key, const T& item) {
   if constexpr (std::is_scalar_v<T>) {
     key.append(reinterpret_cast<const char*>(&item), sizeof(T));  // NOLINT(bugprone-sizeof-expression): pointers too
+  } else if constexpr (std::is_same_v<T, Body>) {
+    append(key, item.get());
   } else {
     append(key, item.size());
     key.append(reinterpret_cast<const char*>(item.data()), item.size() * sizeof(*item.data()));
