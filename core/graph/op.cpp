@@ -7,6 +7,7 @@
 
 #include "core/graph/kernel_operands.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/quantization.hpp"
 
 namespace tercet {
 namespace {
@@ -75,6 +76,7 @@ std::vector<TensorInfo> Op::infer(const Operands& operands, std::int64_t fold_li
     check_limits(output.shape);
     settle_partial_value(output);
   }
+  if (fold_limit < max_elements && operands.size() > 0 && holds_quantized_weights(*this, operands[0])) return outputs;
 
   const auto is_known = [](const TensorInfo* input) { return static_cast<bool>(input->value); };
   const auto is_wanted = [&](const TensorInfo& output) {

@@ -2,6 +2,7 @@
 
 #include "core/passes/matching.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/quantization.hpp"
 
 namespace tercet::passes {
 namespace {
@@ -22,6 +23,7 @@ std::vector<Tensor> fold(const Node& node, std::span<const Tensor> inputs) {
     pointers.push_back(&infos.emplace_back(TensorInfo::of(input)));
     input_elements += static_cast<std::int64_t>(input.size());
   }
+  if (!infos.empty() && holds_quantized_weights(*node.op, infos.front())) return {};
   const Operands operands{node.attributes, pointers};
   PartialShape shape;
   try {

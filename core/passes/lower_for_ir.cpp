@@ -3,6 +3,7 @@
 #include "core/passes/graph_copy.hpp"
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
+#include "core/passes/quantization/quantization.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet {
@@ -64,6 +65,8 @@ Graph lower_for_ir(const Graph& graph) {
     } else if (is_open_clamp(*node)) {
       copy.bind(node->output(),
                 clamp_in_pieces({copy.graph(), node->layers}, copy.image(node->inputs[0]), node->attributes));
+    } else if (node->is(ops::Quantize) || node->is(ops::Dequantize)) {
+      copy.bind(node->output(), quantization_for_ir({copy.graph(), node->layers}, *node->op, copy.inputs_of(*node)));
     } else {
       copy.copy(*node);
     }

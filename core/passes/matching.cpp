@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/quantization.hpp"
 #include "tercet/plugin/type_dispatch.hpp"
 
 namespace tercet::passes {
@@ -19,10 +20,10 @@ const Ops& unary_ops() {
 }
 
 const Ops& broadcasting_ops() {
-  static const Ops list{&Add,        &Subtract,  &Multiply,     &Divide,     &Power,     &Maximum,
-                        &Minimum,    &Mod,       &FloorMod,     &Equal,      &NotEqual,  &Less,
-                        &LessEqual,  &Greater,   &GreaterEqual, &LogicalAnd, &LogicalOr, &LogicalXor,
-                        &BitwiseAnd, &BitwiseOr, &BitwiseXor,   &Select};
+  static const Ops list{&Add,          &Subtract,   &Multiply,   &Divide,      &Power,      &Maximum,   &Minimum,
+                        &Mod,          &FloorMod,   &Equal,      &NotEqual,    &Less,       &LessEqual, &Greater,
+                        &GreaterEqual, &LogicalAnd, &LogicalOr,  &LogicalXor,  &BitwiseAnd, &BitwiseOr, &BitwiseXor,
+                        &Select,       &Quantize,   &Dequantize, &FakeQuantize};
   return list;
 }
 

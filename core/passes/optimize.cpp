@@ -1,4 +1,5 @@
 #include "core/passes/passes.hpp"
+#include "core/passes/quantization/quantization.hpp"
 #include "core/passes/rules/rules.hpp"
 #include "core/passes/sweep.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -14,7 +15,8 @@ constexpr int max_closing_sweeps = 3;
 Stage stage_with(std::initializer_list<Rules> groups) {
   Stage stage;
   const auto add = [&](const Rules& rules) { stage.rules.insert(stage.rules.end(), rules.begin(), rules.end()); };
-  for (const auto group : {no_op_rules, arithmetic_rules, reshape_rules, transpose_merging_rules}) add(group());
+  for (const auto group : {no_op_rules, quantization_rules, arithmetic_rules, reshape_rules, transpose_merging_rules})
+    add(group());
   for (const Rules& rules : groups) add(rules);
   return stage;
 }
@@ -39,9 +41,7 @@ Draft sink_shared_transposes(Draft draft) {
   return count_transposes(trial, 1) < count_transposes(draft, 1) ? std::move(trial) : std::move(draft);
 }
 
-}  // namespace
-
-Graph optimize(const Graph& graph) {
+Graph simplify(const Graph& graph) {
   Stage first = stage_with({});
   first.keeps_transposed_weights = true;
   Draft draft = sweep(graph, graph.nodes(), first);
@@ -54,6 +54,13 @@ Graph optimize(const Graph& graph) {
                             weight_rules(), pad_rules()});
   }
   return finish(draft, graph);
+}
+
+}  // namespace
+
+Graph optimize(const Graph& graph) {
+  const std::optional<Graph> quantized = recognize_quantization(graph);
+  return simplify(quantized ? *quantized : graph);
 }
 
 }  // namespace tercet

@@ -6,6 +6,7 @@
 
 #include "core/passes/passes.hpp"
 #include "core/reference/reference_device.hpp"
+#include "core/runtime/quantized_form.hpp"
 #include "core/runtime/subgraph.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/importer.hpp"
@@ -25,7 +26,8 @@ void check_affinity(const Graph& graph, const Target& target) {
 Graph prepare(const Graph& source, const Target& target) {
   check_affinity(source, target);
   Graph widened = widen_to_f32(source);
-  return target.members.front().options.optimize ? optimize(widened) : std::move(widened);
+  return with_quantization_for(target,
+                               target.members.front().options.optimize ? optimize(widened) : std::move(widened));
 }
 
 }  // namespace

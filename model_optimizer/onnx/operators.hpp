@@ -43,6 +43,7 @@ Operators elementwise_operators();
 Operators indexing_operators();
 Operators normalization_operators();
 Operators pooling_operators();
+Operators quantization_operators();
 Operators resize_operators();
 Operators sampling_operators();
 Operators shape_operators();

@@ -5,6 +5,7 @@ import re
 
 import onnx
 import onnx_network_cases as network
+import onnx_quantized_cases as quantized
 import onnx_value_cases as value
 import pytest
 from onnx import helper
@@ -22,6 +23,7 @@ TABLES = {
     "resizes": network.RESIZES,
     "sampling": network.SAMPLING,
     "attention": network.ATTENTION,
+    "quantization": quantized.QUANTIZATION,
 }
 GROUPS = {}
 for table, items in TABLES.items():

@@ -1,0 +1,38 @@
+#include "core/runtime/quantized_form.hpp"
+
+#include <algorithm>
+
+#include "core/passes/passes.hpp"
+#include "core/passes/quantization/quantization.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet {
+namespace {
+
+using passes::QuantizationSupport;
+
+/// Asks the first device, which would else lose every layer to the next, about a small picture.
+QuantizationSupport support_of(const Target::Member& member) {
+  Graph graph;
+  const Builder build(graph, {"probe"});
+  const Value x = graph.add_input({"x"}, {f32, {1, 8, 8, 8}});
+  const Value codes = build(ops::Quantize, {x, build.scalar(f32, 1), build.scalar(u8, 0)});
+  const Value rounded = build(ops::Round, {x}, {{"mode", "half_to_even"}});
+  const Readers readers(graph);
+  const auto takes = [&](Value value) { return member.device->refusal(*value.node, readers, member.options).empty(); };
+  return takes(codes)     ? QuantizationSupport::integers
+         : takes(rounded) ? QuantizationSupport::rounding
+                          : QuantizationSupport::clamping;
+}
+
+}  // namespace
+
+Graph with_quantization_for(const Target& target, Graph graph) {
+  if (std::ranges::none_of(graph.nodes(), [](const Node* node) { return passes::is_quantization(*node); }))
+    return graph;
+  const Target::Member& first = target.members.front();
+  graph = passes::lower_quantization(graph, support_of(first));
+  return first.options.optimize ? optimize(graph) : std::move(graph);
+}
+
+}  // namespace tercet
