@@ -59,7 +59,8 @@ class ReferenceDevice final : public Device {
 
   int preferred_streams(Hint hint, int threads) const override { return hint == Hint::throughput ? threads : 1; }
 
-  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options) const override {
+  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options,
+                                      Store& /*store*/) const override {
     return std::make_unique<ReferenceExecutable>(graph, options.profiling);
   }
 };

@@ -16,7 +16,7 @@ class DeviceStage final : public Stage {
     std::vector<const Node*> nodes = working_nodes(part);
     std::erase_if(nodes, [&](const Node* node) { return shapes_.folds(*node); });
     const Subgraph work = extract_subgraph(nodes, output_values(part));
-    executable_ = device.compile(work.graph, options);
+    executable_ = device.compile(work.graph, options, store_);
 
     for (const Value origin : work.origins) origins_.push_back(origin.id());
     for (const GraphPort& output : part.outputs()) outputs_.push_back(output.value.id());
@@ -63,6 +63,7 @@ class DeviceStage final : public Stage {
   }
 
   ShapeProgram shapes_;
+  Store store_;
   std::unique_ptr<Executable> executable_;
   // Ids of the part's values: for each value of the device's graph, each of its inputs, and each output.
   std::vector<std::size_t> origins_;

@@ -19,9 +19,13 @@ class CompiledModel {
 
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
-  /// The device that runs it, by its full name; for HETERO, with the full name of each.
+  /// The device that runs it, by its full name; for HETERO and MULTI, with the full name of each.
   const std::string& device() const;
-  /// The options in force: `streams` and `threads` are never 0 here. For HETERO, `streams` adds up all devices'.
+  /// Why AUTO took that device; empty if it was named.
+  const std::string& device_reason() const;
+  /// Whether compiling was spared, by `cache_dir` or an exported model.
+  bool was_precompiled() const;
+  /// The options in force: `streams` and `threads` are never 0 here. `streams` adds up all devices'.
   const CompileOptions& options() const;
   /// How many requests in flight keep the device busy.
   int optimal_request_count() const;

@@ -14,6 +14,7 @@ namespace tercet {
 /// Such as "0.1.0".
 std::string_view version();
 
+class Device;
 class DeviceRegistry;
 
 /// Reads models and compiles them for devices. Safe to share between threads. Plugins and importers are loaded
@@ -31,6 +32,7 @@ class Core {
                                const ReadOptions& options = {}) const;
 
   /// Device names ignore letter case. "HETERO:a,b" gives each layer to the first of these devices that can run it.
+  /// "MULTI:a,b" spreads requests over them. "AUTO" takes a GPU where the model gains from it, and else the CPU.
   CompiledModel compile_model(const Model& model, std::string_view device = "CPU",
                               const CompileOptions& options = {}) const;
   CompiledModel compile_model(const std::filesystem::path& path, std::string_view device = "CPU",
@@ -38,6 +40,15 @@ class Core {
   std::vector<LayerPlacement> query_model(const Model& model, std::string_view device,
                                           const CompileOptions& options = {}) const;
 
+  /// Compiles, and writes one file with what that made and with the model's IR.
+  void export_model(const Model& model, const std::filesystem::path& path, std::string_view device = "CPU",
+                    const CompileOptions& options = {}) const;
+  /// Loads an exported model, for the device and options that it was exported with; `compile_model` takes the file
+  /// for any others. What does not suit this processor or this build of Tercet is compiled again.
+  CompiledModel import_model(const std::filesystem::path& path) const;
+
+  /// Adds a device of the application's own (see `tercet/plugin/device.hpp`), under the name in its `info`.
+  void add_device(std::shared_ptr<const Device> device);
   /// Loads every plugin to ask it.
   std::vector<DeviceInfo> devices() const;
 

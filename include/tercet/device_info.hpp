@@ -18,6 +18,10 @@ struct DeviceInfo {
   std::string fault{};
   /// Whether tensors must be copied to it, so that HETERO gives it no part too light to pay for that.
   bool has_own_memory = false;
+  /// Whether it is graphics hardware, which AUTO may pick; false for OpenCL on the processor.
+  bool is_real_gpu = false;
+  /// An estimate of its peak in f32, from which AUTO tells whether a model gains on it; 0 if unknown.
+  double peak_gflops = 0;
 };
 
 /// Where a layer of the optimised model would run.

@@ -29,8 +29,8 @@ class CpuDevice final : public Device {
 
   int preferred_streams(Hint hint, int threads) const override { return hint == Hint::throughput ? threads : 1; }
 
-  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options) const override {
-    return make_executable(graph, options);
+  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options, Store& store) const override {
+    return make_executable(graph, options, store);
   }
 
  private:

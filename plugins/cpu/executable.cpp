@@ -123,8 +123,8 @@ class CpuContext final : public Context {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(const Graph& graph, const CompileOptions& options)
-      : network_(compile_network(graph, options)), options_(options), warm_bytes_(memory_to_warm(graph)) {}
+  CpuExecutable(const Graph& graph, const CompileOptions& options, Store& store)
+      : network_(compile_network(graph, options, store)), options_(options), warm_bytes_(memory_to_warm(graph)) {}
 
   std::unique_ptr<Context> create_context() const override {
     return std::make_unique<CpuContext>(network_, options_, warm_bytes_);
@@ -138,8 +138,8 @@ class CpuExecutable final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> make_executable(const Graph& graph, const CompileOptions& options) {
-  return std::make_unique<CpuExecutable>(graph, options);
+std::unique_ptr<Executable> make_executable(const Graph& graph, const CompileOptions& options, Store& store) {
+  return std::make_unique<CpuExecutable>(graph, options, store);
 }
 
 }  // namespace tercet::cpu

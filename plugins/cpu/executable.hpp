@@ -4,6 +4,6 @@
 
 namespace tercet::cpu {
 
-std::unique_ptr<Executable> make_executable(const Graph& graph, const CompileOptions& options);
+std::unique_ptr<Executable> make_executable(const Graph& graph, const CompileOptions& options, Store& store);
 
 }  // namespace tercet::cpu

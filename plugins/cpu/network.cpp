@@ -23,11 +23,12 @@ Kernel select_kernel(const Node& node, const Compilation& compilation) {
 
 class NetworkBuilder {
  public:
-  NetworkBuilder(const Graph& graph, const CompileOptions& options)
+  NetworkBuilder(const Graph& graph, const CompileOptions& options, Store& store)
       : graph_(graph),
         readers_(graph),
         workers_(options.threads),
-        compilation_{readers_, workers_, options.threads / options.streams},
+        request_threads_(options.threads / options.streams),
+        store_(store),
         by_last_node_(graph.nodes().size()),
         fused_(graph.nodes().size()) {
     network_.constants.resize(graph.value_count());
@@ -63,7 +64,7 @@ class NetworkBuilder {
   }
 
   void add_layer(const Node& node) {
-    Kernel kernel = select_kernel(node, compilation_);
+    Kernel kernel = select_kernel(node, {readers_, workers_, request_threads_, Packer(store_, node.index)});
     Layer layer{node.op, node.attributes, {}, {}, node.layers, std::move(kernel.plan), node.output().id(), {}};
     for (std::size_t place = 0; place < node.inputs.size(); ++place) {
       layer.inputs.push_back(place == kernel.packed_input ? node.inputs[place].id() : keep(node.inputs[place]));
@@ -99,7 +100,8 @@ class NetworkBuilder {
   const Graph& graph_;
   Readers readers_;
   Workers workers_;
-  Compilation compilation_;
+  int request_threads_;
+  Store& store_;
   /// A layer runs in the place of its last link, by when the operands of all its links are ready.
   std::vector<std::optional<Layer>> by_last_node_;
   std::vector<bool> fused_;
@@ -108,8 +110,8 @@ class NetworkBuilder {
 
 }  // namespace
 
-Network compile_network(const Graph& graph, const CompileOptions& options) {
-  return NetworkBuilder(graph, options).build();
+Network compile_network(const Graph& graph, const CompileOptions& options, Store& store) {
+  return NetworkBuilder(graph, options, store).build();
 }
 
 }  // namespace tercet::cpu

@@ -11,6 +11,7 @@
 #include "tercet/layer_counter.hpp"
 #include "tercet/plugin/graph.hpp"
 #include "tercet/plugin/module.hpp"
+#include "tercet/plugin/store.hpp"
 
 // What a device implements. Requests, streams, shape arithmetic and the cache of plans are core's.
 namespace tercet {
@@ -74,7 +75,10 @@ class Device {
   /// The graph has no shape arithmetic, whose results come as inputs, and no op sized by its data. An output may
   /// be an input, a constant or another output. The graph is gone after the call, so that source weights can
   /// leave memory: copy what plans need. `options.streams` and `options.threads` are those in force.
-  virtual std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options) const = 0;
+  virtual std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options,
+                                              Store& store) const = 0;
+  /// All about the hardware, its driver and its image that what is kept in a `Store` depends on.
+  virtual std::string signature(const CompileOptions& /*options*/) const { return info().description; }
 };
 
 /// What `device_<name in lower case>.so` exports under the name `tercet_device`.

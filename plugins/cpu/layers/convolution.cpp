@@ -20,7 +20,7 @@ std::optional<Kernel> select_convolution(const Node& node, const Compilation& co
   if (node.output().type() != f32) return std::nullopt;
   const Tensor& weights = node.inputs[1].known();
   if (weights.size() == 0) return transposed ? std::nullopt : std::optional(direct_convolution({}, compilation));
-  if (transposed) return onednn_convolution(node);
+  if (transposed) return onednn_convolution(node, compilation);
 
   ConvolutionFacts facts = ConvolutionFacts::of(weights.shape(), node.is(ops::GroupConvolution));
   facts.weights = weights;
@@ -28,9 +28,9 @@ std::optional<Kernel> select_convolution(const Node& node, const Compilation& co
   facts.strides.resize(facts.kernel.size(), 1);
   facts.dilated = std::ranges::any_of(node.attributes.integers("dilations"), [](Index step) { return step != 1; });
 
-  if (facts.groups > 1 && facts.inputs == 1 && facts.outputs == 1) return depthwise_convolution(facts);
+  if (facts.groups > 1 && facts.inputs == 1 && facts.outputs == 1) return depthwise_convolution(facts, compilation);
   // The matrix kernel would leave most of each vector empty.
-  if (facts.groups > 1 && facts.outputs < vector_unit().lanes) return onednn_convolution(node);
+  if (facts.groups > 1 && facts.outputs < vector_unit().lanes) return onednn_convolution(node, compilation);
   if (std::optional<Kernel> winograd = winograd_convolution(node, facts, compilation)) return winograd;
   return direct_convolution(facts, compilation);
 }

@@ -28,8 +28,8 @@ Kernel direct_convolution(const ConvolutionFacts& facts, const Compilation& comp
 std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts,
                                            const Compilation& compilation);
 /// For one input and one output in each group.
-Kernel depthwise_convolution(const ConvolutionFacts& facts);
+Kernel depthwise_convolution(const ConvolutionFacts& facts, const Compilation& compilation);
 /// Any convolution with constant weights, transposed or not.
-Kernel onednn_convolution(const Node& node);
+Kernel onednn_convolution(const Node& node, const Compilation& compilation);
 
 }  // namespace tercet::cpu

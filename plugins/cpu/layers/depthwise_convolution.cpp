@@ -78,11 +78,13 @@ void plan_strips(Planner& planner, const float* weights) {
 
 }  // namespace
 
-Kernel depthwise_convolution(const ConvolutionFacts& facts) {
+Kernel depthwise_convolution(const ConvolutionFacts& facts, const Compilation& compilation) {
   const Index taps = element_count(facts.kernel);
-  const Tensor packed(f32, {taps, facts.groups});
-  rearrange(
-      {facts.weights.data<float>().data(), 1, taps, packed.data<float>().data(), facts.groups, taps, facts.groups});
+  const Tensor packed =
+      compilation.packer.pack("taps", {facts.weights}, f32, {taps, facts.groups}, [&](const Tensor& to) {
+        rearrange(
+            {facts.weights.data<float>().data(), 1, taps, to.data<float>().data(), facts.groups, taps, facts.groups});
+      });
   const bool in_strips = facts.kernel.size() == 2 && (!facts.dilated || facts.strides[1] == 1) &&
                          facts.groups >= vector_unit().lanes && has_depthwise_kernel(facts.kernel[1], facts.strides[1]);
   return {[packed, in_strips](Planner& planner) {

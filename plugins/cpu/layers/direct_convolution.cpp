@@ -112,7 +112,7 @@ void plan_computed(Planner& planner) {
 Kernel direct_convolution(const ConvolutionFacts& facts, const Compilation& compilation) {
   if (!facts.weights) return {plan_computed, true};
   const Packing packing = packing_of(facts, compilation.threads);
-  return {[packing, packed = packing.pack(facts.weights, compilation.workers)](Planner& planner) {
+  return {[packing, packed = packing.pack(facts.weights, compilation)](Planner& planner) {
             plan_with(planner, packing, planner.constant(packed).address);
           },
           true, 1};

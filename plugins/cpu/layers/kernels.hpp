@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "plugins/cpu/layer.hpp"
+#include "plugins/cpu/packer.hpp"
 #include "plugins/cpu/workers.hpp"
 
 namespace tercet::cpu {
@@ -22,6 +23,8 @@ struct Compilation {
   Workers& workers;
   /// The threads that one request will have.
   int threads;
+  /// Every packed form is made through this, so that the cache can keep it.
+  Packer packer;
 };
 
 // Each gives a kernel if the node is one that it runs, and packs its weights.

@@ -80,7 +80,7 @@ std::optional<Kernel> select_matmul(const Node& node, const Compilation& compila
   const bool one_row = element_count(node.output().shape()) == b.shape.back() && packing.starts.size() == 1;
   if (one_row && b.shape.back() > 1 && weights.size() >= least_streamed_weights)
     return vector_product(packing.source, b.shape.back(), weights, compilation);
-  return Kernel{[shape = b.shape, packing, packed = packing.pack(weights, compilation.workers)](Planner& planner) {
+  return Kernel{[shape = b.shape, packing, packed = packing.pack(weights, compilation)](Planner& planner) {
                   plan_with(planner, shape, packing, planner.constant(packed).address);
                 },
                 true, 1};

@@ -50,7 +50,8 @@ Description describe(const Shape& shape, const Order& order) {
 /// A layer's weights, in each layout that oneDNN has asked for. Different sizes may want different ones.
 class Weights {
  public:
-  Weights(Tensor source, bool grouped, bool transposed) : source_(std::move(source)) {
+  Weights(Tensor source, bool grouped, bool transposed, Packer packer)
+      : source_(std::move(source)), packer_(std::move(packer)) {
     // oneDNN names a transposed convolution's output channels first, and the IR its input channels.
     Order axes = row_major(source_.shape().size());
     if (transposed) std::swap(axes[grouped ? 1 : 0], axes[grouped ? 2 : 1]);
@@ -63,22 +64,34 @@ class Weights {
 
   dnnl::memory in_layout(const Description& layout) {
     const std::scoped_lock lock(mutex_);
-    for (const dnnl::memory& form : forms_) {
-      if (form.get_desc() == layout) return form;
+    for (const Form& form : forms_) {
+      if (form.memory.get_desc() == layout) return form.memory;
     }
-    dnnl::memory source(plain_, engine(), source_.bytes().data());
-    dnnl::memory form(layout, engine());
-    Workers alone(1);
-    LentThreads threads(alone);
-    dnnl::reorder(source, form).execute(dnnl::threadpool_interop::make_stream(engine(), &threads), source, form);
-    return forms_.emplace_back(form);
+    const std::vector<std::uint8_t> name = Description(layout).get_blob();
+    const Tensor packed =
+        packer_.pack(std::string(name.begin(), name.end()), {source_}, u8, {static_cast<Index>(layout.get_size())},
+                     [&](const Tensor& to) { reorder_into({layout, engine(), to.bytes().data()}); });
+    return forms_.emplace_back(packed, dnnl::memory(layout, engine(), packed.bytes().data())).memory;
   }
 
  private:
+  struct Form {
+    Tensor bytes;
+    dnnl::memory memory;
+  };
+
+  void reorder_into(dnnl::memory form) const {
+    dnnl::memory source(plain_, engine(), source_.bytes().data());
+    Workers alone(1);
+    LentThreads threads(alone);
+    dnnl::reorder(source, form).execute(dnnl::threadpool_interop::make_stream(engine(), &threads), source, form);
+  }
+
   Tensor source_;
+  Packer packer_;
   Description plain_;
   std::mutex mutex_;
-  std::vector<dnnl::memory> forms_;
+  std::vector<Form> forms_;
 };
 
 dnnl::primitive_desc describe_primitive(bool transposed, const Shape& input, const Weights& weights,
@@ -138,10 +151,10 @@ void plan_primitive(Planner& planner, bool transposed, Weights& weights) {
 
 }  // namespace
 
-Kernel onednn_convolution(const Node& node) {
+Kernel onednn_convolution(const Node& node, const Compilation& compilation) {
   const bool transposed = node.is(ops::ConvolutionBackpropData) || node.is(ops::GroupConvolutionBackpropData);
   const bool grouped = node.is(ops::GroupConvolution) || node.is(ops::GroupConvolutionBackpropData);
-  const auto weights = std::make_shared<Weights>(node.inputs[1].known(), grouped, transposed);
+  const auto weights = std::make_shared<Weights>(node.inputs[1].known(), grouped, transposed, compilation.packer);
   return {[weights, transposed](Planner& planner) { plan_primitive(planner, transposed, *weights); }, true};
 }
 

@@ -43,10 +43,11 @@ void pack_panel(const MatrixSource& source, const float* matrix, const Panels& p
   }
 }
 
-Tensor Packing::pack(const Tensor& weights, Workers& workers) const {
-  Tensor packed(f32, {std::ssize(starts), packed_size()});
-  pack_all(*this, weights.data<float>().data(), packed.data<float>().data(), workers);
-  return packed;
+Tensor Packing::pack(const Tensor& weights, const Compilation& compilation) const {
+  return compilation.packer.pack(
+      "panels", {weights}, f32, {std::ssize(starts), packed_size()}, [&](const Tensor& packed) {
+        pack_all(*this, weights.data<float>().data(), packed.data<float>().data(), compilation.workers);
+      });
 }
 
 Address Packing::plan(Planner& planner, Address matrices) const {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "plugins/cpu/layers/kernels.hpp"
 #include "plugins/cpu/planner.hpp"
 
 // The right-hand matrices of products, in the form that `multiply_panel` reads.
@@ -50,7 +51,7 @@ struct Packing {
 
   Index packed_size() const { return source.depth() * panels.total_width(); }
   /// Now, for a constant.
-  Tensor pack(const Tensor& weights, Workers& workers) const;
+  Tensor pack(const Tensor& weights, const Compilation& compilation) const;
   /// In a step of the plan, for what is computed.
   Address plan(Planner& planner, Address matrices) const;
 };

@@ -67,8 +67,11 @@ Kernel vector_product(const MatrixSource& source, Index columns, const Tensor& w
                       const Compilation& compilation) {
   const Index vectors_each = ceil_div(ceil_div(columns, vector_unit().lanes), compilation.threads);
   const Packing packing{source, Panels(columns, compilation.threads, std::min(vectors_each, panel_vectors))};
-  const Tensor packed = packing.pack(weights, compilation.workers);
-  return {[=, panels = packing.panels, skips_zeros = are_finite(packed, compilation.workers)](Planner& planner) {
+  const Tensor packed = packing.pack(weights, compilation);
+  const Tensor finite = compilation.packer.pack("finite", {}, u8, {}, [&](const Tensor& flag) {
+    flag.data<std::uint8_t>()[0] = are_finite(packed, compilation.workers) ? 1 : 0;
+  });
+  return {[=, panels = packing.panels, skips_zeros = finite.data<std::uint8_t>()[0] != 0](Planner& planner) {
             const Address x = planner.dense_input(0).address;
             const Destination out(planner, Layout::matrix(row_major(planner.output_shape().size())), false);
             planner.reserve_scratch(source.depth() * (sizeof(Index) + sizeof(float)));

@@ -33,12 +33,11 @@ struct Filters {
   }
 };
 
-Filters transform_weights(WinogradTile tile, const ConvolutionFacts& facts, const Compilation& compilation) {
-  Filters filters{tile, Panels(facts.outputs, compilation.threads), facts.inputs};
-  filters.packed = Tensor(f32, {tile.planes(), facts.inputs, filters.panels.total_width()});
+void fill_planes(const Filters& filters, const ConvolutionFacts& facts, Workers& workers) {
+  const WinogradTile tile = filters.tile;
   const Index taps = tile.filter * tile.filter;
   constexpr Index chunk = 8;
-  compilation.workers.for_each(filters.panels.count(), [&](Index panel, int) {
+  workers.for_each(filters.panels.count(), [&](Index panel, int) {
     const Index width = filters.panels.width(panel);
     std::vector<float> packed(taps * chunk * width);
     for (Index first = 0; first < facts.inputs; first += chunk) {
@@ -49,13 +48,22 @@ Filters transform_weights(WinogradTile tile, const ConvolutionFacts& facts, cons
                         filters.plane_size(panel));
     }
   });
+}
+
+Filters transform_weights(WinogradTile tile, const ConvolutionFacts& facts, const Compilation& compilation) {
+  Filters filters{tile, Panels(facts.outputs, compilation.threads), facts.inputs};
+  const Shape shape{tile.planes(), facts.inputs, filters.panels.total_width()};
+  filters.packed = compilation.packer.pack("winograd", {facts.weights}, f32, shape, [&](const Tensor& packed) {
+    filters.packed = packed;
+    fill_planes(filters, facts, compilation.workers);
+  });
   return filters;
 }
 
 Filters pack_raw_weights(const ConvolutionFacts& facts, const Compilation& compilation) {
   const Index depth = facts.inputs * element_count(facts.kernel);
   const Packing packing{{depth, 1, depth}, Panels(facts.outputs, 1, 1)};
-  return {raw_filter_tile, packing.panels, facts.inputs, true, packing.pack(facts.weights, compilation.workers)};
+  return {raw_filter_tile, packing.panels, facts.inputs, true, packing.pack(facts.weights, compilation)};
 }
 
 /// Each task takes a block of tiles through all three stages for a group of panels, so that they stay in cache.

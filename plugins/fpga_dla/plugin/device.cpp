@@ -38,7 +38,8 @@ class FpgaDevice final : public Device {
 
   int preferred_streams(Hint /*hint*/, int /*threads*/) const override { return 1; }
 
-  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options) const override {
+  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options,
+                                      Store& /*store*/) const override {
     const Architecture architecture = find_image(options.image);
     return make_executable({architecture, accelerator_of(architecture), back_end_.cycles_from}, graph, options);
   }

@@ -26,8 +26,8 @@ class Accelerator final : public Device {
   }
   int preferred_streams(Hint /*hint*/, int /*threads*/) const override { return 1; }
 
-  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options) const override {
-    return std::make_unique<Watched>(make_reference_device()->compile(graph, options), on_plan_);
+  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options, Store& store) const override {
+    return std::make_unique<Watched>(make_reference_device()->compile(graph, options, store), on_plan_);
   }
 
  private:
