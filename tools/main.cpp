@@ -9,14 +9,13 @@ namespace {
 /// The options that every command on a model has, then `others`. `shape_name` is the one that reshapes.
 std::vector<Option> with_model(ModelOptions& model, const std::string& shape_name, const std::vector<Option>& others) {
   std::vector<Option> options{
-      {{"MODEL"}, "", "An ONNX file, or an IR's .xml", into(model.path), Arity::required},
-      {{"--weights"}, "FILE", "An IR's weights, if not the .bin beside it", into(model.weights)},
+      {{"MODEL"}, "", "A model's file, or a SavedModel's folder", into(model.path), Arity::required},
       {{shape_name},
        "'NAME[1,3,?,?]'",
        "Gives an input a new shape, where ? is unknown; repeatable",
        into(model.read.inputs),
        Arity::repeatable}};
-  options.insert(options.end(), others.begin(), others.end());
+  for (const auto& group : {source_options(model), others}) options.insert(options.end(), group.begin(), group.end());
   return options;
 }
 

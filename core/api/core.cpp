@@ -4,7 +4,6 @@
 #include "core/runtime/formats.hpp"
 #include "core/runtime/placement.hpp"
 #include "core/runtime/program.hpp"
-#include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -13,7 +12,7 @@ namespace {
 Model read_source(const ModelSource& source, const std::string& name, const ReadOptions& options) {
   Graph graph;
   try {
-    graph = importer_for(source)(source, options);
+    graph = importer_for(source, options)(source, options);
   } catch (...) {
     rethrow_with_context(name);
   }
@@ -34,7 +33,7 @@ Model Core::read_model(const std::filesystem::path& path, const ReadOptions& opt
 
 Model Core::read_model(const std::filesystem::path& path, const std::filesystem::path& weights,
                        const ReadOptions& options) const {
-  return read_source({map_file(path), path, weights.empty() ? Tensor() : map_file(weights), weights}, path, options);
+  return read_source(open_model(path, weights, options), path, options);
 }
 
 Model Core::read_model_from_memory(std::span<const std::byte> model, std::span<const std::byte> weights,

@@ -7,7 +7,6 @@
 #include <climits>
 #include <set>
 
-#include "model_optimizer/common/foreign_file.hpp"
 #include "model_optimizer/onnx/element_types.hpp"
 #include "tercet/plugin/fail.hpp"
 
@@ -223,7 +222,7 @@ SourceModel parse_model(const Tensor& file) {
 
   // Every writer puts the IR version first, as field 1.
   constexpr std::byte version_tag{0x08};
-  if (bytes.size() == 0 || bytes.bytes()[0] != version_tag) fail_as_foreign(bytes, "an ONNX model");
+  if (bytes.size() == 0 || bytes.bytes()[0] != version_tag) fail("this is not an ONNX model");
   if (!fits) fail("the file is past protobuf's limit of 2 GiB; save the model with its weights as external data");
   fail("this is not a whole ONNX model: the file is cut short or damaged, or its subgraphs nest over 30 deep");
 }

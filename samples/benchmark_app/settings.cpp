@@ -46,19 +46,22 @@ void check_devices(const PerDevice& values, const std::vector<std::string>& devi
 }
 
 std::vector<Option> model_options(Settings& settings) {
-  return {
-      {{"-m", "--path_to_model"}, "FILE", "An ONNX file, or an IR's .xml", into(settings.model.path), Arity::required},
-      {{"-d", "--target_device"},
-       "DEVICE",
-       "CPU by default; repeat it to compare devices",
-       into(settings.devices),
-       Arity::repeatable},
-      {{"-b", "--batch_size"}, "N", "The first dimension of every input", into(settings.batch, 1, max_int)},
-      {{"-shape"}, "'A[1,?],B[1,8]'", "Reshapes the model; ? is an unknown size", into(settings.model.read.inputs)},
-      {{"-data_shape"},
-       "'A[1,8][1,16]'",
-       "Shapes of the data where the model's are unknown; several are cycled",
-       [&settings](const std::string& text) { settings.data_shapes = parse_named_shapes(text); }}};
+  return {{{"-m", "--path_to_model"},
+           "FILE",
+           "A model's file, or a SavedModel's folder",
+           into(settings.model.path),
+           Arity::required},
+          {{"-d", "--target_device"},
+           "DEVICE",
+           "CPU by default; repeat it to compare devices",
+           into(settings.devices),
+           Arity::repeatable},
+          {{"-b", "--batch_size"}, "N", "The first dimension of every input", into(settings.batch, 1, max_int)},
+          {{"-shape"}, "'A[1,?],B[1,8]'", "Reshapes the model; ? is an unknown size", into(settings.model.read.inputs)},
+          {{"-data_shape"},
+           "'A[1,8][1,16]'",
+           "Shapes of the data where the model's are unknown; several are cycled",
+           [&settings](const std::string& text) { settings.data_shapes = parse_named_shapes(text); }}};
 }
 
 std::vector<Option> running_options(Settings& settings) {
@@ -111,7 +114,7 @@ std::vector<Option> reporting_options(Settings& settings) {
 
 std::vector<Option> Settings::options() {
   std::vector<Option> all;
-  for (const auto& group : {model_options(*this), input_options(inputs), running_options(*this),
+  for (const auto& group : {model_options(*this), source_options(model), input_options(inputs), running_options(*this),
                             placement_options(placement), reporting_options(*this)}) {
     all.insert(all.end(), group.begin(), group.end());
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "samples/common/progress.hpp"
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
@@ -26,6 +28,25 @@ std::vector<std::string> external_data_names(std::string_view model) {
   return names;
 }
 
+bool starts_like_xml(std::string_view text) {
+  using namespace std::string_view_literals;
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\0\xEF\xBB\xBF\xFE\xFF"sv), text.size()));
+  return text.starts_with('<') && !text.starts_with("<Nnet") && !text.starts_with("<TransitionModel>");
+}
+
+/// The files that could be found as the other half of a model, or as a SavedModel's variables.
+void add_partners(const std::filesystem::path& model, std::vector<std::filesystem::path>& files) {
+  static constexpr std::string_view endings[] = {".prototxt", ".caffemodel", ".cfg", ".weights", "-symbol.json",
+                                                 ".params",   ".h5",         ".pb",  ".pbtxt"};
+  const std::filesystem::path folder = is_directory(model) ? model : absolute(model).parent_path();
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    const std::string name = lower_case(entry.path().filename());
+    if (std::ranges::any_of(endings, [&](auto ending) { return name.ends_with(ending); })) files.push_back(entry);
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(folder / "variables", absent)) files.push_back(entry);
+}
+
 }  // namespace
 
 Model read_model(const Core& core, const ModelOptions& options) {
@@ -42,10 +63,10 @@ Model read_model(const Core& core, const ModelOptions& options) {
 
 std::vector<std::filesystem::path> model_files(const ModelOptions& options) {
   std::vector<std::filesystem::path> files{options.path, options.weights};
+  add_partners(options.path, files);
+  if (is_directory(options.path)) return files;
   const Tensor file = map_file(options.path);
-  // Whatever its name, an IR is text, and an ONNX model starts with its first field's tag.
-  if (!as_text(file).starts_with('\x08'))
-    files.push_back(std::filesystem::path(options.path).replace_extension(".bin"));
+  if (starts_like_xml(as_text(file))) files.push_back(std::filesystem::path(options.path).replace_extension(".bin"));
   for (const std::string& name : external_data_names(as_text(file))) files.push_back(options.path.parent_path() / name);
   return files;
 }
@@ -80,6 +101,19 @@ Setter into(InputShapes& target) {
       }
     }
   };
+}
+
+std::vector<Option> source_options(ModelOptions& target) {
+  return {{{"--weights"}, "FILE", "The model's weights, if not found beside it", into(target.weights)},
+          {{"--random-weights"},
+           "",
+           "Makes up the weights of a bare definition, to time it",
+           into(target.read.random_weights),
+           Arity::flag},
+          {{"--frame-subsampling"},
+           "N",
+           "For Kaldi: an output for every Nth frame",
+           into(target.read.frame_subsampling, 1, 1000)}};
 }
 
 std::vector<Option> placement_options(CompileOptions& target) {

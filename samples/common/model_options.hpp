@@ -40,6 +40,9 @@ std::vector<NamedShapes> parse_named_shapes(std::string_view text);
 /// Takes such text with one shape for each name.
 Setter into(InputShapes& target);
 
+/// The options that some source formats need.
+std::vector<Option> source_options(ModelOptions& target);
+
 /// The options that decide where each layer runs.
 std::vector<Option> placement_options(CompileOptions& target);
 

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_map>
+
+#include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/importer.hpp"
+#include "tercet/plugin/layer_builder.hpp"
+
+// The skeleton of an importer: it describes its layers by the names of their tensors, and this builds the graph.
+namespace tercet {
+
+struct NetworkLayer {
+  std::string name;
+  std::string op;
+  /// An empty name is an operand or a result that is left out.
+  std::vector<std::string> reads{};
+  std::vector<std::string> writes{};
+  /// Gets a value for each of `reads`, and gives one for each of `writes`; it may leave out those that nothing reads.
+  /// Throws the cause alone. Null for a layer that is not supported.
+  std::function<std::vector<Value>(const LayerBuilder& build, const std::vector<Value>& inputs)> translate{};
+  /// Why there is no `translate`, if there is more to say than that the op is unknown.
+  std::string refusal{};
+};
+
+struct NetworkInput {
+  std::string name;
+  ElementType type = f32;
+  /// None if the file does not even give the rank.
+  std::optional<PartialShape> shape{};
+};
+
+struct Network {
+  std::vector<NetworkInput> inputs;
+  /// In any order. No two write the same tensor.
+  std::vector<NetworkLayer> layers;
+  std::vector<std::string> outputs;
+};
+
+/// Translates the layers that the outputs need, as `ImportFunction` says. Inputs that they do not need are left out,
+/// and an inner tensor that `options.inputs` names becomes an f32 input. One message lists all layers that fail.
+Graph translate_network(const Network& network, const ReadOptions& options);
+
+/// The tensors that are written and never read, in the layers' order.
+std::vector<std::string> unread_tensors(const std::vector<NetworkLayer>& layers);
+
+/// The named tensors of a network, or of one call of a function in it.
+class NamedTensors {
+ public:
+  /// `prefix` starts the names of the layers. Without one, the tensors' names go into the graph.
+  NamedTensors(Graph& graph, UnsupportedLayers& refusals, std::string prefix = {})
+      : graph_(&graph), refusals_(&refusals), prefix_(std::move(prefix)) {}
+
+  /// A null value stands for a refused layer's result, whose readers are passed over in silence.
+  void define(const std::string& name, Value value) { tensors_.emplace(name, value); }
+
+  /// Translates the layers that lie between the defined tensors and `outputs`, and gives those; null where refused.
+  std::vector<Value> translate(const std::vector<NetworkLayer>& layers, const std::vector<std::string>& outputs);
+
+ private:
+  std::vector<Value> results_of(const NetworkLayer& layer);
+  Value read(const std::string& name) const;
+
+  Graph* graph_;
+  UnsupportedLayers* refusals_;
+  std::string prefix_;
+  std::unordered_map<std::string, Value> tensors_;
+};
+
+/// The message without the "layer 'name' (Op): " that the graph puts first, whose op need not be the user's.
+std::string cause_of(const Error& error, const std::string& layer);
+
+/// The shape of an input. The user's sizes fill in what the file leaves open, since they can decide a rank.
+PartialShape input_shape(const std::string& name, const std::optional<PartialShape>& declared,
+                         const InputShapes& given);
+
+[[noreturn]] void fail_as_no_output(const std::string& name, const std::vector<std::string>& declared_outputs);
+
+}  // namespace tercet
