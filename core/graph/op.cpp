@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/graph/bodies.hpp"
 #include "core/graph/kernel_operands.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/quantization.hpp"
@@ -82,6 +83,8 @@ std::vector<TensorInfo> Op::infer(const Operands& operands, std::int64_t fold_li
   const auto is_wanted = [&](const TensorInfo& output) {
     return !output.value && element_count(output.shape).value_or(max_elements) <= fold_limit;
   };
+  // A loop may never end, so only a request, which can be cancelled, runs one.
+  if (has_bodies(*this) && fold_limit < max_elements) return outputs;
   if (std::ranges::all_of(operands.inputs, is_known) && std::ranges::all_of(outputs, is_wanted)) {
     std::vector<Tensor> inputs(operands.size());
     std::ranges::transform(operands.inputs, inputs.begin(), &TensorInfo::value);

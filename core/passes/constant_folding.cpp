@@ -1,5 +1,6 @@
 #include "core/passes/constant_folding.hpp"
 
+#include "core/graph/bodies.hpp"
 #include "core/passes/matching.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/quantization.hpp"
@@ -15,6 +16,7 @@ constexpr std::int64_t max_macs = 1 << 28;
 }  // namespace
 
 std::vector<Tensor> fold(const Node& node, std::span<const Tensor> inputs) {
+  if (has_bodies(*node.op)) return {};
   std::vector<TensorInfo> infos;
   std::vector<const TensorInfo*> pointers;
   infos.reserve(inputs.size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/graph/bodies.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet {
@@ -75,8 +76,10 @@ class Assigner {
 
   void choose_device(const Node& node) {
     Assignment& assignment = assignments_[node.index];
-    if (node.is(ops::ShapeOf) ||
-        std::ranges::all_of(node.inputs, [&](Value input) { return follows_from_shapes(input); })) {
+    if (has_bodies(*node.op)) {
+      assignment = {.member = Target::host, .reason = "its body runs on the devices"};
+    } else if (node.is(ops::ShapeOf) ||
+               std::ranges::all_of(node.inputs, [&](Value input) { return follows_from_shapes(input); })) {
       assignment.from_shapes = true;
     } else if (node.op->sized_by_data) {
       assignment = {.member = Target::host, .reason = "the size of its output depends on its data"};
