@@ -59,8 +59,10 @@ std::vector<std::size_t> visit(const std::vector<LayerLinks>& layers, const Writ
 }  // namespace
 
 std::vector<std::size_t> order_layers(const std::vector<LayerLinks>& layers,
-                                      const std::vector<std::string_view>& outputs) {
-  const Writers writers = find_writers(layers);
+                                      const std::vector<std::string_view>& outputs,
+                                      const std::vector<std::string_view>& given) {
+  Writers writers = find_writers(layers);
+  for (const std::string_view tensor : given) writers.erase(tensor);
   std::vector<std::size_t> last_layers;
   for (const std::string_view output : outputs) {
     if (writers.contains(output)) last_layers.push_back(writers.at(output));

@@ -16,22 +16,23 @@ std::vector<std::size_t> needed_layers(const std::vector<NetworkLayer>& layers, 
   std::vector<LayerLinks> links;
   links.reserve(layers.size());
   for (const NetworkLayer& layer : layers) {
-    links.push_back({layer.name, layer.op, {layer.reads.begin(), layer.reads.end()}, {}});
-    for (const std::string& tensor : layer.writes) {
-      if (!given.contains(tensor)) links.back().writes.emplace_back(tensor);
-    }
+    links.push_back(
+        {layer.name, layer.op, {layer.reads.begin(), layer.reads.end()}, {layer.writes.begin(), layer.writes.end()}});
   }
-  return order_layers(links, {outputs.begin(), outputs.end()});
+  return order_layers(links, {outputs.begin(), outputs.end()}, {given.begin(), given.end()});
 }
 
 /// The network's inputs, then the inner tensors at which the user cuts it.
-std::vector<NetworkInput> all_inputs(const Network& network, const InputShapes& shapes) {
-  std::vector<NetworkInput> inputs = network.inputs;
+std::vector<NetworkInput> all_inputs(const Network& network, const ReadOptions& options) {
+  std::vector<std::string> cuts;
   for (const NetworkLayer& layer : network.layers) {
     for (const std::string& tensor : layer.writes) {
-      if (!tensor.empty() && shapes.contains(tensor)) inputs.push_back({tensor});
+      if (!tensor.empty() && options.inputs.contains(tensor)) cuts.push_back(tensor);
     }
   }
+  std::vector<NetworkInput> inputs =
+      inputs_at_cuts(cuts, options, [&](const ReadOptions& other) { return translate_network(network, other); });
+  inputs.insert(inputs.begin(), network.inputs.begin(), network.inputs.end());
   return inputs;
 }
 
@@ -52,7 +53,7 @@ void check_outputs(const Network& network, const std::vector<std::string>& outpu
 Graph translate_network(const Network& network, const ReadOptions& options) {
   const std::vector<std::string>& outputs = options.outputs.empty() ? network.outputs : options.outputs;
   check_outputs(network, outputs);
-  const std::vector<NetworkInput> inputs = all_inputs(network, options.inputs);
+  const std::vector<NetworkInput> inputs = all_inputs(network, options);
   Names given;
   for (const NetworkInput& input : inputs) {
     if (!given.insert(input.name).second) fail("tensor '{}' is defined twice", input.name);
@@ -82,6 +83,21 @@ Graph translate_network(const Network& network, const ReadOptions& options) {
     if (added.insert(outputs[index]).second) graph.add_output({outputs[index]}, results[index]);
   }
   return graph;
+}
+
+std::vector<NetworkInput> inputs_at_cuts(const std::vector<std::string>& cuts, ReadOptions options,
+                                         const std::function<Graph(const ReadOptions&)>& translate) {
+  for (const std::string& cut : cuts) options.inputs.erase(cut);
+  std::vector<NetworkInput> inputs;
+  for (const std::string& cut : cuts) {
+    options.outputs = {cut};
+    try {
+      inputs.push_back({cut, translate(options).outputs().front().value.type()});
+    } catch (const Error&) {
+      inputs.push_back({cut, f32});
+    }
+  }
+  return inputs;
 }
 
 std::vector<std::string> unread_tensors(const std::vector<NetworkLayer>& layers) {

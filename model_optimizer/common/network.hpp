@@ -39,8 +39,13 @@ struct Network {
 };
 
 /// Translates the layers that the outputs need, as `ImportFunction` says. Inputs that they do not need are left out,
-/// and an inner tensor that `options.inputs` names becomes an f32 input. One message lists all layers that fail.
+/// and an inner tensor that `options.inputs` names becomes an input. One message lists all layers that fail.
 Graph translate_network(const Network& network, const ReadOptions& options);
+
+/// The inputs that stand for the inner tensors `cuts`. Each has the type that `translate` gives the tensor as an
+/// output, or f32 where the layers before it cannot be translated.
+std::vector<NetworkInput> inputs_at_cuts(const std::vector<std::string>& cuts, ReadOptions options,
+                                         const std::function<Graph(const ReadOptions&)>& translate);
 
 /// The tensors that are written and never read, in the layers' order.
 std::vector<std::string> unread_tensors(const std::vector<NetworkLayer>& layers);
