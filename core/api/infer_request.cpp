@@ -41,6 +41,24 @@ const Tensor& InferRequest::output(std::size_t index) { return state().idle_infe
 const Tensor& InferRequest::tensor(std::string_view name) { return state().idle_inference().tensor(name); }
 std::vector<LayerCounter> InferRequest::counters() const { return state().idle_inference().counters(); }
 
+std::vector<Port> InferRequest::query_state() const {
+  std::vector<Port> ports;
+  for (const Variable& variable : state().idle_inference().program().variables) ports.push_back(variable.port);
+  return ports;
+}
+
+Tensor InferRequest::get_state(std::string_view name) const { return state().idle_inference().get_state(name); }
+
+void InferRequest::set_state(std::string_view name, const Tensor& tensor) {
+  state().idle_inference().set_state(name, tensor);
+}
+
+void InferRequest::reset_state() {
+  for (const Port& variable : query_state()) reset_state(variable.name());
+}
+
+void InferRequest::reset_state(std::string_view name) { state().idle_inference().reset_state(name); }
+
 void InferRequest::infer() { state().infer(); }
 void InferRequest::start_async() { state().start_async(); }
 void InferRequest::set_callback(State::Callback callback) { state().set_callback(std::move(callback)); }

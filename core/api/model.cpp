@@ -1,6 +1,8 @@
 #include "tercet/model.hpp"
 
+#include "core/graph/state.hpp"
 #include "core/ir/ir.hpp"
+#include "core/passes/bodies.hpp"
 #include "core/passes/passes.hpp"
 #include "tercet/plugin/fail.hpp"
 
@@ -10,7 +12,9 @@ namespace {
 std::vector<Port> ports_of(const std::vector<GraphPort>& graph_ports) {
   std::vector<Port> ports;
   ports.reserve(graph_ports.size());
-  for (const auto& [value, names] : graph_ports) ports.push_back({names, value.type(), value.shape()});
+  for (const GraphPort& port : graph_ports) {
+    if (!is_assignment(port)) ports.push_back({port.names, port.value.type(), port.value.shape()});
+  }
   return ports;
 }
 
@@ -43,8 +47,8 @@ void Model::set_batch(Dim batch) {
 void Model::save(const std::filesystem::path& xml_path, const SaveOptions& options) const {
   Graph graph;
   try {
-    graph = lower_for_ir(optimize(*graph_));
-    if (options.compress_to_fp16) graph = compress_to_f16(graph);
+    graph = passes::apply_everywhere(optimize(*graph_), lower_for_ir);
+    if (options.compress_to_fp16) graph = passes::apply_everywhere(graph, compress_to_f16);
   } catch (...) {
     rethrow_with_context(source_);
   }

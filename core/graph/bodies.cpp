@@ -67,7 +67,13 @@ Body settle_carried(const Body& body, Shapes shapes, std::size_t carried) {
 Body fit_loop_body(const Body& body, Shapes shapes, std::size_t carried) {
   shapes.insert(shapes.begin(), PartialShape{});
   if (carried >= std::min(shapes.size(), body->outputs().size())) return body;
-  return settle_carried(body, std::move(shapes), carried);
+  try {
+    return settle_carried(body, shapes, carried);
+  } catch (const Error&) {
+    // A loop that never starts need not take its first values.
+    hide_sizes(std::span(shapes).subspan(1, carried));
+    return settle_carried(body, shapes, carried);
+  }
 }
 
 }  // namespace

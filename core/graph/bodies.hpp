@@ -32,7 +32,8 @@ bool is_true(const Tensor& condition);
 /// unknown sizes, so that it fails only the requests that choose it.
 const Node& add_fitted(Graph& graph, const Op& op, std::vector<Value> inputs, Attributes attributes, Layers layers);
 
-/// Copies the nodes of `body` with `inputs` in the place of its own, and gives its outputs.
+/// Copies the nodes of `body` with `inputs` in the place of its own, and gives its outputs. An input that
+/// nothing reads may be null.
 std::vector<Value> inline_body(Graph& graph, const Graph& body, std::span<const Value> inputs);
 
 }  // namespace tercet

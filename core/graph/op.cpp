@@ -84,7 +84,7 @@ std::vector<TensorInfo> Op::infer(const Operands& operands, std::int64_t fold_li
     return !output.value && element_count(output.shape).value_or(max_elements) <= fold_limit;
   };
   // A loop may never end, so only a request, which can be cancelled, runs one.
-  if (has_bodies(*this) && fold_limit < max_elements) return outputs;
+  if (!kernel || (has_bodies(*this) && fold_limit < max_elements)) return outputs;
   if (std::ranges::all_of(operands.inputs, is_known) && std::ranges::all_of(outputs, is_wanted)) {
     std::vector<Tensor> inputs(operands.size());
     std::ranges::transform(operands.inputs, inputs.begin(), &TensorInfo::value);

@@ -16,7 +16,7 @@ constexpr std::int64_t max_macs = 1 << 28;
 }  // namespace
 
 std::vector<Tensor> fold(const Node& node, std::span<const Tensor> inputs) {
-  if (has_bodies(*node.op)) return {};
+  if (!node.op->kernel || has_bodies(*node.op)) return {};
   std::vector<TensorInfo> infos;
   std::vector<const TensorInfo*> pointers;
   infos.reserve(inputs.size());

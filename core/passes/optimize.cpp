@@ -1,3 +1,4 @@
+#include "core/passes/bodies.hpp"
 #include "core/passes/passes.hpp"
 #include "core/passes/quantization/quantization.hpp"
 #include "core/passes/rules/rules.hpp"
@@ -56,11 +57,19 @@ Graph simplify(const Graph& graph) {
   return finish(draft, graph);
 }
 
+Graph optimize_outside_bodies(const Graph& graph) {
+  const std::optional<Graph> quantized = recognize_quantization(graph);
+  return simplify(quantized ? *quantized : graph);
+}
+
 }  // namespace
 
 Graph optimize(const Graph& graph) {
-  const std::optional<Graph> quantized = recognize_quantization(graph);
-  return simplify(quantized ? *quantized : graph);
+  std::optional<Graph> inlined = inline_decided_branches(graph);
+  Graph result = optimize_outside_bodies(inlined ? *inlined : graph);
+  // Folding can decide more conditions.
+  if ((inlined = inline_decided_branches(result))) result = optimize_outside_bodies(*inlined);
+  return contains_bodies(result) ? specialize_bodies(result, optimize) : std::move(result);
 }
 
 }  // namespace tercet

@@ -1,8 +1,10 @@
 #include <cmath>
 
+#include "core/passes/bodies.hpp"
 #include "core/passes/graph_copy.hpp"
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
+#include "tercet/plugin/recurrent.hpp"
 
 namespace tercet {
 namespace {
@@ -24,9 +26,22 @@ Attributes widened(Attributes attributes) {
   return attributes;
 }
 
+/// The ports of a body keep their types, as those of any graph do.
+void widen_bodies(GraphCopy& copy, const Node& node) {
+  const Builder build(copy.graph(), node.layers);
+  std::vector<Value> inputs = node.inputs;
+  for (Value& input : inputs) input = build.convert(copy.image(input), input.type());
+  for (const Value result : outputs_of(build.node(*node.op, inputs, with_bodies_through(node, widen_to_f32)))) {
+    copy.bind(node.output(result.port), is_narrow(result.type()) ? build.convert(result, f32) : result);
+  }
+}
+
 /// Whether the node reads the value only as the weights of a product, or as a table of embeddings.
 bool reads_as_weights(const Node& reader, Value value) {
   if (reader.is(ops::Gather)) return value.rank() >= 2;
+  if (is_one_of(reader, {&ops::LSTMSequence, &ops::GRUSequence, &ops::RNNSequence})) {
+    return value == reader.inputs.end()[-3] || value == reader.inputs.end()[-2];
+  }
   return reader.is(ops::MatMul) || (is_one_of(reader, convolution_ops()) && reader.inputs[0] != value);
 }
 
@@ -65,7 +80,9 @@ Graph widen_to_f32(const Graph& graph) {
   for (const Node* node : graph.nodes()) {
     const Value result = node->output();
     const bool gives_narrow = is_narrow(result.type());
-    if (node->is(ops::Convert) || (gives_narrow && node->inputs.empty())) {
+    if (has_bodies(*node->op)) {
+      widen_bodies(copy, *node);
+    } else if (node->is(ops::Convert) || (gives_narrow && node->inputs.empty())) {
       const Builder build(copy.graph(), node->layers);
       const Value given = node->is(ops::Parameter)  ? copy.add_input(*node, result.shape())
                           : node->is(ops::Constant) ? build.constant(result.known())

@@ -1,3 +1,4 @@
+#include "core/graph/bodies.hpp"
 #include "core/passes/graph_copy.hpp"
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
@@ -47,6 +48,9 @@ bool is_fixed(Value before, Value after) {
 class Reshaper {
  public:
   explicit Reshaper(const Graph& graph) : graph_(graph), copy_(graph) {}
+  /// For a body, which has the batch of the graph around it.
+  Reshaper(const Graph& body, const Reshaper& outer)
+      : graph_(body), copy_(body), old_batch_(outer.old_batch_), new_batch_(outer.new_batch_) {}
 
   Graph run(const std::vector<PartialShape>& shapes) {
     for (std::size_t index = 0; index < shapes.size() && old_batch_ == 0; ++index) {
@@ -59,6 +63,8 @@ class Reshaper {
     for (const Node* node : graph_.nodes()) {
       if (node->is(ops::Parameter)) {
         copy_.bind(node->output(), copy_.add_input(*node, shapes[copy_.graph().inputs().size()]));
+      } else if (has_bodies(*node->op)) {
+        copy_with_bodies(*node);
       } else if (const Value adapted = adapt(*node)) {
         copy_.bind(node->output(), adapted);
       } else {
@@ -69,6 +75,35 @@ class Reshaper {
   }
 
  private:
+  /// Sizes that a body leaves unknown stay so here, and are then fitted.
+  void copy_with_bodies(const Node& node) {
+    const std::vector<Value> inputs = copy_.inputs_of(node);
+    Attributes attributes = node.attributes;
+    for (const BodyUse& use : bodies_of(node)) {
+      std::vector<PartialShape> shapes(use.first_input);
+      for (const Value operand : std::span(inputs).subspan(use.first_operand, use.operand_count())) {
+        const PartialShape& before = use.body->inputs()[shapes.size()].value.shape();
+        PartialShape& shape = shapes.emplace_back(operand.shape());
+        for (std::size_t axis = 0; axis < std::min(shape.size(), before.size()); ++axis) {
+          if (!before[axis].known()) shape[axis] = Dim();
+        }
+      }
+      attributes.set(use.attribute, std::make_shared<const Graph>(reshape_body(node, *use.body, shapes)));
+    }
+    copy_.bind(node, add_fitted(copy_.graph(), *node.op, inputs, attributes, node.layers));
+  }
+
+  /// A branch may be there for other sizes than the new ones.
+  Graph reshape_body(const Node& node, const Graph& body, std::vector<PartialShape> shapes) const {
+    try {
+      return Reshaper(body, *this).run(shapes);
+    } catch (const Error&) {
+      if (!node.is(ops::If)) throw;
+    }
+    for (PartialShape& shape : shapes) shape = PartialShape(shape.size());
+    return Reshaper(body, *this).run(shapes);
+  }
+
   bool is_fixed_input(const Node& node, std::size_t index) const {
     return is_fixed(node.inputs[index], copy_.image(node.inputs[index]));
   }

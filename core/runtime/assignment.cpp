@@ -77,7 +77,8 @@ class Assigner {
   void choose_device(const Node& node) {
     Assignment& assignment = assignments_[node.index];
     if (has_bodies(*node.op)) {
-      assignment = {.member = Target::host, .reason = "its body runs on the devices"};
+      assignment = {
+          .member = Target::host, .alone = node.index + 1, .reason = "core steers it, and devices run its body"};
     } else if (node.is(ops::ShapeOf) ||
                std::ranges::all_of(node.inputs, [&](Value input) { return follows_from_shapes(input); })) {
       assignment.from_shapes = true;
@@ -94,9 +95,9 @@ class Assigner {
   void choose_level(const Node& node) {
     Assignment& assignment = assignments_[node.index];
     if (assignment.from_shapes) {
-      std::pair<std::size_t, std::size_t> latest;
+      PartKey latest;
       for (const Value input : node.inputs) latest = std::max(latest, assignments_[input.node->index].part());
-      assignment.member = latest.second == Target::host ? 0 : latest.second;
+      assignment.member = std::get<1>(latest) == Target::host ? 0 : std::get<1>(latest);
     }
     assignment.level = 0;
     for (std::size_t place = 0; place < node.inputs.size(); ++place) {
@@ -104,8 +105,8 @@ class Assigner {
       if (!is_computed(input)) continue;
       const Assignment& source = assignments_[input.node->index];
       const bool decides_a_size = !source.from_shapes && std::ranges::count(node.op->shape_inputs, place) != 0;
-      assignment.level =
-          std::max(assignment.level, source.level + (source.member != assignment.member || decides_a_size ? 1 : 0));
+      const bool is_apart = source.member != assignment.member || source.alone != assignment.alone;
+      assignment.level = std::max(assignment.level, source.level + (is_apart || decides_a_size ? 1 : 0));
     }
   }
 

@@ -2,10 +2,14 @@
 
 #include <optional>
 #include <span>
+#include <tuple>
 
 #include "core/runtime/target.hpp"
 
 namespace tercet {
+
+/// Level, member and `Assignment::alone`. Parts run in this order.
+using PartKey = std::tuple<std::size_t, std::size_t, std::size_t>;
 
 /// Where a node runs. Nodes with the same level and member form one part, and a value only ever passes to a part
 /// of a higher level, so parts cannot depend on each other in a circle.
@@ -13,6 +17,8 @@ struct Assignment {
   std::size_t level = 0;
   /// A member of the target, or `Target::host` for an op that is sized by its data.
   std::size_t member = 0;
+  /// Sets an If or a Loop apart from all other nodes; else 0.
+  std::size_t alone = 0;
   /// Core computes it for each plan, in the part of its inputs, since it follows from shapes alone.
   bool from_shapes = false;
   /// No device can run it.
@@ -20,7 +26,7 @@ struct Assignment {
   /// Why each device before its own does not.
   std::string reason{};
 
-  auto part() const { return std::pair(level, member); }
+  PartKey part() const { return {level, member, alone}; }
 };
 
 /// By node index, for `nodes`, which are the graph's working ones. Parts end where the device changes, and where

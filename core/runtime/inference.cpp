@@ -76,14 +76,13 @@ bool same_place(const Tensor& a, const Tensor& b) {
 Inference::Inference(std::shared_ptr<const Program> program)
     : program_(std::move(program)),
       inputs_(program_->inputs.size()),
-      slots_(program_->slot_count),
-      output_is_callers_(program_->outputs.size()),
-      input_overlaps_(inputs_.size()) {
-  for (const Program::PlacedStage& placed : program_->stages) {
-    stages_.push_back({placed.stage->create_runner(), std::vector<Tensor>(placed.input_slots.size()),
-                       std::vector<Tensor>(placed.output_slots.size())});
-  }
-}
+      outputs_(program_->outputs.size()),
+      output_is_callers_(outputs_.size()),
+      input_overlaps_(inputs_.size()),
+      variables_(program_->variables),
+      runner_(program_->stage->create_runner()),
+      operands_(inputs_.size() + 2 * program_->variables.size()),
+      results_(outputs_.size() + program_->variables.size()) {}
 
 void Inference::set_tensor(std::string_view name, const Tensor& tensor) {
   if (const auto input = find_port(program_->inputs, name)) return set_input(*input, tensor);
@@ -99,7 +98,7 @@ void Inference::set_input(std::size_t index, const Tensor& tensor) {
 
 void Inference::set_output(std::size_t index, const Tensor& tensor) {
   outputs_of(*program_).check_fit(index, tensor);
-  output_slot(index) = tensor;
+  outputs_[index] = tensor;
   output_is_callers_[index] = true;
   bindings_changed_ = true;
 }
@@ -117,47 +116,43 @@ const Tensor& Inference::input(std::size_t index) {
 
 const Tensor& Inference::output(std::size_t index) {
   outputs_of(*program_).at(index);
-  return outputs_of(*program_).allocated(index, output_slot(index));
+  return outputs_of(*program_).allocated(index, outputs_[index]);
 }
 
-std::vector<LayerCounter> Inference::counters() const {
-  std::vector<LayerCounter> all;
-  for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
-    for (LayerCounter& counter : stages_[stage].runner->counters()) {
-      counter.device = program_->stages[stage].device;
-      all.push_back(std::move(counter));
-    }
-  }
-  return all;
+std::size_t Inference::find_variable(std::string_view name) const {
+  std::vector<Port> ports(program_->variables.size());
+  std::ranges::transform(program_->variables, ports.begin(), &Variable::port);
+  if (const auto index = find_port(ports, name)) return *index;
+  fail("{}: there is no variable '{}'; it has {}", program_->source, name, ports.empty() ? "none" : port_names(ports));
 }
+
+Tensor Inference::get_state(std::string_view name) const { return variables_.get(find_variable(name)); }
+
+void Inference::set_state(std::string_view name, const Tensor& tensor) {
+  const std::size_t index = find_variable(name);
+  Side{*program_, {program_->variables[index].port}, "variable"}.check_fit(0, tensor);
+  variables_.set(index, tensor);
+}
+
+void Inference::reset_state(std::string_view name) { variables_.reset(find_variable(name)); }
 
 void Inference::run(const std::atomic<bool>& cancelled) {
   try {
     if (cancelled) throw Cancelled();
     load_inputs();
-    for (std::size_t index = 0; index < stages_.size(); ++index) {
-      const Program::PlacedStage& placed = program_->stages[index];
-      StageState& stage = stages_[index];
-      const auto in_slot = [&](std::size_t slot) -> const Tensor& { return slots_[slot]; };
-      std::ranges::transform(placed.input_slots, stage.inputs.begin(), in_slot);
-      std::ranges::transform(placed.output_slots, stage.outputs.begin(), in_slot);
-      const auto run_stage = [&stage, &cancelled] { stage.runner->run(stage.inputs, stage.outputs, cancelled); };
-      if (placed.streams) {
-        placed.streams->run(run_stage);
-      } else {
-        run_stage();
-      }
-      for (std::size_t port = 0; port < stage.outputs.size(); ++port) {
-        store_output(placed.output_slots[port], stage.outputs[port]);
-      }
-    }
+    std::ranges::copy(outputs_, results_.begin());
+    const std::span next_values = std::span(results_).subspan(outputs_.size());
+    variables_.bind(std::span(operands_).subspan(inputs_.size()), next_values);
+    runner_->run(operands_, results_, cancelled);
+    for (std::size_t index = 0; index < outputs_.size(); ++index) store_output(index, results_[index]);
+    variables_.advance(next_values);
   } catch (...) {
     rethrow_with_context(program_->source);
   }
 }
 
 void Inference::find_overlaps() {
-  const std::span outputs(slots_.data() + inputs_.size(), output_is_callers_.size());
+  const std::span outputs(outputs_);
   for (std::size_t input = 0; input < inputs_.size(); ++input) {
     input_overlaps_[input] =
         std::ranges::any_of(outputs, [&](const Tensor& output) { return overlap(inputs_[input], output); });
@@ -176,19 +171,18 @@ void Inference::load_inputs() {
   if (bindings_changed_) find_overlaps();
   for (std::size_t index = 0; index < inputs_.size(); ++index) {
     if (!inputs_[index]) fail("input '{}' was not set", program_->inputs[index].name());
-    slots_[index] = inputs_[index];
-    if (input_overlaps_[index]) slots_[index] = inputs_[index].clone();
+    operands_[index] = inputs_[index];
+    if (input_overlaps_[index]) operands_[index] = inputs_[index].clone();
   }
 }
 
-void Inference::store_output(std::size_t slot, const Tensor& tensor) {
-  if (same_place(slots_[slot], tensor)) return;
-  const std::size_t output = slot - inputs_.size();
-  if (output < output_is_callers_.size() && output_is_callers_[output]) {
+void Inference::store_output(std::size_t index, const Tensor& tensor) {
+  if (same_place(outputs_[index], tensor)) return;
+  if (output_is_callers_[index]) {
     fail("output '{}' has shape {} for these inputs, but its tensor was set with shape {}",
-         program_->outputs[output].name(), to_string(tensor.shape()), to_string(slots_[slot].shape()));
+         program_->outputs[index].name(), to_string(tensor.shape()), to_string(outputs_[index].shape()));
   }
-  slots_[slot] = tensor;
+  outputs_[index] = tensor;
 }
 
 }  // namespace tercet

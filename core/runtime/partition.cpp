@@ -8,8 +8,6 @@
 namespace tercet {
 namespace {
 
-using PartKey = std::pair<std::size_t, std::size_t>;
-
 struct PartDraft {
   std::vector<const Node*> nodes;
   std::vector<Value> outputs;
@@ -25,14 +23,15 @@ struct PartDraft {
 
 }  // namespace
 
-Partition cut_into_parts(const Graph& graph, std::span<const Node* const> nodes,
-                         std::span<const Assignment> assignments) {
+Partition cut_into_parts(const Placement& placement) {
+  const Graph& graph = *placement.graph;
+  const std::vector<Assignment>& assignments = placement.assignments;
   Partition partition{.slot_count = graph.inputs().size() + graph.outputs().size()};
   std::map<PartKey, PartDraft> drafts;
   std::unordered_map<std::size_t, std::size_t> slots;
   for (std::size_t input = 0; input < graph.inputs().size(); ++input) slots[graph.inputs()[input].value.id()] = input;
 
-  for (const Node* node : nodes) {
+  for (const Node* node : placement.nodes) {
     const Assignment& assignment = assignments[node->index];
     PartDraft& draft = drafts[assignment.part()];
     draft.nodes.push_back(node);
@@ -47,16 +46,20 @@ Partition cut_into_parts(const Graph& graph, std::span<const Node* const> nodes,
   for (std::size_t output = 0; output < graph.outputs().size(); ++output) {
     const Value value = graph.outputs()[output].value;
     const bool computed = !value.known() && !value.node->inputs.empty();
-    drafts[computed ? assignments[value.node->index].part() : PartKey(0, Target::host)].export_value(
+    drafts[computed ? assignments[value.node->index].part() : PartKey(0, Target::host, 0)].export_value(
         value, graph.inputs().size() + output);
   }
 
   for (auto& [key, draft] : drafts) {
     Subgraph subgraph = extract_subgraph(draft.nodes, draft.outputs);
-    Part part{.member = draft.has_device_work ? key.second : Target::host,
+    Part part{.member = draft.has_device_work ? std::get<1>(key) : Target::host,
               .output_slots = std::move(draft.output_slots)};
     for (const GraphPort& input : subgraph.graph.inputs()) {
       part.input_slots.push_back(slots.at(subgraph.origin(input.value).id()));
+    }
+    if (std::get<2>(key) != 0) {
+      for (const Placement& body : placement.bodies[draft.nodes.front()->index])
+        part.bodies.push_back(cut_into_parts(body));
     }
     part.graph = std::move(subgraph.graph);
     partition.parts.push_back(std::move(part));

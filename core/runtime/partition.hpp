@@ -2,9 +2,11 @@
 
 #include <vector>
 
-#include "core/runtime/assignment.hpp"
+#include "core/runtime/placement.hpp"
 
 namespace tercet {
+
+struct Partition;
 
 /// A piece of a graph for one device, whose sizes all follow from its inputs; or one that core runs itself.
 struct Part {
@@ -14,6 +16,8 @@ struct Part {
   /// Where a request keeps the tensor of each of the part's ports.
   std::vector<std::size_t> input_slots;
   std::vector<std::size_t> output_slots;
+  /// Those of an If or a Loop, which is then the part's only work.
+  std::vector<Partition> bodies;
 };
 
 struct Partition {
@@ -24,7 +28,6 @@ struct Partition {
 };
 
 /// Cuts out the parts that `assign_nodes` has chosen. On one device, most graphs stay in one part.
-Partition cut_into_parts(const Graph& graph, std::span<const Node* const> nodes,
-                         std::span<const Assignment> assignments);
+Partition cut_into_parts(const Placement& placement);
 
 }  // namespace tercet

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "core/passes/bodies.hpp"
 #include "core/passes/passes.hpp"
 #include "core/reference/reference_device.hpp"
 #include "core/runtime/quantized_form.hpp"
@@ -17,7 +18,7 @@ namespace {
 void check_affinity(const Graph& graph, const Target& target) {
   if (target.affinity.empty()) return;
   std::set<std::string_view> layers;
-  for (const Node* node : graph.nodes()) layers.insert(node->layers.begin(), node->layers.end());
+  passes::for_all_nodes(graph, [&](const Node& node) { layers.insert(node.layers.begin(), node.layers.end()); });
   for (const auto& [layer, member] : target.affinity) {
     if (!layers.contains(layer)) fail("an affinity names the layer '{}', which the model does not have", layer);
   }
@@ -32,16 +33,37 @@ Graph prepare(const Graph& source, const Target& target) {
 
 }  // namespace
 
-Placement::Placement(const Graph& source, const Target& target)
-    : graph(prepare(source, target)), nodes(working_nodes(graph)), assignments(assign_nodes(graph, nodes, target)) {}
+Placement::Placement(const Graph& source, const Target& target) {
+  Graph prepared = prepare(source, target);
+  variables = expose_variables(prepared);
+  graph = std::make_shared<const Graph>(std::move(prepared));
+  assign(target);
+}
+
+Placement::Placement(Body body, const Target& target) : graph(std::move(body)) { assign(target); }
+
+void Placement::assign(const Target& target) {
+  nodes = working_nodes(*graph);
+  assignments = assign_nodes(*graph, nodes, target);
+  bodies.resize(assignments.size());
+  for (const Node* node : nodes) {
+    for (const BodyUse& use : bodies_of(*node)) bodies[node->index].emplace_back(use.body, target);
+  }
+}
 
 std::vector<LayerPlacement> Placement::describe(const Target& target) const {
-  std::map<std::pair<std::size_t, std::size_t>, std::size_t> parts;
-  for (const Node* node : nodes) parts[assignments[node->index].part()];
-  for (std::size_t number = 0; auto& [key, part] : parts) part = number++;
-
-  std::vector<std::optional<std::size_t>> places(graph.nodes().size());
   std::vector<LayerPlacement> placements;
+  std::size_t part_count = 0;
+  describe(target, part_count, placements);
+  return placements;
+}
+
+void Placement::describe(const Target& target, std::size_t& part_count, std::vector<LayerPlacement>& placements) const {
+  std::map<PartKey, std::size_t> parts;
+  for (const Node* node : nodes) parts[assignments[node->index].part()];
+  for (auto& [key, part] : parts) part = part_count++;
+
+  std::vector<std::optional<std::size_t>> places(graph->nodes().size());
   for (const Node* node : nodes) {
     const Assignment& assignment = assignments[node->index];
     LayerPlacement placement{
@@ -57,16 +79,21 @@ std::vector<LayerPlacement> Placement::describe(const Target& target) const {
     }
     places[node->index] = placements.size();
     placements.push_back(std::move(placement));
+    for (const Placement& body : bodies[node->index]) body.describe(target, part_count, placements);
   }
-  return placements;
+}
+
+void Placement::list_refusals(UnsupportedLayers& unsupported) const {
+  for (const Node* node : nodes) {
+    const Assignment& assignment = assignments[node->index];
+    if (assignment.refused) unsupported.add(node->name(), std::string(node->op->name), assignment.reason);
+    for (const Placement& body : bodies[node->index]) body.list_refusals(unsupported);
+  }
 }
 
 void Placement::require_support(const Target& target) const {
   UnsupportedLayers unsupported;
-  for (const Node* node : nodes) {
-    const Assignment& assignment = assignments[node->index];
-    if (assignment.refused) unsupported.add(node->name(), std::string(node->op->name), assignment.reason);
-  }
+  list_refusals(unsupported);
   const std::string advice =
       target.members.size() == 1 ? ", and that HETERO:" + target.name + ",CPU would give to the CPU" : "";
   unsupported.check("layers that " + target.name + " cannot run" + advice);

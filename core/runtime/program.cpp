@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "core/reference/reference_device.hpp"
-#include "core/runtime/partition.hpp"
-#include "core/runtime/placement.hpp"
+#include "core/runtime/graph_stage.hpp"
 
 namespace tercet {
 namespace {
@@ -16,12 +14,6 @@ CompileOptions combined_options(const Target& target) {
     options.threads = std::max(options.threads, member.options.threads);
   }
   return options;
-}
-
-Partition partition_model(const Model& model, const Target& target) {
-  const Placement placement(model.graph(), target);
-  placement.require_support(target);
-  return cut_into_parts(placement.graph, placement.nodes, placement.assignments);
 }
 
 }  // namespace
@@ -39,21 +31,17 @@ Program::Program(const Model& model, const Target& target)
     streams.push_back(
         std::make_shared<Streams>(member.options.streams, member.options.threads / member.options.streams));
   }
-  Partition partition = partition_model(model, target);
-  slot_count = partition.slot_count;
-  for (Part& part : partition.parts) {
-    PlacedStage& placed = stages.emplace_back(nullptr, std::string(reference_device_name), nullptr,
-                                              std::move(part.input_slots), std::move(part.output_slots));
-    if (part.member == Target::host) {
-      placed.stage = compile_host_stage(part.graph, options);
-      continue;
-    }
+  const Placement placement(model.graph(), target);
+  placement.require_support(target);
+  variables = placement.variables;
+  const auto compile = [&](const Part& part) {
     const Target::Member& member = target.members[part.member];
-    placed.device = member.info.name;
-    placed.streams = streams[part.member];
+    PlacedStage placed{nullptr, member.info.name, streams[part.member]};
     with_threads(member.options.threads,
                  [&] { placed.stage = compile_device_stage(part.graph, *member.device, member.options); });
-  }
+    return placed;
+  };
+  stage = compile_graph_stage(cut_into_parts(placement), compile, options);
 }
 
 }  // namespace tercet

@@ -1,7 +1,6 @@
 #include "core/runtime/quantized_form.hpp"
 
-#include <algorithm>
-
+#include "core/passes/bodies.hpp"
 #include "core/passes/passes.hpp"
 #include "core/passes/quantization/quantization.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -28,10 +27,12 @@ QuantizationSupport support_of(const Target::Member& member) {
 }  // namespace
 
 Graph with_quantization_for(const Target& target, Graph graph) {
-  if (std::ranges::none_of(graph.nodes(), [](const Node* node) { return passes::is_quantization(*node); }))
-    return graph;
+  bool is_quantized = false;
+  passes::for_all_nodes(graph, [&](const Node& node) { is_quantized = is_quantized || passes::is_quantization(node); });
+  if (!is_quantized) return graph;
   const Target::Member& first = target.members.front();
-  graph = passes::lower_quantization(graph, support_of(first));
+  const QuantizationSupport support = support_of(first);
+  graph = passes::apply_everywhere(graph, [&](const Graph& part) { return passes::lower_quantization(part, support); });
   return first.options.optimize ? optimize(graph) : std::move(graph);
 }
 

@@ -25,6 +25,12 @@ class Stage {
   virtual std::unique_ptr<StageRunner> create_runner() const = 0;
 };
 
+/// Copies a result to a stage's output, as `StageRunner::run` says.
+void store_result(ElementType type, const Shape& shape, std::span<const std::byte> bytes, Tensor& output);
+inline void store_result(const Tensor& result, Tensor& output) {
+  store_result(result.type(), result.shape(), result.bytes(), output);
+}
+
 /// Runs on the device, through a plan for each set of sizes.
 std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tercet/layer_counter.hpp"
+#include "tercet/port.hpp"
 #include "tercet/tensor.hpp"
 
 namespace tercet {
@@ -50,6 +51,17 @@ class InferRequest {
   bool wait_for(std::chrono::nanoseconds timeout);
   /// Stops the run in progress at its next layer, with `Cancelled` as its error. The request can run again.
   void cancel();
+
+  /// The model's variables, whose values each request keeps from one inference to the next. An inference that fails
+  /// or is cancelled leaves them as they were.
+  std::vector<Port> query_state() const;
+  /// A copy of the value. Null before the first inference if the first value follows from the model's inputs.
+  Tensor get_state(std::string_view name) const;
+  /// Copies the tensor. Throws unless its type and shape fit the variable.
+  void set_state(std::string_view name, const Tensor& tensor);
+  /// Gives all variables, or one, their first values again.
+  void reset_state();
+  void reset_state(std::string_view name);
 
   /// The kernels of the last inference, in order.
   std::vector<LayerCounter> counters() const;
