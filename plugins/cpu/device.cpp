@@ -34,7 +34,7 @@ class CpuDevice final : public Device {
   }
 
  private:
-  DeviceInfo info_{"CPU", describe_processor(), {Precision::f32}};
+  DeviceInfo info_{"CPU", describe_processor(), {Precision::f32, Precision::bfp16}};
 };
 
 std::vector<std::shared_ptr<const Device>> find_devices() { return {std::make_shared<CpuDevice>()}; }

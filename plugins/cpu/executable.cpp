@@ -76,7 +76,7 @@ class CpuPlan final : public Plan {
     for (const Step& step : schedule_.steps) {
       all.push_back({step.layer->names,
                      std::string(op_name(*step.layer)),
-                     std::string(step.kernel),
+                     std::string(step.kernel) + name_suffix(step.arithmetic),
                      {},
                      step.macs,
                      times_[all.size()]});

@@ -28,6 +28,7 @@ class NetworkBuilder {
         readers_(graph),
         workers_(options.threads),
         request_threads_(options.threads / options.streams),
+        precision_(options.precision),
         store_(store),
         by_last_node_(graph.nodes().size()),
         fused_(graph.nodes().size()) {
@@ -64,7 +65,7 @@ class NetworkBuilder {
   }
 
   void add_layer(const Node& node) {
-    Kernel kernel = select_kernel(node, {readers_, workers_, request_threads_, Packer(store_, node.index)});
+    Kernel kernel = select_kernel(node, {readers_, workers_, request_threads_, Packer(store_, node.index), precision_});
     Layer layer{node.op, node.attributes, {}, {}, node.layers, std::move(kernel.plan), node.output().id(), {}};
     for (std::size_t place = 0; place < node.inputs.size(); ++place) {
       layer.inputs.push_back(place == kernel.packed_input ? node.inputs[place].id() : keep(node.inputs[place]));
@@ -101,6 +102,7 @@ class NetworkBuilder {
   Readers readers_;
   Workers workers_;
   int request_threads_;
+  Precision precision_;
   Store& store_;
   /// A layer runs in the place of its last link, by when the operands of all its links are ready.
   std::vector<std::optional<Layer>> by_last_node_;

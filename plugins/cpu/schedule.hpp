@@ -6,6 +6,7 @@
 
 #include "plugins/cpu/layer.hpp"
 #include "plugins/cpu/row_kernel.hpp"
+#include "plugins/cpu/simd/arithmetic.hpp"
 #include "tercet/plugin/arena_layout.hpp"
 
 namespace tercet::cpu {
@@ -16,6 +17,7 @@ struct Step {
   const Layer* layer;
   std::string_view kernel;
   Index macs = 0;
+  Arithmetic arithmetic = Arithmetic::plain;
 };
 
 /// A network's work for one set of sizes.

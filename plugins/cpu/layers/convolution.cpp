@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugins/cpu/layers/product.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {
@@ -14,12 +15,18 @@ ConvolutionFacts ConvolutionFacts::of(const Shape& weights_shape, bool grouped) 
           .kernel = {sizes + 2, weights_shape.end()}};
 }
 
+ProductSize ConvolutionFacts::product_size(const Node& node) const {
+  const Index taps = element_count(kernel);
+  return {expected_rows(node.output().shape(), groups * outputs), taps * inputs, outputs,
+          groups > 1 || dilated ? taps : taps / kernel.back()};
+}
+
 std::optional<Kernel> select_convolution(const Node& node, const Compilation& compilation) {
   const bool transposed = node.is(ops::ConvolutionBackpropData) || node.is(ops::GroupConvolutionBackpropData);
   if (!transposed && !node.is(ops::Convolution) && !node.is(ops::GroupConvolution)) return std::nullopt;
   if (node.output().type() != f32) return std::nullopt;
   const Tensor& weights = node.inputs[1].known();
-  if (weights.size() == 0) return transposed ? std::nullopt : std::optional(direct_convolution({}, compilation));
+  if (weights.size() == 0) return transposed ? std::nullopt : std::optional(direct_convolution(node, {}, compilation));
   if (transposed) return onednn_convolution(node, compilation);
 
   ConvolutionFacts facts = ConvolutionFacts::of(weights.shape(), node.is(ops::GroupConvolution));
@@ -32,7 +39,7 @@ std::optional<Kernel> select_convolution(const Node& node, const Compilation& co
   // The matrix kernel would leave most of each vector empty.
   if (facts.groups > 1 && facts.outputs < vector_unit().lanes) return onednn_convolution(node, compilation);
   if (std::optional<Kernel> winograd = winograd_convolution(node, facts, compilation)) return winograd;
-  return direct_convolution(facts, compilation);
+  return direct_convolution(node, facts, compilation);
 }
 
 }  // namespace tercet::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugins/cpu/layers/kernels.hpp"
+#include "plugins/cpu/machine_model.hpp"
 #include "plugins/cpu/planner.hpp"
 
 // The kernels that `select_convolution` chooses among.
@@ -20,10 +21,12 @@ struct ConvolutionFacts {
 
   /// From the weights' shape, with or without an axis of groups.
   static ConvolutionFacts of(const Shape& weights_shape, bool grouped);
+  /// Of one group, as a direct convolution.
+  ProductSize product_size(const Node& node) const;
 };
 
 /// Any convolution that is not transposed, as one matrix product for each group.
-Kernel direct_convolution(const ConvolutionFacts& facts, const Compilation& compilation);
+Kernel direct_convolution(const Node& node, const ConvolutionFacts& facts, const Compilation& compilation);
 /// None unless the cost model finds that it beats the direct one.
 std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts,
                                            const Compilation& compilation);

@@ -9,7 +9,7 @@
 namespace tercet::cpu {
 namespace {
 
-/// With this few channels, as in a picture, the input is read in whatever order it lies.
+/// With this few channels, as in a picture, a plain product reads the input in whatever order it lies.
 constexpr Index few_channels = 8;
 
 Packing packing_of(const ConvolutionFacts& facts, int threads) {
@@ -54,7 +54,7 @@ Index padded_size(const Window& window, std::size_t axis) {
 
 /// The input with its padding written out, so that the kernel has no edges. Where most of that would never be read,
 /// the axis is unfolded instead.
-View padded_input(Planner& planner, Window& window) {
+View padded_input(Planner& planner, Window& window, bool scaled) {
   constexpr Index most_waste = 4;
   View x = planner.input(0);
   Ints begin{0, 0};
@@ -66,14 +66,14 @@ View padded_input(Planner& planner, Window& window) {
     begin.push_back(window.pads_begin[axis]);
     shape[axis + 2] = padded_size(window, axis);
   }
-  const bool planar = x.shape[1] <= few_channels && !x.is_contiguous(1);
+  const bool planar = !scaled && x.shape[1] <= few_channels && !x.is_contiguous(1);
   if (shape == x.shape && (planar || x.is_contiguous(1))) return x;
   return pad_for_convolution(planner, x, begin, shape, planar);
 }
 
-void plan_with(Planner& planner, const Packing& packing, Address packed) {
+void plan_with(Planner& planner, const Packing& packing, const PanelLayout& layout, Address packed) {
   Window window = resolve_window(*planner.layer().op, planner.operands());
-  const View x = padded_input(planner, window);
+  const View x = padded_input(planner, window, layout.is_scaled());
   const Index channels = packing.source.channels;
 
   // Rows are the output's pixels, and the sum runs over the taps and then a group's channels.
@@ -90,13 +90,12 @@ void plan_with(Planner& planner, const Packing& packing, Address packed) {
 
   std::vector<Product::Instance> groups(packing.starts.size());
   for (Index group = 0; group < std::ssize(groups); ++group) {
-    groups[group] = {group * channels * x.strides[1], group * packing.packed_size(), 0,
-                     group * packing.panels.total_columns()};
+    groups[group] = {group * channels * x.strides[1], group * layout.size(), 0, group * packing.panels.total_columns()};
   }
   Destination out(planner, Layout::matrix(channels_last(x.rank())));
   plan_product(planner, "direct_convolution",
                {x.address, AxisWalk(pixels, row_major(pixels.rank())), AxisWalk(terms, row_major(terms.rank())), packed,
-                packing.panels, std::move(groups)},
+                packing.panels, std::move(groups), layout.arithmetic()},
                std::move(out));
 }
 
@@ -104,16 +103,18 @@ void plan_computed(Planner& planner) {
   const View weights = planner.dense_input(1);
   const bool grouped = planner.layer().op == &ops::GroupConvolution;
   const Packing packing = packing_of(ConvolutionFacts::of(weights.shape, grouped), planner.threads());
-  plan_with(planner, packing, packing.plan(planner, weights.address));
+  plan_with(planner, packing, {Arithmetic::plain, packing.panels, packing.source.depth()},
+            packing.plan(planner, weights.address));
 }
 
 }  // namespace
 
-Kernel direct_convolution(const ConvolutionFacts& facts, const Compilation& compilation) {
+Kernel direct_convolution(const Node& node, const ConvolutionFacts& facts, const Compilation& compilation) {
   if (!facts.weights) return {plan_computed, true};
   const Packing packing = packing_of(facts, compilation.threads);
-  return {[packing, packed = packing.pack(facts.weights, compilation)](Planner& planner) {
-            plan_with(planner, packing, planner.constant(packed).address);
+  const Arithmetic arithmetic = choose_arithmetic(compilation.precision, facts.product_size(node)).arithmetic;
+  return {[packing, packed = pack_weights(arithmetic, packing, facts.weights, compilation)](Planner& planner) {
+            plan_with(planner, packing, packed.layout, planner.constant(packed.words).address);
           },
           true, 1};
 }

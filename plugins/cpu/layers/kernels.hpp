@@ -5,6 +5,7 @@
 #include "plugins/cpu/layer.hpp"
 #include "plugins/cpu/packer.hpp"
 #include "plugins/cpu/workers.hpp"
+#include "tercet/options.hpp"
 
 namespace tercet::cpu {
 
@@ -25,6 +26,7 @@ struct Compilation {
   int threads;
   /// Every packed form is made through this, so that the cache can keep it.
   Packer packer;
+  Precision precision;
 };
 
 // Each gives a kernel if the node is one that it runs, and packs its weights.

@@ -1,6 +1,7 @@
 #include "plugins/cpu/layers/kernels.hpp"
 #include "plugins/cpu/layers/product.hpp"
 #include "plugins/cpu/layers/vector_product.hpp"
+#include "plugins/cpu/machine_model.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {
@@ -26,10 +27,10 @@ Packing packing_of(const View& b, int threads) {
 }
 
 /// `b_shape` is as `as_matrices` gives it.
-void plan_with(Planner& planner, const Shape& b_shape, const Packing& packing, Address packed) {
+void plan_with(Planner& planner, const Shape& b_shape, const PanelLayout& layout, Address packed) {
   View a = as_matrices(planner.input(0), planner.attributes().flag("transpose_a"), false);
   const Index depth = a.shape.back();
-  if (depth > strided_depth_limit && !a.is_contiguous(a.rank() - 1))
+  if ((layout.is_scaled() || depth > strided_depth_limit) && !a.is_contiguous(a.rank() - 1))
     a = planner.arranged(a, Layout::dense(row_major(a.rank())));
 
   const Shape b_batch(b_shape.begin(), b_shape.end() - 2);
@@ -41,7 +42,7 @@ void plan_with(Planner& planner, const Shape& b_shape, const Packing& packing, A
   a = a.broadcast_to(a_shape);
 
   // Against a single B, all batches are one tall product.
-  const bool single = packing.starts.size() == 1;
+  const bool single = element_count(b_batch) == 1;
   std::vector<Product::Instance> instances(1);
   if (!single) {
     const Ints batch_axes = row_major(batch_rank);
@@ -49,7 +50,7 @@ void plan_with(Planner& planner, const Shape& b_shape, const Packing& packing, A
     const AxisWalk b_walk(View::dense({}, f32, b_batch, row_major(b_batch.size())).broadcast_to(batch), batch_axes);
     instances.resize(a_walk.size());
     for (Index index = 0; index < a_walk.size(); ++index) {
-      instances[index] = {a_walk.offset(index), b_walk.offset(index) * packing.packed_size(), index * rows};
+      instances[index] = {a_walk.offset(index), b_walk.offset(index) * layout.size(), index * rows};
     }
   }
 
@@ -57,14 +58,15 @@ void plan_with(Planner& planner, const Shape& b_shape, const Packing& packing, A
   Destination out(planner, Layout::matrix(row_major(planner.output_shape().size()), b_is_vector ? 0 : 1));
   plan_product(planner, "gemm",
                {a.address, AxisWalk(a, axis_range(single ? 0 : batch_rank, batch_rank + 1)),
-                AxisWalk(a, {batch_rank + 1}), packed, packing.panels, std::move(instances)},
+                AxisWalk(a, {batch_rank + 1}), packed, layout.panels(), std::move(instances), layout.arithmetic()},
                std::move(out));
 }
 
 void plan_computed(Planner& planner) {
   const View b = as_matrices(planner.input(1), planner.attributes().flag("transpose_b"), true);
   const Packing packing = packing_of(b, planner.threads());
-  plan_with(planner, b.shape, packing, packing.plan(planner, b.address));
+  plan_with(planner, b.shape, {Arithmetic::plain, packing.panels, packing.source.depth()},
+            packing.plan(planner, b.address));
 }
 
 }  // namespace
@@ -80,8 +82,11 @@ std::optional<Kernel> select_matmul(const Node& node, const Compilation& compila
   const bool one_row = element_count(node.output().shape()) == b.shape.back() && packing.starts.size() == 1;
   if (one_row && b.shape.back() > 1 && weights.size() >= least_streamed_weights)
     return vector_product(packing.source, b.shape.back(), weights, compilation);
-  return Kernel{[shape = b.shape, packing, packed = packing.pack(weights, compilation)](Planner& planner) {
-                  plan_with(planner, shape, packing, planner.constant(packed).address);
+  const Index rows = expected_rows(node.output().shape(), b.shape.back() * std::ssize(packing.starts));
+  const Arithmetic arithmetic =
+      choose_arithmetic(compilation.precision, {rows, packing.source.depth(), b.shape.back()}).arithmetic;
+  return Kernel{[shape = b.shape, packed = pack_weights(arithmetic, packing, weights, compilation)](Planner& planner) {
+                  plan_with(planner, shape, packed.layout, planner.constant(packed.words).address);
                 },
                 true, 1};
 }

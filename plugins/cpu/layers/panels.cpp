@@ -1,5 +1,6 @@
 #include "plugins/cpu/layers/panels.hpp"
 
+#include "plugins/cpu/layers/packed_weights.hpp"
 #include "plugins/cpu/simd/rearrange.hpp"
 
 namespace tercet::cpu {
@@ -44,10 +45,7 @@ void pack_panel(const MatrixSource& source, const float* matrix, const Panels& p
 }
 
 Tensor Packing::pack(const Tensor& weights, const Compilation& compilation) const {
-  return compilation.packer.pack(
-      "panels", {weights}, f32, {std::ssize(starts), packed_size()}, [&](const Tensor& packed) {
-        pack_all(*this, weights.data<float>().data(), packed.data<float>().data(), compilation.workers);
-      });
+  return pack_weights(Arithmetic::plain, *this, weights, compilation).words;
 }
 
 Address Packing::plan(Planner& planner, Address matrices) const {

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "plugins/cpu/chain.hpp"
-#include "plugins/cpu/layers/panels.hpp"
+#include "plugins/cpu/layers/packed_weights.hpp"
 
 namespace tercet::cpu {
 
-/// The most rows, and the most terms of a sum, that one call of `multiply_panel` is given.
+/// The most rows that one call of `multiply_panel` is given.
 inline constexpr Index max_block_rows = 256;
-inline constexpr Index max_block_depth = 1024;
 
 /// 0, 1, 2, ... for `max_block_depth` places: the depth offsets of a contiguous row.
 const Index* consecutive_offsets();
@@ -15,6 +14,9 @@ const Index* consecutive_offsets();
 /// Threads keep to their own rows, which their caches hold from the layer before. Only with too few rows to hide
 /// the fetching of all weights does each take some of the columns instead.
 bool shares_out_columns(Index rows, Index columns, Index threads);
+
+/// The rows to choose an arithmetic for, with a guess for each size that is not known when compiling.
+Index expected_rows(const PartialShape& output, Index columns);
 
 /// Matrix products of one size that together fill a layer's output: a convolution's groups, or a MatMul's batches.
 struct Product {
@@ -31,6 +33,8 @@ struct Product {
   Address packed_b;
   Panels panels;
   std::vector<Instance> instances;
+  /// That of `packed_b`.
+  Arithmetic arithmetic = Arithmetic::plain;
 };
 
 /// Cuts the products into blocks for the caches and the threads, and adds the step.

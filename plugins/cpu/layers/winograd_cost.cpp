@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "plugins/cpu/machine_model.hpp"
 #include "plugins/cpu/simd/winograd_raw.hpp"
 #include "tercet/plugin/axes.hpp"
 
@@ -21,35 +20,33 @@ constexpr Index assumed_size = 48;
 }  // namespace
 
 std::optional<WinogradChoice> choose_winograd(Index filter, Index inputs, Index outputs,
-                                              const PartialShape& output_shape) {
+                                              const PartialShape& output_shape, Precision precision) {
   const Index lanes = vector_unit().lanes;
-  const auto output_vectors = static_cast<double>(ceil_div(outputs, lanes));
-  const auto input_vectors = static_cast<double>(ceil_div(inputs, lanes));
   const auto tiles_of = [&](Index step) {
-    return static_cast<double>(output_shape[0].value_or(1) * ceil_div(output_shape[2].value_or(assumed_size), step) *
-                               ceil_div(output_shape[3].value_or(assumed_size), step));
+    return output_shape[0].value_or(1) * ceil_div(output_shape[2].value_or(assumed_size), step) *
+           ceil_div(output_shape[3].value_or(assumed_size), step);
   };
-  const auto product_cycles = [&](double rows, Index matrices) {
-    const double weight_vectors = static_cast<double>(matrices * inputs) * output_vectors;
-    return weight_vectors *
-           std::max(rows / vector_multiplies_per_cycle, lanes * sizeof(float) / weight_bytes_per_cycle);
-  };
+  const Index taps = filter * filter;
 
   std::optional<WinogradChoice> best;
-  double lowest = product_cycles(tiles_of(1), filter * filter);
+  double lowest = choose_arithmetic(precision, {tiles_of(1), taps * inputs, outputs, filter}).cycles;
   const auto consider = [&](WinogradChoice choice, double cycles) {
-    const WinogradTile tile = choice.tile;
-    cycles += tiles_of(tile.outputs()) * tile.planes() * (input_vectors + output_vectors) * transform_cycles;
+    const Index vectors = choice.tile.planes() * (ceil_div(inputs, lanes) + ceil_div(outputs, lanes));
+    cycles += static_cast<double>(tiles_of(choice.tile.outputs())) * static_cast<double>(vectors) * transform_cycles;
     if (cycles * least_gain >= lowest) return;
     best = choice;
     lowest = cycles;
   };
   for (const WinogradTile tile : {WinogradTile{4, filter}, WinogradTile{6, filter}}) {
-    if (tile.side > filter) consider({tile}, product_cycles(tiles_of(tile.outputs()), tile.planes()));
+    if (tile.side <= filter) continue;
+    const auto [arithmetic, cycles] = choose_arithmetic(precision, {tiles_of(tile.outputs()), inputs, outputs});
+    consider({tile, arithmetic}, static_cast<double>(tile.planes()) * cycles);
   }
   if (filter == raw_filter_tile.filter && is_static(output_shape) &&
       tiles_of(raw_filter_tile.outputs()) <= raw_filter_tiles && vector_unit().registers >= 32) {
-    consider({raw_filter_tile, true}, product_cycles(raw_filter_multiplies / (filter * filter), filter * filter));
+    const auto filter_vectors = static_cast<double>(inputs * ceil_div(outputs, lanes));
+    consider({raw_filter_tile, Arithmetic::plain, true},
+             filter_vectors * raw_filter_multiplies / vector_multiplies_per_cycle);
   }
   return best;
 }

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "plugins/cpu/simd/finish.hpp"
+#include "plugins/cpu/simd/arithmetic.hpp"
 
 namespace tercet::cpu {
 
@@ -30,6 +30,8 @@ struct PanelProduct {
   bool accumulate = false;
   Finish finish{};
   Lookahead next{};
+  /// Unless it is plain, A's rows are from `scale_rows`, B is from `scale_panel`, and `depth_offsets` is not read.
+  Arithmetic arithmetic = Arithmetic::plain;
 };
 
 void multiply_panel(const PanelProduct& product);
