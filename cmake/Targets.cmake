@@ -21,6 +21,8 @@ if(TERCET_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 add_link_options(LINKER:--as-needed LINKER:-z,defs)
+# The cache tells builds apart by their IDs.
+add_link_options(LINKER:--build-id)
 # The linker must find the runtime's own dependencies, which CMake does not tell it for every target.
 list(TRANSFORM TERCET_DEPENDENCY_FOLDERS PREPEND LINKER:-rpath-link, OUTPUT_VARIABLE dependency_options)
 add_link_options(${dependency_options})

@@ -2,8 +2,8 @@
 
 #include "core/runtime/device_registry.hpp"
 #include "core/runtime/formats.hpp"
-#include "core/runtime/placement.hpp"
-#include "core/runtime/program.hpp"
+#include "core/runtime/compilation.hpp"
+#include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -43,28 +43,33 @@ Model Core::read_model_from_memory(std::span<const std::byte> model, std::span<c
 }
 
 CompiledModel Core::compile_model(const Model& model, std::string_view device, const CompileOptions& options) const {
-  const Target target = resolve_target(*devices_, device, options);
-  try {
-    return CompiledModel(std::make_shared<const Program>(model, target));
-  } catch (...) {
-    rethrow_with_context(model.source());
-  }
+  return CompiledModel(compile_program(Origin(model), select_devices(*devices_, device, options)));
 }
 
 CompiledModel Core::compile_model(const std::filesystem::path& path, std::string_view device,
                                   const CompileOptions& options) const {
-  return compile_model(read_model(path), device, options);
+  const Selection selection = select_devices(*devices_, device, options);
+  return CompiledModel(compile_program({path, [&] { return read_model(path); }}, selection));
 }
 
 std::vector<LayerPlacement> Core::query_model(const Model& model, std::string_view device,
                                               const CompileOptions& options) const {
-  const Target target = resolve_target(*devices_, device, options);
-  try {
-    return Placement(model.graph(), target).describe(target);
-  } catch (...) {
-    rethrow_with_context(model.source());
-  }
+  return place_layers(model, select_devices(*devices_, device, options));
 }
+
+void Core::export_model(const Model& model, const std::filesystem::path& path, std::string_view device,
+                        const CompileOptions& options) const {
+  export_program(model, select_devices(*devices_, device, options), {std::string(device), options}, path);
+}
+
+CompiledModel Core::import_model(const std::filesystem::path& path) const {
+  const std::optional<ExportSettings> settings = read_export_settings(path);
+  if (settings) return compile_model(path, settings->device, settings->options);
+  map_file(path);  // Throws the cause, if the file cannot be read.
+  fail("{}: this is no exported model; compile_model takes it if it is a model of another kind", path.string());
+}
+
+void Core::add_device(std::shared_ptr<const Device> device) { devices_->add(std::move(device)); }
 
 std::vector<DeviceInfo> Core::devices() const { return devices_->list(); }
 

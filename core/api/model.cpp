@@ -1,24 +1,12 @@
 #include "tercet/model.hpp"
 
-#include "core/graph/state.hpp"
+#include "core/graph/ports.hpp"
 #include "core/ir/ir.hpp"
 #include "core/passes/bodies.hpp"
 #include "core/passes/passes.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
-namespace {
-
-std::vector<Port> ports_of(const std::vector<GraphPort>& graph_ports) {
-  std::vector<Port> ports;
-  ports.reserve(graph_ports.size());
-  for (const GraphPort& port : graph_ports) {
-    if (!is_assignment(port)) ports.push_back({port.names, port.value.type(), port.value.shape()});
-  }
-  return ports;
-}
-
-}  // namespace
 
 Model::Model(Graph graph, std::string source)
     : graph_(std::make_shared<const Graph>(std::move(graph))),

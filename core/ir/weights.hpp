@@ -33,17 +33,19 @@ class WeightsReader {
 
 class WeightsWriter {
  public:
-  /// The offset that the tensor will have. Tensors with equal bytes share one.
-  std::size_t place(const Tensor& tensor);
-  /// Writes all that was placed, and adds the record to `net`.
-  void write(StagedFile& file, pugi::xml_node net, const std::function<void(double)>& progress) const;
-
- private:
   struct Block {
     Tensor tensor;
     std::size_t offset;
   };
 
+  /// The offset that the tensor will have. Tensors with equal bytes share one.
+  std::size_t place(const Tensor& tensor);
+  /// Writes all that was placed, and adds the record to `net`.
+  void write(StagedFile& file, pugi::xml_node net, const std::function<void(double)>& progress) const;
+  /// In the order of their offsets.
+  const std::vector<Block>& blocks() const { return blocks_; }
+
+ private:
   std::vector<Block> blocks_;
   std::multimap<std::uint64_t, std::size_t> blocks_by_digest_;
   std::size_t size_ = 0;

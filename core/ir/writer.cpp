@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "core/ir/ir.hpp"
 #include "core/ir/openvino_form.hpp"
@@ -204,19 +205,33 @@ struct FileSink : pugi::xml_writer {
   StagedFile& file;
 };
 
-}  // namespace
-}  // namespace ir
-
-void write_ir(const Graph& graph, const std::filesystem::path& xml_path, const std::function<void(double)>& progress) {
-  pugi::xml_document document;
+pugi::xml_node add_net(pugi::xml_document& document, const Graph& graph, WeightsWriter& weights) {
   pugi::xml_node net = document.append_child("net");
   // The file's name is left out, so that the same model gives the same bytes wherever it is saved.
   net.append_attribute("name") = "model";
   net.append_attribute("version") = 11;
+  Writer(to_openvino_form(graph), net, weights).write();
+  return net;
+}
+
+}  // namespace
+}  // namespace ir
+
+std::string write_ir_text(const Graph& graph, ir::WeightsWriter& weights) {
+  pugi::xml_document document;
+  ir::add_net(document, graph, weights);
+  std::ostringstream text;
+  document.save(text);
+  return std::move(text).str();
+}
+
+void write_ir(const Graph& graph, const std::filesystem::path& xml_path, const std::function<void(double)>& progress) {
+  pugi::xml_document document;
+  pugi::xml_node net;
   ir::WeightsWriter weights;
   try {
     if (lower_case(xml_path.extension().string()) == ".bin") fail("the XML cannot have the name of its weights");
-    ir::Writer(ir::to_openvino_form(graph), net, weights).write();
+    net = ir::add_net(document, graph, weights);
   } catch (...) {
     rethrow_with_context(xml_path.string());
   }

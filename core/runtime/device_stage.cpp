@@ -12,11 +12,12 @@ namespace {
 
 class DeviceStage final : public Stage {
  public:
-  DeviceStage(const Graph& part, const Device& device, const CompileOptions& options) : shapes_(part) {
+  DeviceStage(const Graph& part, const Device& device, const CompileOptions& options, std::shared_ptr<Store> store)
+      : shapes_(part), store_(std::move(store)) {
     std::vector<const Node*> nodes = working_nodes(part);
     std::erase_if(nodes, [&](const Node* node) { return shapes_.folds(*node); });
     const Subgraph work = extract_subgraph(nodes, output_values(part));
-    executable_ = device.compile(work.graph, options, store_);
+    executable_ = device.compile(work.graph, options, *store_);
 
     for (const Value origin : work.origins) origins_.push_back(origin.id());
     for (const GraphPort& output : part.outputs()) outputs_.push_back(output.value.id());
@@ -63,7 +64,7 @@ class DeviceStage final : public Stage {
   }
 
   ShapeProgram shapes_;
-  Store store_;
+  std::shared_ptr<Store> store_;
   std::unique_ptr<Executable> executable_;
   // Ids of the part's values: for each value of the device's graph, each of its inputs, and each output.
   std::vector<std::size_t> origins_;
@@ -111,8 +112,10 @@ std::unique_ptr<StageRunner> DeviceStage::create_runner() const { return std::ma
 
 }  // namespace
 
-std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options) {
-  return std::make_unique<DeviceStage>(part, device, options);
+std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options,
+                                            const StoreMaker& make_store) {
+  return std::make_unique<DeviceStage>(part, device, options,
+                                       make_store ? make_store(device, options) : std::make_shared<Store>());
 }
 
 }  // namespace tercet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/cache/archive.hpp"
 #include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 
@@ -149,6 +150,7 @@ void refuse_foreign(const Tensor& file) {
 }
 
 FileKind identify(const Tensor& file, const std::filesystem::path& path) {
+  if (cache::is_archive(file)) return {"exported"};
   refuse_foreign(file);
   const std::string_view bytes = text_of(file);
   const std::string extension = lower_case(path.extension().native());

@@ -9,7 +9,7 @@ namespace tercet {
 
 /// What a file is to a model.
 struct FileKind {
-  /// "ir", or the name of an importer.
+  /// "ir", "exported", or the name of an importer.
   std::string_view format;
   enum class Part : std::uint8_t { whole, definition, weights } part = Part::whole;
 };

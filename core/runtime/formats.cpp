@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/cache/exported.hpp"
 #include "core/ir/ir.hpp"
 #include "core/runtime/file_kinds.hpp"
 #include "core/runtime/modules.hpp"
@@ -123,6 +124,7 @@ ImportFunction importer_for(const ModelSource& source, const ReadOptions& option
     fail("this is only a definition: the model's weights are needed too");
   }
   if (options.frame_subsampling != 1 && kind.format != "kaldi") fail("frame subsampling is only for Kaldi's models");
+  if (kind.format == "exported") return cache::read_exported;
   return kind.format == "ir" ? read_ir : load_importer_module(kind.format).read;
 }
 

@@ -24,19 +24,18 @@ void check_affinity(const Graph& graph, const Target& target) {
   }
 }
 
-Graph prepare(const Graph& source, const Target& target) {
-  check_affinity(source, target);
-  Graph widened = widen_to_f32(source);
-  return with_quantization_for(target,
-                               target.members.front().options.optimize ? optimize(widened) : std::move(widened));
-}
-
 }  // namespace
 
-Placement::Placement(const Graph& source, const Target& target) {
-  Graph prepared = prepare(source, target);
-  variables = expose_variables(prepared);
-  graph = std::make_shared<const Graph>(std::move(prepared));
+PreparedGraph prepare_graph(const Graph& source, const Target& target) {
+  check_affinity(source, target);
+  Graph widened = widen_to_f32(source);
+  return {
+      with_quantization_for(target, target.members.front().options.optimize ? optimize(widened) : std::move(widened))};
+}
+
+Placement::Placement(PreparedGraph prepared, const Target& target) {
+  variables = expose_variables(prepared.graph);
+  graph = std::make_shared<const Graph>(std::move(prepared.graph));
   assign(target);
 }
 

@@ -7,9 +7,16 @@ namespace tercet {
 
 class UnsupportedLayers;
 
-/// A model's graph as devices are given it, optimised and with f32 arithmetic, and where each node runs.
+/// A model's graph as a target's devices are given it: optimised, and with f32 arithmetic.
+struct PreparedGraph {
+  Graph graph;
+};
+PreparedGraph prepare_graph(const Graph& source, const Target& target);
+
+/// Where each node of such a graph runs.
 struct Placement {
-  Placement(const Graph& source, const Target& target);
+  Placement(PreparedGraph prepared, const Target& target);
+  Placement(const Graph& source, const Target& target) : Placement(prepare_graph(source, target), target) {}
   /// For a body of a graph that has been prepared.
   Placement(Body body, const Target& target);
 

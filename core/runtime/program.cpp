@@ -3,15 +3,18 @@
 #include <algorithm>
 
 #include "core/runtime/graph_stage.hpp"
+#include "core/runtime/multi_stage.hpp"
 
 namespace tercet {
 namespace {
 
-CompileOptions combined_options(const Target& target) {
-  CompileOptions options = target.members.front().options;
-  for (const Target::Member& member : std::span(target.members).subspan(1)) {
-    options.streams += member.options.streams;
-    options.threads = std::max(options.threads, member.options.threads);
+/// Of devices that work at the same time.
+template <class Item, class Options>
+CompileOptions combined_options(const std::vector<Item>& items, Options options_of) {
+  CompileOptions options = std::invoke(options_of, items.front());
+  for (const Item& item : std::span(items).subspan(1)) {
+    options.streams += std::invoke(options_of, item).streams;
+    options.threads = std::max(options.threads, std::invoke(options_of, item).threads);
   }
   return options;
 }
@@ -19,11 +22,22 @@ CompileOptions combined_options(const Target& target) {
 }  // namespace
 
 Program::Program(const Model& model, const Target& target)
-    : source(model.source()),
+    : Program(Interface::of(model), prepare_graph(model.graph(), target), target, {}) {}
+
+Program::Program(const std::vector<std::shared_ptr<const Program>>& replicas)
+    : Interface(*replicas.front()),
+      was_precompiled(std::ranges::all_of(replicas, &Program::was_precompiled)),
+      options(combined_options(replicas, &Program::options)),
+      variables(replicas.front()->variables),
+      stage(make_multi_stage(replicas)),
+      queue(options.streams) {
+  for (const auto& replica : replicas) device += (device.empty() ? "MULTI:" : ",") + replica->device;
+}
+
+Program::Program(Interface interface, PreparedGraph graph, const Target& target, const StoreMaker& make_store)
+    : Interface(std::move(interface)),
       device(target.name),
-      options(combined_options(target)),
-      inputs(model.inputs()),
-      outputs(model.outputs()),
+      options(combined_options(target.members, &Target::Member::options)),
       queue(options.streams) {
   std::vector<std::shared_ptr<Streams>> streams;
   streams.reserve(target.members.size());
@@ -31,14 +45,14 @@ Program::Program(const Model& model, const Target& target)
     streams.push_back(
         std::make_shared<Streams>(member.options.streams, member.options.threads / member.options.streams));
   }
-  const Placement placement(model.graph(), target);
+  const Placement placement(std::move(graph), target);
   placement.require_support(target);
   variables = placement.variables;
   const auto compile = [&](const Part& part) {
     const Target::Member& member = target.members[part.member];
     PlacedStage placed{nullptr, member.info.name, streams[part.member]};
     with_threads(member.options.threads,
-                 [&] { placed.stage = compile_device_stage(part.graph, *member.device, member.options); });
+                 [&] { placed.stage = compile_device_stage(part.graph, *member.device, member.options, make_store); });
     return placed;
   };
   stage = compile_graph_stage(cut_into_parts(placement), compile, options);

@@ -12,16 +12,29 @@
 
 namespace tercet {
 
-/// What a `CompiledModel` and its requests share. Nothing in it changes after compiling.
-class Program {
- public:
-  Program(const Model& model, const Target& target);
+struct PreparedGraph;
 
+/// What users see of a model.
+struct Interface {
   std::string source;
-  std::string device;
-  CompileOptions options;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+
+  static Interface of(const Model& model) { return {model.source(), model.inputs(), model.outputs()}; }
+};
+
+/// What a `CompiledModel` and its requests share. Nothing in it changes after compiling.
+class Program : public Interface {
+ public:
+  Program(const Model& model, const Target& target);
+  Program(Interface interface, PreparedGraph graph, const Target& target, const StoreMaker& make_store);
+  /// MULTI, over programs of one model.
+  explicit Program(const std::vector<std::shared_ptr<const Program>>& replicas);
+
+  std::string device;
+  std::string device_reason;
+  bool was_precompiled = false;
+  CompileOptions options;
   std::vector<Variable> variables;
   /// The whole graph. Its ports end with those of the variables.
   std::unique_ptr<Stage> stage;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -31,8 +32,12 @@ inline void store_result(const Tensor& result, Tensor& output) {
   store_result(result.type(), result.shape(), result.bytes(), output);
 }
 
+/// Gives the store of the next part that is compiled.
+using StoreMaker = std::function<std::shared_ptr<Store>(const Device& device, const CompileOptions& options)>;
+
 /// Runs on the device, through a plan for each set of sizes.
-std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options);
+std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options,
+                                            const StoreMaker& make_store = {});
 
 /// Runs on the reference kernels with no plan, as ops that are sized by their data must.
 std::unique_ptr<Stage> compile_host_stage(const Graph& part, const CompileOptions& options);

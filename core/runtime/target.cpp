@@ -11,9 +11,15 @@ namespace tercet {
 namespace {
 
 constexpr std::string_view hetero = "HETERO";
+constexpr std::string_view multi = "MULTI";
+constexpr std::string_view automatic = "AUTO";
+
+bool has_precision(const DeviceInfo& device, Precision precision) {
+  return device.precisions.empty() || std::ranges::count(device.precisions, precision) != 0;
+}
 
 void check_precision(const DeviceInfo& device, Precision precision) {
-  if (device.precisions.empty() || std::ranges::count(device.precisions, precision) != 0) return;
+  if (has_precision(device, precision)) return;
   std::vector<std::string> names;
   names.reserve(device.precisions.size());
   for (const Precision offered : device.precisions) names.emplace_back(to_string(offered));
@@ -43,27 +49,64 @@ std::size_t find_member(const Target& target, std::string_view name, std::string
   return found - target.members.begin();
 }
 
-}  // namespace
+using Devices = std::vector<std::shared_ptr<const Device>>;
 
-Target resolve_target(DeviceRegistry& registry, std::string_view name, const CompileOptions& options) {
-  if (options.threads < 0 || options.streams < 0) fail("the numbers of threads and streams cannot be negative");
-  const std::size_t colon = name.find(':');
-  const bool is_hetero = upper_case(trimmed(name.substr(0, colon))) == hetero;
-  const std::vector<std::string_view> names =
-      is_hetero ? split_list(colon == std::string_view::npos ? "" : name.substr(colon + 1)) : std::vector{name};
-  if (names.empty()) fail("HETERO needs its devices in order of priority, as in HETERO:FPGA,CPU");
-
-  Target target{.name = is_hetero ? std::string(hetero) + ':' : ""};
+Devices find_devices(DeviceRegistry& registry, std::string_view name, const std::vector<std::string_view>& names) {
+  Devices devices;
   for (const std::string_view device_name : names) {
     std::shared_ptr<const Device> device = registry.find(device_name);
-    if (std::ranges::count(target.members, device, &Target::Member::device) != 0)
-      fail("'{}' names {} twice", name, device->info().name);
+    if (std::ranges::count(devices, device) != 0) fail("'{}' names {} twice", name, device->info().name);
+    devices.push_back(std::move(device));
+  }
+  return devices;
+}
+
+Target make_target(std::string prefix, const Devices& devices, const CompileOptions& options) {
+  Target target{.name = std::move(prefix)};
+  for (const std::shared_ptr<const Device>& device : devices) {
     if (!target.members.empty()) target.name += ',';
-    target.name += target.members.emplace_back(make_member(std::move(device), options)).info.name;
+    target.name += target.members.emplace_back(make_member(device, options)).info.name;
   }
   for (const auto& [layer, device_name] : options.affinity)
     target.affinity[layer] = find_member(target, device_name, layer);
   return target;
+}
+
+/// Leaves out the devices that are faulty or lack the precision, but keeps one to say why there is no other.
+Devices usable_devices(const Devices& devices, Precision precision) {
+  Devices usable = devices;
+  std::erase_if(usable, [&](const auto& device) {
+    const DeviceInfo info = device->info();
+    return !info.fault.empty() || !has_precision(info, precision);
+  });
+  return usable.empty() ? Devices{devices.back()} : usable;
+}
+
+}  // namespace
+
+Selection select_devices(DeviceRegistry& registry, std::string_view name, const CompileOptions& options) {
+  if (options.threads < 0 || options.streams < 0) fail("the numbers of threads and streams cannot be negative");
+  const std::size_t colon = name.find(':');
+  const std::string kind = upper_case(trimmed(name.substr(0, colon)));
+  if (kind != hetero && kind != multi && kind != automatic) {
+    return {.targets = {make_target("", {registry.find(name)}, options)}};
+  }
+
+  Devices devices = find_devices(registry, name, split_list(colon == std::string_view::npos ? "" : name.substr(colon + 1)));
+  if (devices.empty() && kind != automatic) {
+    fail("{0} needs its devices in order of priority, as in {0}:{1},CPU", kind, kind == hetero ? "FPGA" : "GPU");
+  }
+  if (kind == hetero) return {.targets = {make_target(kind + ':', devices, options)}};
+  if (!options.affinity.empty()) fail("an affinity is for HETERO; {} runs a request on one device", kind);
+  if (devices.empty()) {
+    devices = registry.real_gpus();
+    devices.push_back(registry.find("CPU"));
+  }
+  Selection selection{kind == multi ? Selection::Kind::multi : Selection::Kind::automatic};
+  for (const auto& device : kind == multi ? devices : usable_devices(devices, options.precision)) {
+    selection.targets.push_back(make_target("", {device}, options));
+  }
+  return selection;
 }
 
 }  // namespace tercet

@@ -28,7 +28,19 @@ struct Target {
   static constexpr std::size_t host = SIZE_MAX;
 };
 
+/// What the name of a device stands for.
+struct Selection {
+  enum class Kind : std::uint8_t {
+    named,     ///< One target.
+    multi,     ///< Each target gets the whole model.
+    automatic  ///< One of the targets is to be chosen.
+  };
+
+  Kind kind = Kind::named;
+  std::vector<Target> targets{};
+};
+
 /// Throws on an unknown device, and on options that the devices do not have.
-Target resolve_target(DeviceRegistry& registry, std::string_view name, const CompileOptions& options);
+Selection select_devices(DeviceRegistry& registry, std::string_view name, const CompileOptions& options);
 
 }  // namespace tercet

@@ -7,11 +7,15 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <map>
+#include <mutex>
 #include <random>
 #include <system_error>
 #include <utility>
 
+#include "core/support/mapped_files.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/memory.hpp"
 
 namespace tercet {
 namespace {
@@ -28,9 +32,34 @@ struct OpenFile {
   }
 };
 
-}  // namespace
+constexpr std::string_view staging_start = ".tercet-";
+constexpr std::string_view staging_end = ".part";
 
-Tensor map_file(const std::filesystem::path& path) {
+/// The sizes of the files that are mapped, by where they start.
+struct Mappings {
+  std::mutex mutex;
+  std::map<std::byte*, std::size_t, std::less<>> sizes;
+
+  /// Never destroyed, since a static object of the application's may hold a mapping to the very end.
+  static Mappings& all() {
+    static auto* const mappings = new Mappings;
+    return *mappings;
+  }
+};
+
+std::shared_ptr<void> own_mapping(std::byte* mapping, std::size_t size) {
+  const std::scoped_lock lock(Mappings::all().mutex);
+  Mappings::all().sizes[mapping] = size;
+  return {mapping, [size](std::byte* start) {
+            const std::scoped_lock unmapping(Mappings::all().mutex);
+            Mappings::all().sizes.erase(start);
+            munmap(start, size);
+          }};
+}
+
+thread_local FileWatch* watch = nullptr;
+
+Tensor map_whole(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe that has no writer would hang.
   const OpenFile file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat status{};
@@ -42,7 +71,38 @@ Tensor map_file(const std::filesystem::path& path) {
   if (size == 0) return {u8, {0}};
   void* const mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor, 0);
   if (mapping == MAP_FAILED) fail_with_errno(path, "map");
-  return {u8, {size}, mapping, std::shared_ptr<void>(mapping, [size](void* start) { munmap(start, size); })};
+  return {u8, {size}, mapping, own_mapping(static_cast<std::byte*>(mapping), size)};
+}
+
+}  // namespace
+
+Tensor map_file(const std::filesystem::path& path) {
+  Tensor bytes = map_whole(path);
+  if (watch != nullptr) watch->files.push_back({std::filesystem::absolute(path), bytes});
+  return bytes;
+}
+
+FileWatch::FileWatch() { watch = this; }
+FileWatch::~FileWatch() { watch = nullptr; }
+
+void release_mapped_pages(std::span<const std::byte> bytes) {
+  // Reading one byte may map a whole huge page, so it is these that go. Less than this is not worth a system call.
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  constexpr std::size_t least = std::size_t{64} << 10U;
+  if (bytes.size() < least) return;
+  std::unique_lock lock(Mappings::all().mutex);
+  const auto after = Mappings::all().sizes.upper_bound(bytes.data());
+  if (after == Mappings::all().sizes.begin()) return;
+  const auto [start, size] = *std::prev(after);
+  if (!std::less<>()(bytes.data(), start + size)) return;
+  lock.unlock();
+  const std::size_t offset = bytes.data() - start;
+  const std::size_t first = offset / huge_page * huge_page;
+  madvise(start + first, std::min(offset + bytes.size(), size) - first, MADV_DONTNEED);
+}
+
+bool is_staging_name(const std::filesystem::path& path) {
+  return path.filename().native().starts_with(staging_start) && path.native().ends_with(staging_end);
 }
 
 StagedFile::StagedFile(std::filesystem::path path) : path_(std::move(path)) {
@@ -55,7 +115,7 @@ StagedFile::StagedFile(std::filesystem::path path) : path_(std::move(path)) {
   if (exists(status) && std::filesystem::is_symlink(path_, error)) path_ = std::filesystem::canonical(path_);
 
   std::random_device random;
-  staging_path_ = path_.parent_path() / fmt::format(".tercet-{:08x}{:08x}.part", random(), random());
+  staging_path_ = path_.parent_path() / fmt::format("{}{:08x}{:08x}{}", staging_start, random(), random(), staging_end);
   const auto mode = exists(status) ? static_cast<mode_t>(status.permissions()) : 0666;
   descriptor_ = open(staging_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor_ < 0) fail_with_errno(path_, "write");

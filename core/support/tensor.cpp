@@ -78,8 +78,10 @@ Tensor Tensor::region(std::size_t offset, ElementType type, Shape shape) const {
   if (offset > available || length > available - offset) {
     fail("{} bytes at offset {} are needed, but there are only {} bytes", length, offset, available);
   }
-  if (!is_aligned(data_ + offset, type)) return copy_of(type, std::move(shape), data_ + offset);
-  return {type, std::move(shape), data_ + offset, owner_};
+  if (is_aligned(data_ + offset, type)) return {type, std::move(shape), data_ + offset, owner_};
+  Tensor copy = copy_of(type, std::move(shape), data_ + offset);
+  release_mapped_pages({data_ + offset, length});
+  return copy;
 }
 
 void Tensor::require_type(ElementType type) const {

@@ -12,22 +12,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The real path of a model's data file. A model from a stranger must not be able to read the user's other files.
-fs::path locate(const fs::path& model, const std::string& location) {
+/// A model from a stranger must not be able to read the user's other files.
+void check_location(const fs::path& model, const std::string& location) {
   if (location.empty() || location.find('\0') != std::string::npos) fail("its external data has no usable location");
   const fs::path relative(location);
   if (relative.is_absolute() || std::count(relative.begin(), relative.end(), "..") > 0) {
     fail("its external data '{}' is outside the model's folder", location);
   }
   const fs::path folder = fs::canonical(fs::absolute(model).parent_path());
-  fs::path data = fs::weakly_canonical(folder / relative);
-  if (std::mismatch(folder.begin(), folder.end(), data.begin(), data.end()).first == folder.end()) return data;
+  const fs::path data = fs::weakly_canonical(folder / relative);
+  if (std::mismatch(folder.begin(), folder.end(), data.begin(), data.end()).first == folder.end()) return;
 
   // Where the model is itself a link, its data may be a link to the same place: to the file that the real model names,
   // or, in a Hugging Face cache, to another of the blobs.
   const fs::path real_folder = fs::canonical(model).parent_path();
-  if (data == (real_folder / relative).lexically_normal()) return data;
-  if (real_folder.filename() == "blobs" && data.parent_path() == real_folder) return data;
+  if (data == (real_folder / relative).lexically_normal()) return;
+  if (real_folder.filename() == "blobs" && data.parent_path() == real_folder) return;
   fail("its external data '{}' is a link that leads outside the model's folder", location);
 }
 
@@ -80,7 +80,9 @@ const Tensor& Weights::file_at(const std::string& location) {
     return files_[location] = source_->weights;
   }
   if (source_->path.empty()) fail("it is in '{}', so a model in memory needs that file's bytes as weights", location);
-  return files_[location] = map_file(locate(source_->path, location));
+  check_location(source_->path, location);
+  // Links stay in the path, so that the cache sees it when one is pointed elsewhere.
+  return files_[location] = map_file(source_->path.parent_path() / location);
 }
 
 }  // namespace tercet::onnx

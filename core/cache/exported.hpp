@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/cache/entry.hpp"
+#include "tercet/exported_model.hpp"
+#include "tercet/plugin/importer.hpp"
+
+// What an exported model has beyond a cache entry, and any later Tercet reads: its IR and its settings.
+namespace tercet::cache {
+
+void write_exported(const std::filesystem::path& path, const Model& model, const ExportSettings& settings,
+                    EntryWriter& compiled);
+
+/// An `ImportFunction`.
+Graph read_exported(const ModelSource& source, const ReadOptions& options);
+
+}  // namespace tercet::cache

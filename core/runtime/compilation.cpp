@@ -1,0 +1,137 @@
+#include "core/runtime/compilation.hpp"
+
+#include <algorithm>
+
+#include "core/cache/exported.hpp"
+#include "core/cache/source_files.hpp"
+#include "core/runtime/automatic.hpp"
+#include "core/runtime/placement.hpp"
+#include "core/runtime/streams.hpp"
+#include "tercet/files.hpp"
+#include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/memory.hpp"
+
+namespace tercet {
+namespace {
+
+using Compile = std::function<std::shared_ptr<Program>(const Target&)>;
+
+template <class Work>
+auto naming(const Model& model, const Work& work) {
+  try {
+    return work();
+  } catch (...) {
+    rethrow_with_context(model.source());
+  }
+}
+
+const CompileOptions& options_of(const Selection& selection) {
+  return selection.targets.front().members.front().options;
+}
+
+std::shared_ptr<Program> compile_afresh(const Model& model, const Target& target) {
+  auto program = naming(model, [&] { return std::make_shared<Program>(model, target); });
+  for (const Node* node : model.graph().nodes()) release_mapped_pages(node->output().known().bytes());
+  return program;
+}
+
+std::shared_ptr<Program> load_or_compile(Origin& origin, const cache::Folder& folder, const Target& target) {
+  if (origin.exported()) {
+    if (auto program = cache::load_program(*origin.exported(), folder, target, origin.source(), {})) return program;
+  }
+  if (!folder) return compile_afresh(origin.model(), target);
+
+  if (const auto entry = folder.open(cache::entry_name(origin.digest(folder), target))) {
+    if (auto program = cache::load_program(*entry, folder, target, origin.source(), origin.digest(folder))) {
+      return program;
+    }
+  }
+  const Model& model = origin.model();
+  cache::EntryWriter writer(folder, origin.digest(folder), false);
+  auto program = naming(model, [&] { return writer.compile(model, target); });
+  folder.write(cache::entry_name(origin.digest(folder), target), writer.finish());
+  return program;
+}
+
+std::shared_ptr<Program> compile_selection(Origin& origin, const Selection& selection, const Compile& compile) {
+  std::shared_ptr<Program> program;
+  if (selection.kind == Selection::Kind::automatic) {
+    std::string reason = choose_automatically(
+        selection.targets, [&]() -> const Model& { return origin.model(); },
+        [&](const Target& target) { program = compile(target); });
+    program->device_reason = std::move(reason);
+    return program;
+  }
+  if (selection.kind == Selection::Kind::named) return compile(selection.targets.front());
+  std::vector<std::shared_ptr<const Program>> replicas(selection.targets.size());
+  std::ranges::transform(selection.targets, replicas.begin(), compile);
+  return std::make_shared<Program>(std::move(replicas));
+}
+
+}  // namespace
+
+Origin::Origin(const std::filesystem::path& path, std::function<Model()> read) : source_(path), read_(std::move(read)) {
+  if (std::error_code missing; !is_regular_file(path, missing)) return;
+  const Tensor file = map_file(path);
+  try {
+    if (cache::is_archive(file)) exported_.emplace(file);
+  } catch (...) {
+    rethrow_with_context(source_);
+  }
+}
+
+const Model& Origin::model() {
+  if (!model_) {
+    FileWatch watch;
+    model_ = read_();
+    files_ = std::move(watch.files);
+    digest_.clear();
+  }
+  return *model_;
+}
+
+const std::string& Origin::digest(const cache::Folder& folder) {
+  if (digest_.empty() && !model_) digest_ = cache::recall_source(folder, source_).value_or("");
+  if (digest_.empty()) {
+    digest_ = cache::digest_of(model());
+    if (read_) cache::note_source(folder, source_, files_, digest_);
+  }
+  return digest_;
+}
+
+std::shared_ptr<const Program> compile_program(Origin origin, const Selection& selection) {
+  const cache::Folder folder(options_of(selection).cache_dir);
+  std::shared_ptr<const Program> program;
+  with_threads(options_of(selection).threads, [&] {
+    program = compile_selection(origin, selection, std::bind_front(load_or_compile, std::ref(origin), folder));
+  });
+  return program;
+}
+
+void export_program(const Model& model, const Selection& selection, const ExportSettings& settings,
+                    const std::filesystem::path& path) {
+  with_threads(options_of(selection).threads, [&] {
+    Origin origin(model);
+    cache::EntryWriter writer(cache::Folder(settings.options.cache_dir), cache::digest_of(model), true);
+    compile_selection(origin, selection, [&](const Target& target) {
+      return naming(model, [&] { return writer.compile(model, target); });
+    });
+    cache::write_exported(path, model, settings, writer);
+  });
+}
+
+std::vector<LayerPlacement> place_layers(const Model& model, const Selection& selection) {
+  std::vector<LayerPlacement> layers;
+  const auto place = [&](const Target& target) {
+    const Placement placement(model.graph(), target);
+    if (selection.kind == Selection::Kind::automatic) placement.require_support(target);
+    layers = placement.describe(target);
+  };
+  naming(model, [&] {
+    if (selection.kind != Selection::Kind::automatic) return place(selection.targets.front());
+    choose_automatically(selection.targets, [&]() -> const Model& { return model; }, place);
+  });
+  return layers;
+}
+
+}  // namespace tercet
