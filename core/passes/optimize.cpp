@@ -52,7 +52,7 @@ Graph simplify(const Graph& graph) {
   // Each chain of scales is by now one scale, so weights are rewritten once.
   for (int count = 0; count < max_closing_sweeps && (count == 0 || draft.patched); ++count) {
     draft = advance(draft, {activation_rules(), layer_norm_rules(), transpose_sinking_rules(), scale_chain_rules(),
-                            weight_rules(), pad_rules()});
+                            weight_rules(), picture_rules(), pad_rules()});
   }
   return finish(draft, graph);
 }

@@ -26,6 +26,8 @@ Rules shared_transpose_sinking_rules();
 Rules scale_chain_rules();
 /// Folds scales into the weights of convolutions and matrix products.
 Rules weight_rules();
+/// Folds a picture's order of channels, and its mean, into the first convolution.
+Rules picture_rules();
 /// Merges a Pad into the window that reads it.
 Rules pad_rules();
 
