@@ -3,24 +3,34 @@
 #include <filesystem>
 #include <string>
 
+#include "samples/common/compile_flags.hpp"
 #include "samples/common/input_files.hpp"
-#include "samples/common/model_options.hpp"
 
 // The commands of the `tercet` program. Each prints its result, or throws.
 namespace tercet::apps {
 
 struct ConvertOptions {
   ModelOptions model;
+  PictureOptions pictures;
   std::filesystem::path output;
   bool compress_to_fp16 = false;
 };
 void convert(const ConvertOptions& options);
 
+struct ExportOptions {
+  ModelOptions model;
+  PictureOptions pictures;
+  std::string device;
+  CompileFlags compile;
+  std::filesystem::path output;
+};
+void compile(const ExportOptions& options);
+
 struct RunOptions {
   ModelOptions model;
   InputOptions inputs;
-  std::string device = "CPU";
-  CompileOptions compile;
+  std::string device;
+  CompileFlags compile;
   std::filesystem::path output;
   std::filesystem::path report;
   std::filesystem::path labels;
@@ -28,11 +38,22 @@ struct RunOptions {
 };
 void run(const RunOptions& options);
 
+struct CompareOptions {
+  ModelOptions model;
+  InputOptions inputs;
+  /// The first is taken as right.
+  std::vector<std::string> devices;
+  CompileFlags compile;
+  std::optional<double> tolerance;
+  bool all_layers = false;
+};
+void compare(const CompareOptions& options);
+
 struct InspectOptions {
   ModelOptions model;
   /// Empty to show no placement.
   std::string device;
-  CompileOptions compile;
+  CompileFlags compile;
   std::filesystem::path graph;
 };
 void inspect(const InspectOptions& options);

@@ -17,9 +17,10 @@ namespace fs = std::filesystem;
 /// An IR that is saved over itself with nothing changed is still the same model.
 bool rewrites_in_place(const ConvertOptions& options, const fs::path& bin) {
   const ModelOptions& model = options.model;
+  ModelOptions but_for_weights = model;
+  but_for_weights.weights.clear();
   return is_same_file(model.path, options.output) && lower_case(model.path.extension()) == ".xml" &&
-         (model.weights.empty() || is_same_file(model.weights, bin)) && model.read.inputs.empty() &&
-         model.read.outputs.empty() && !options.compress_to_fp16;
+         (model.weights.empty() || is_same_file(model.weights, bin)) && !but_for_weights.changes_the_model() && !options.compress_to_fp16;
 }
 
 void save(const Model& model, const ConvertOptions& options) {
@@ -42,7 +43,7 @@ void convert(const ConvertOptions& options) {
   if (!rewrites_in_place(options, bin)) check_outputs({xml, bin}, options.model);
 
   const Model model = read_model(Core(), options.model);
-  print(port_table(model).text());
+  print(port_table(model.inputs(), model.outputs()).text());
   save(model, options);
   print(printable(fmt::format("Wrote {} and {} ({} bytes)", xml.string(), bin.string(), format_count(file_size(bin)))) +
         '\n');

@@ -54,7 +54,8 @@ std::string describe_cost(const Graph& graph) {
 
 std::vector<LayerPlacement> place_layers(const Core& core, const Model& model, const InspectOptions& options) {
   const Progress progress("Placing layers");
-  return core.query_model(model, options.device, options.compile);
+  const CompileJob job = options.compile.job(options.model, options.device);
+  return core.query_model(model, job.device, job.options);
 }
 
 }  // namespace
@@ -63,7 +64,7 @@ void inspect(const InspectOptions& options) {
   if (options.device.empty() && !options.graph.empty()) throw Error("--graph shows a placement, so it needs -d DEVICE");
   const Core core;
   const Model model = read_model(core, options.model);
-  const std::string summary = port_table(model).text() + '\n' + describe_cost(model.graph());
+  const std::string summary = port_table(model.inputs(), model.outputs()).text() + '\n' + describe_cost(model.graph());
   if (options.device.empty()) return print(summary);
 
   check_outputs({options.graph}, options.model);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "samples/common/clock.hpp"
+#include "samples/common/model_loader.hpp"
 #include "samples/common/output_files.hpp"
 #include "samples/common/overlay_totals.hpp"
 #include "samples/common/progress.hpp"
@@ -29,14 +30,14 @@ struct Results {
 
 bool writes_npy(const RunOptions& options) { return lower_case(options.output.extension()) == ".npy"; }
 
-void check_request(const RunOptions& options, const Model& model, const InputFiles& files) {
+void check_request(const RunOptions& options, const ModelLoader& model, const InputFiles& files) {
   std::vector<Port> missing;
-  for (std::size_t input = 0; input < model.inputs().size(); ++input) {
-    if (!files.covers(input)) missing.push_back(model.inputs()[input]);
+  for (std::size_t input = 0; input < model.inputs.size(); ++input) {
+    if (!files.covers(input)) missing.push_back(model.inputs[input]);
   }
-  if (!missing.empty()) throw Error(fmt::format("{}: -i gives no data for {}", model.source(), describe(missing)));
+  if (!missing.empty()) throw Error(fmt::format("{}: -i gives no data for {}", options.model.path.string(), describe(missing)));
 
-  if (const std::size_t arrays = model.outputs().size() * files.run_count(); writes_npy(options) && arrays != 1) {
+  if (const std::size_t arrays = model.outputs.size() * files.run_count(); writes_npy(options) && arrays != 1) {
     throw Error(fmt::format("{}: an .npy file holds one array, and there are {}; write an .npz",
                             options.output.string(), arrays));
   }
@@ -104,18 +105,12 @@ void run(const RunOptions& options) {
   std::optional<TopClasses> classes;
   if (!options.labels.empty()) classes.emplace(options.labels, options.top);
 
-  const Core core;
-  auto start = Clock::now();
-  const Model model = read_model(core, options.model);
-  const double read_ms = milliseconds_since(start);
-  const InputFiles files(options.inputs, model.inputs());
-  check_request(options, model, files);
-
-  CompileOptions compile = options.compile;
-  compile.profiling = !options.report.empty();
-  start = Clock::now();
-  const CompiledModel compiled = compile_model(core, model, options.device, compile);
-  const double compile_ms = milliseconds_since(start);
+  CompileJob job = options.compile.job(options.model, options.device);
+  job.options.profiling = !options.report.empty();
+  ModelLoader loader(options.model, {job});
+  const InputFiles files(options.inputs, loader.inputs);
+  check_request(options, loader, files);
+  const auto [compiled, compile_ms] = loader.compile().front();
 
   const Results results = run_all(options, compiled, files, std::move(classes));
   const std::string precision = arithmetic_name(compiled.options(), results.overlay);
@@ -123,11 +118,12 @@ void run(const RunOptions& options) {
   print(fmt::format("{}Ran {} on {} ({}) in {} ms\n", results.text,
                     files.run_count() == 1 ? "once" : fmt::format("{} times", files.run_count()), compiled.device(),
                     precision, format_milliseconds(results.infer_ms)));
+  if (!compiled.device_reason().empty()) print(printable(describe_choice(compiled)) + '\n');
   if (results.overlay) print(printable(results.overlay->describe()) + '\n');
   Record report{
       {"model", options.model.path.string()},  {"device", compiled.device()}, {"precision", precision},
-      {"threads", compiled.options().threads}, {"read_ms", read_ms},          {"compile_ms", compile_ms},
-      {"infer_ms", results.infer_ms},          {"runs", results.runs},        {"counters", results.last_counters}};
+      {"threads", compiled.options().threads}, {"read_ms", loader.read_ms},          {"compile_ms", compile_ms},
+      {"precompiled", compiled.was_precompiled()}, {"infer_ms", results.infer_ms},          {"runs", results.runs},        {"counters", results.last_counters}};
   if (results.overlay) report.push_back({"fpga", results.overlay->record()});
   write_files(options, results.arrays, report);
 }

@@ -2,7 +2,7 @@
 
 #include "samples/benchmark_app/printing.hpp"
 #include "samples/benchmark_app/reports.hpp"
-#include "samples/common/clock.hpp"
+#include "samples/common/model_loader.hpp"
 #include "samples/common/output_files.hpp"
 #include "samples/common/terminal.hpp"
 #include "samples/common/text.hpp"
@@ -12,17 +12,15 @@ namespace tercet::apps {
 namespace {
 
 /// Compiles for every device before any is timed, so that a wrong name shows at once.
-std::vector<CompiledModel> compile_all(const Settings& settings, const Core& core, const Model& model, double read_ms,
-                                       std::vector<Measurement>& results) {
+std::vector<CompiledModel> compile_all(const Settings& settings, ModelLoader& loader, std::vector<Measurement>& results) {
   std::vector<CompiledModel> all;
-  for (const std::string& device : settings.devices) {
-    const auto start = Clock::now();
-    const CompiledModel& compiled =
-        all.emplace_back(compile_model(core, model, device, settings.compile_options(device)));
-    const double compile_ms = milliseconds_since(start);
+  for (const auto& [compiled, compile_ms] : loader.compile()) {
+    all.push_back(compiled);
     const int requests = settings.requests > 0 ? settings.requests : compiled.optimal_request_count();
-    results.push_back({compiled.device(), compiled.options(), settings.is_sync() ? 1 : requests, read_ms, compile_ms});
-    info(fmt::format("Compile model took {} ms for {}", format_milliseconds(compile_ms), compiled.device()));
+    results.push_back({compiled.device(), compiled.options(), settings.is_sync() ? 1 : requests, loader.read_ms, compile_ms});
+    if (!compiled.device_reason().empty()) info(describe_choice(compiled));
+    info(fmt::format("Compile model took {} ms for {}{}", format_milliseconds(compile_ms), compiled.device(),
+                     compiled.was_precompiled() ? ", precompiled" : ""));
   }
   return all;
 }
@@ -49,22 +47,22 @@ void prepare_reports(const Settings& settings, const InputFiles& files) {
 
 void benchmark(const Settings& settings) {
   info(fmt::format("Tercet {}", version()));
-  const Core core;
-  const auto start = Clock::now();
-  Model model = read_model(core, settings.model);
-  if (settings.batch > 0) model.set_batch(settings.batch);
-  const double read_ms = milliseconds_since(start);
-  info(fmt::format("Read model took {} ms", format_milliseconds(read_ms)));
-  print(port_table(model).text(info_prefix));
+  for (const std::string& note : settings.notes) info(note);
+  std::vector<CompileJob> jobs;
+  jobs.reserve(settings.devices.size());
+  for (const std::string& device : settings.devices) jobs.push_back(settings.job(device));
+  ModelLoader loader(settings.model, std::move(jobs));
+  info(fmt::format("Read model took {} ms", format_milliseconds(loader.read_ms)));
+  print(port_table(loader.inputs, loader.outputs).text(info_prefix));
 
-  const InputFiles files(settings.inputs, model.inputs());
+  const InputFiles files(settings.inputs, loader.inputs);
   const bool only_compiles = settings.iterations == 0 && settings.seconds == 0;
-  const Workload workload = only_compiles ? Workload() : make_workload(settings, model.inputs(), files);
+  const Workload workload = only_compiles ? Workload() : make_workload(settings, loader.inputs, files);
   std::vector<Measurement> results;
-  const std::vector<CompiledModel> compiled = compile_all(settings, core, model, read_ms, results);
+  const std::vector<CompiledModel> compiled = compile_all(settings, loader, results);
   if (only_compiles) return;
   prepare_reports(settings, files);
-  print_workload(workload, model.inputs(), files);
+  print_workload(workload, loader.inputs, files);
 
   for (std::size_t index = 0; index < results.size(); ++index) {
     Measurement& result = results[index];

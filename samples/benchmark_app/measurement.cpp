@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <thread>
 
 #include "samples/common/clock.hpp"
 #include "samples/common/progress.hpp"
@@ -10,9 +11,12 @@
 namespace tercet::apps {
 namespace {
 
+constexpr std::size_t max_traced_inferences = 100;
+
 /// A request, and what it is running.
 struct Slot {
   InferRequest request;
+  int number;
   const Feed* feed = nullptr;
   Clock::time_point start{};
 
@@ -30,7 +34,9 @@ class TimedLoop {
       : workload_(workload),
         result_(result),
         iterations_(std::max<std::int64_t>(settings.iterations, settings.seconds > 0 ? workload.feeds.size() : 1)),
-        duration_ms_(settings.seconds * 1000) {}
+        duration_ms_(settings.seconds * 1000),
+ max_rate_(settings.max_rate),
+ traces_(!settings.trace.empty()) {}
 
   double share_done() const {
     return std::min(static_cast<double>(started_) / iterations_,
@@ -39,8 +45,7 @@ class TimedLoop {
 
   void run_sync(Slot& slot) {
     for (const Feed* feed = next_feed(start_); feed != nullptr;) {
-      slot.load(*feed);
-      slot.start = Clock::now();
+      prepare(slot, *feed);
       slot.request.infer();
       feed = record(slot, Clock::now());
     }
@@ -76,10 +81,17 @@ class TimedLoop {
   }
 
  private:
-  static void start(Slot& slot, const Feed* feed) {
-    if (feed == nullptr) return;
-    slot.load(*feed);
+  void prepare(Slot& slot, const Feed& feed) {
+    slot.load(feed);
+    if (max_rate_ > 0) {
+      std::this_thread::sleep_until(start_ + std::chrono::duration<double>((paced_frames_ += feed.frames) / max_rate_));
+    }
     slot.start = Clock::now();
+  }
+
+  void start(Slot& slot, const Feed* feed) {
+    if (feed == nullptr) return;
+    prepare(slot, *feed);
     slot.request.start_async();
   }
 
@@ -99,6 +111,9 @@ class TimedLoop {
     result_.frames += slot.feed->frames;
     result_.duration_ms = std::max(result_.duration_ms, to_milliseconds(end - start_));
     if (result_.options.profiling) result_.kernels.add(slot.request.counters());
+    if (traces_ && result_.trace.size() < max_traced_inferences) {
+      result_.trace.push_back({slot.number, to_milliseconds(slot.start - start_), latency, slot.request.counters()});
+    }
     return next_feed(end);
   }
 
@@ -106,6 +121,9 @@ class TimedLoop {
   Measurement& result_;
   const std::int64_t iterations_;
   const double duration_ms_;
+  const double max_rate_;
+  const bool traces_;
+  std::atomic<std::int64_t> paced_frames_ = 0;
   const Clock::time_point start_ = Clock::now();
   /// Atomic for the progress bar.
   std::atomic<std::int64_t> started_ = 0;
@@ -134,7 +152,7 @@ void warm_up(std::vector<Slot>& slots, const CompiledModel& compiled, const Work
 void measure(const Settings& settings, const CompiledModel& compiled, const Workload& workload, Measurement& result) {
   std::vector<Slot> slots;
   slots.reserve(result.requests);
-  for (int index = 0; index < result.requests; ++index) slots.push_back({compiled.create_infer_request()});
+  for (int index = 0; index < result.requests; ++index) slots.push_back({compiled.create_infer_request(), index});
   warm_up(slots, compiled, workload, result);
 
   result.overlay = OverlayTotals::of(slots.front().request.counters());

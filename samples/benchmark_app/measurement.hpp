@@ -16,6 +16,14 @@ struct ShapeTimes {
   Samples latency{4096};
 };
 
+struct TracedInference {
+  std::int64_t request;
+  /// From the start of the timed loop.
+  double start_ms;
+  double latency_ms;
+  std::vector<LayerCounter> counters;
+};
+
 /// All that is measured of one device. Times are in milliseconds.
 struct Measurement {
   std::string device;
@@ -34,6 +42,8 @@ struct Measurement {
   KernelTimes kernels;
   /// The counters of each request's last inference.
   std::vector<std::vector<LayerCounter>> last_counters;
+  /// The first inferences, if a trace is wanted.
+  std::vector<TracedInference> trace;
   /// Of the last warm-up inference.
   std::optional<OverlayTotals> overlay;
 

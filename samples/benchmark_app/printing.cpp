@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "samples/common/tensor_values.hpp"
 #include "samples/common/terminal.hpp"
 #include "samples/common/text.hpp"
 
@@ -12,12 +13,6 @@ namespace tercet::apps {
 namespace {
 
 constexpr std::size_t shown_layers = 3;
-
-std::string describe_layers(std::vector<std::string> layers) {
-  const std::size_t count = layers.size();
-  layers.resize(std::min(count, shown_layers));
-  return join(layers, ", ") + (count > shown_layers ? fmt::format(" and {} more", count - shown_layers) : "");
-}
 
 /// Time and work in one inference.
 struct KernelTotal {
@@ -33,12 +28,11 @@ struct KernelTotal {
   }
 };
 
-std::string format_rate(double gigaflops) { return gigaflops > 0 ? fmt::format("{:.1f}", gigaflops) : ""; }
 std::string format_share(double part, double whole) {
   return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
 }
 
-void print_kernels(const KernelTimes& times, const std::optional<OverlayTotals>& overlay) {
+void print_kernels(const KernelTimes& times, const std::optional<OverlayTotals>& overlay, bool slowest_first) {
   std::vector<KernelTotal> totals;
   KernelTotal all{"total"};
   for (const KernelTime& kernel : times.kernels()) {
@@ -51,13 +45,17 @@ void print_kernels(const KernelTimes& times, const std::optional<OverlayTotals>&
   totals.push_back(all);
 
   Table steps({">median ms", ">share", ">GFLOP/s", "kernel", "op", "layers"});
-  for (const KernelTime& kernel : times.kernels()) {
+  std::vector<std::reference_wrapper<const KernelTime>> order(times.kernels().begin(), times.kernels().end());
+  if (slowest_first) {
+    std::ranges::stable_sort(order, std::greater(), [&](const KernelTime& kernel) { return times.milliseconds_per_inference(kernel); });
+  }
+  for (const KernelTime& kernel : order) {
     steps.add({format_milliseconds(kernel.milliseconds.median()),
                format_share(times.milliseconds_per_inference(kernel), all.milliseconds),
                format_rate(kernel.gigaflops.median()), kernel.first.kernel, kernel.first.op,
                describe_layers(kernel.first.layers)});
   }
-  info("Kernels, in order:");
+  info(slowest_first ? "Kernels, the slowest first:" : "Kernels, in order:");
   print(steps.text(info_prefix));
 
   Table by_kernel({">ms", ">share", ">GFLOP/s", ">calls", "kernel"});
@@ -84,30 +82,13 @@ void print_shapes(const std::vector<ShapeTimes>& shapes) {
   print(table.text(info_prefix));
 }
 
-double relative_error(const Tensor& got, const Tensor& expected) {
-  if (got.shape() != expected.shape()) return std::numeric_limits<double>::infinity();
-  const Tensor wide_got = got.converted(f64);
-  const Tensor wide_expected = expected.converted(f64);
-  const double* value = wide_got.data<double>().data();
-  double difference = 0;
-  double norm = 0;
-  for (const double reference : wide_expected.data<double>()) {
-    // Two devices that give the same infinity, or both a NaN, agree.
-    const bool agree = *value == reference || (std::isnan(*value) && std::isnan(reference));
-    if (!agree) difference += (*value - reference) * (*value - reference);
-    if (std::isfinite(reference)) norm += reference * reference;
-    ++value;
-  }
-  return std::sqrt(norm > 0 ? difference / norm : difference);
-}
-
 }  // namespace
 
 void info(std::string_view line) { print(fmt::format("{}{}\n", info_prefix, printable(line))); }
 
 void print_measurement(const Settings& settings, const Measurement& result) {
   info(fmt::format("First inference took {} ms", format_milliseconds(result.first_ms())));
-  if (settings.print_counters) print_kernels(result.kernels, result.overlay);
+  if (settings.print_counters) print_kernels(result.kernels, result.overlay, !settings.counter_order.empty() && settings.counter_order != "no_sort");
   if (result.shapes.size() > 1) print_shapes(result.shapes);
 
   if (result.overlay) info(result.overlay->describe());
@@ -128,15 +109,29 @@ void print_measurement(const Settings& settings, const Measurement& result) {
   info(fmt::format("Throughput:   {:.2f} FPS", result.frames_per_second()));
 }
 
+std::string describe_layers(std::vector<std::string> layers) {
+  const std::size_t count = layers.size();
+  layers.resize(std::min(count, shown_layers));
+  return join(layers, ", ") + (count > shown_layers ? fmt::format(" and {} more", count - shown_layers) : "");
+}
+
+std::string format_rate(double gigaflops) { return gigaflops > 0 ? fmt::format("{:.1f}", gigaflops) : ""; }
+
+std::vector<std::string> comparison_headings() {
+  return {"device", "precision", ">load ms", ">first ms", ">median ms", ">p90 ms", ">p99 ms", ">FPS", ">error"};
+}
+
+std::vector<std::string> comparison_row(const Measurement& result, const Measurement& first) {
+  return {result.device, arithmetic_name(result.options, result.overlay),
+          format_milliseconds(result.read_ms + result.compile_ms), format_milliseconds(result.first_ms()),
+          format_milliseconds(result.latency.median()), format_milliseconds(result.latency.percentile(90)),
+          format_milliseconds(result.latency.percentile(99)), fmt::format("{:.2f}", result.frames_per_second()),
+          &result == &first ? "-" : fmt::format("{:.1e}", error_against(result, first))};
+}
+
 void print_comparison(const std::vector<Measurement>& results) {
-  Table table({"device", "precision", ">load ms", ">first ms", ">median ms", ">p90 ms", ">p99 ms", ">FPS", ">error"});
-  for (const Measurement& result : results) {
-    table.add({result.device, arithmetic_name(result.options, result.overlay),
-               format_milliseconds(result.read_ms + result.compile_ms), format_milliseconds(result.first_ms()),
-               format_milliseconds(result.latency.median()), format_milliseconds(result.latency.percentile(90)),
-               format_milliseconds(result.latency.percentile(99)), fmt::format("{:.2f}", result.frames_per_second()),
-               &result == results.data() ? "-" : fmt::format("{:.1e}", error_against(result, results.front()))});
-  }
+  Table table(comparison_headings());
+  for (const Measurement& result : results) table.add(comparison_row(result, results.front()));
   info("Devices side by side; the error is relative L2, against the first:");
   print(table.text(info_prefix));
   for (const Measurement& result : results) {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "samples/benchmark_app/page.hpp"
 #include "samples/benchmark_app/printing.hpp"
+#include "samples/benchmark_app/trace.hpp"
 #include "samples/common/output_files.hpp"
 #include "samples/common/report.hpp"
 
@@ -80,7 +82,8 @@ std::string counters_report(const Settings& settings, const Measurement& result)
 }  // namespace
 
 std::vector<std::filesystem::path> report_paths(const Settings& settings) {
-  std::vector<std::filesystem::path> paths;
+  std::vector<std::filesystem::path> paths{settings.html, settings.trace};
+  std::erase(paths, std::filesystem::path());
   if (settings.report_type.empty()) return paths;
   for (std::size_t number = 1; number <= settings.devices.size(); ++number) {
     const std::string ending = fmt::format("report{}.{}", settings.devices.size() > 1 ? fmt::format("_{}", number) : "",
@@ -98,7 +101,10 @@ void write_reports(const Settings& settings, const std::vector<Measurement>& res
   if (paths.empty()) return;
   OutputFiles files;
   auto path = paths.begin();
+  if (!settings.html.empty()) files.add(*path++).write(html_page(settings, results));
+  if (!settings.trace.empty()) files.add(*path++).write(chrome_trace(results));
   for (const Measurement& result : results) {
+    if (settings.report_type.empty()) break;
     files.add(*path++).write(main_report(settings, result, results.front()));
     if (settings.reports_counters()) files.add(*path++).write(counters_report(settings, result));
   }

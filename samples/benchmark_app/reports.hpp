@@ -5,7 +5,8 @@
 
 #include "samples/benchmark_app/measurement.hpp"
 
-// The files of -report_type, named and keyed as OpenVINO's. With several devices, names end in _1, _2 and so on.
+// The page, the trace, and the files of -report_type. Those are named and keyed as OpenVINO's; with several devices,
+// their names end in _1, _2 and so on.
 namespace tercet::apps {
 
 /// The files that `write_reports` writes.

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "samples/benchmark_app/foreign_flags.hpp"
+#include "samples/common/preprocess_flags.hpp"
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tercet/exported_model.hpp"
 
 namespace tercet::apps {
 namespace {
@@ -56,7 +59,7 @@ std::vector<Option> model_options(Settings& settings) {
            "CPU by default; repeat it to compare devices",
            into(settings.devices),
            Arity::repeatable},
-          {{"-b", "--batch_size"}, "N", "The first dimension of every input", into(settings.batch, 1, max_int)},
+          {{"-b", "--batch_size"}, "N", "The first dimension of every input", into(settings.model.batch, 1, max_int)},
           {{"-shape"}, "'A[1,?],B[1,8]'", "Reshapes the model; ? is an unknown size", into(settings.model.read.inputs)},
           {{"-data_shape"},
            "'A[1,8][1,16]'",
@@ -71,11 +74,16 @@ std::vector<Option> running_options(Settings& settings) {
       throw Error(fmt::format("'{}' is not above 0 and at most {} seconds", text, max_seconds));
     }
   };
+  const auto set_rate = [&settings](const std::string& text) {
+    settings.max_rate = parse_real(text);
+    if (settings.max_rate != 0 && settings.max_rate < 1 / max_seconds) throw Error(fmt::format("'{}' is too low", text));
+  };
   return {{{"-t", "--time"}, "SECONDS", "How long to run; 10 unless -niter is given", set_seconds},
           {{"-niter", "--number_iterations"},
            "N",
            "How many inferences to time; 0 only compiles",
            into(settings.iterations, 0, max_int)},
+          {{"-max_irate", "--maximum_inference_rate"}, "FPS", "The most frames to start in a second", set_rate},
           {{"-hint", "--perf_hint"},
            "HINT",
            "latency, or throughput (the default, unless -api is sync)",
@@ -92,7 +100,7 @@ std::vector<Option> running_options(Settings& settings) {
            "[DEVICE:]N,...",
            "Requests that run at the same time",
            per_device(settings.streams, to_streams)},
-          {{"-nthreads", "--number_threads"}, "N", "The most threads to use", into(settings.threads, 0, max_threads)},
+          {{"-nthreads", "--number_threads"}, "N", "The most threads to use", into(settings.compile.rest.threads, 0, max_threads)},
           {{"-infer_precision"},
            "[DEVICE:]P,...",
            "The device's arithmetic; f32 by default",
@@ -102,6 +110,9 @@ std::vector<Option> running_options(Settings& settings) {
 std::vector<Option> reporting_options(Settings& settings) {
   return {{{"-latency_percentile"}, "P", "Printed in place of the median", into(settings.percentile, 1, 100)},
           {{"-pc", "--perf_counts"}, "", "Prints the time of each kernel", into(settings.print_counters), Arity::truth},
+          {{"-pcsort", "--perf_counts_sort"}, "ORDER", "As -pc; sort and simple_sort put the slowest first", one_of(settings.counter_order, {"no_sort", "sort", "simple_sort"})},
+          {{"-html"}, "FILE", "Writes one page with the devices, the latencies and each layer's time", into(settings.html)},
+          {{"-trace"}, "FILE", "Writes the first inferences as a Chrome trace", into(settings.trace)},
           {{"-report_type"},
            "TYPE",
            "Writes reports: no_counters, average_counters or detailed_counters",
@@ -113,16 +124,16 @@ std::vector<Option> reporting_options(Settings& settings) {
 }  // namespace
 
 std::vector<Option> Settings::options() {
-  std::vector<Option> all;
-  for (const auto& group : {model_options(*this), source_options(model), input_options(inputs), running_options(*this),
-                            placement_options(placement), reporting_options(*this)}) {
-    all.insert(all.end(), group.begin(), group.end());
-  }
-  return all;
+  return concatenated({model_options(*this), source_options(model), input_options(inputs), frame_options(model.preprocessing), running_options(*this),
+                       compile.common_options(), reporting_options(*this), foreign_flags(notes)});
 }
 
 void Settings::complete() {
-  if (devices.empty()) devices = {"CPU"};
+  if (model.preprocessing) move_into_model(inputs.pictures, model.preprocessing);
+  print_counters = print_counters || !counter_order.empty();
+  const std::optional<ExportSettings> exported = read_export_settings(model.path);
+  if (devices.empty()) devices = {exported ? exported->device : "CPU"};
+  if (exported && hint.empty() && requests <= 1) hint = exported->options.hint == Hint::latency ? "latency" : "throughput";
   if (seconds == 0 && iterations < 0) seconds = default_seconds;
   const bool follows_api = hint.empty() || hint == "none";
   hint = hint == "latency" || (follows_api && is_sync()) ? "latency" : "throughput";
@@ -133,16 +144,15 @@ void Settings::complete() {
   check_devices(precision, devices, "-infer_precision");
 }
 
-CompileOptions Settings::compile_options(const std::string& device) const {
-  CompileOptions options = placement;
-  options.hint = hint == "latency" ? Hint::latency : Hint::throughput;
-  options.precision = to_precision(value_for(precision, device, "f32"));
-  options.streams = to_streams(value_for(streams, device, "auto"));
-  options.threads = threads;
-  options.profiling = print_counters || reports_counters();
+CompileJob Settings::job(const std::string& device) const {
+  CompileFlags flags = compile;
+  flags.hint = hint == "latency" ? Hint::latency : Hint::throughput;
+  if (const std::string name = value_for(precision, device, ""); !name.empty()) flags.precision = to_precision(name);
+  flags.rest.streams = to_streams(value_for(streams, device, "auto"));
+  flags.rest.profiling = print_counters || reports_counters() || !html.empty() || !trace.empty();
   // The devices that HETERO is compared with have no layers to give away.
-  if (devices.size() > 1 && !lower_case(device).starts_with("hetero")) options.affinity.clear();
-  return options;
+  if (devices.size() > 1 && !is_hetero(device)) flags.rest.affinity.clear();
+  return flags.job(model, device);
 }
 
 }  // namespace tercet::apps

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "samples/common/compile_flags.hpp"
 #include "samples/common/input_files.hpp"
-#include "samples/common/model_options.hpp"
 
 namespace tercet::apps {
 
@@ -23,21 +23,26 @@ struct Settings {
   double seconds = 0;
   /// Negative where not given.
   int iterations = -1;
+  /// Frames a second; 0 is no limit.
+  double max_rate = 0;
   std::string hint;
   std::string api;
   int requests = 0;
   PerDevice streams;
-  int threads = 0;
-  int batch = 0;
   std::vector<NamedShapes> data_shapes;
   PerDevice precision;
-  /// Holds what `placement_options` sets.
-  CompileOptions placement;
+  /// What all devices share.
+  CompileFlags compile;
   int percentile = 50;
   bool print_counters = false;
+  std::string counter_order;
   std::string report_type;
   std::filesystem::path report_folder;
   bool json_stats = false;
+  std::filesystem::path html;
+  std::filesystem::path trace;
+  /// Of flags that are ignored.
+  std::vector<std::string> notes;
 
   /// Every option, bound to this object.
   std::vector<Option> options();
@@ -46,7 +51,7 @@ struct Settings {
 
   bool is_sync() const { return api == "sync"; }
   bool reports_counters() const { return !report_type.empty() && report_type != "no_counters"; }
-  CompileOptions compile_options(const std::string& device) const;
+  CompileJob job(const std::string& device) const;
 };
 
 }  // namespace tercet::apps

@@ -31,8 +31,8 @@ void KernelTimes::add(const std::vector<LayerCounter>& counters) {
   std::map<std::pair<std::string_view, std::string_view>, int> repeats;
   for (const LayerCounter& counter : counters) {
     const std::string& layer = counter.layers.front();
-    const auto [place, is_new] =
-        places_.try_emplace({layer, counter.kernel, repeats[{layer, counter.kernel}]++}, kernels_.size());
+    const auto [place, is_new] = places_.try_emplace(
+        {layer, counter.device + ' ' + counter.kernel, repeats[{layer, counter.kernel}]++}, kernels_.size());
     if (is_new) kernels_.push_back({counter});
     KernelTime& kernel = kernels_[place->second];
     kernel.milliseconds.add(to_milliseconds(counter.time));

@@ -28,6 +28,8 @@ class Samples {
   /// The least value that `percent` of all do not exceed.
   double percentile(int percent) const;
   double median() const { return percentile(50); }
+  /// All values, or the sample of them.
+  const std::vector<double>& kept() const { return kept_; }
 
  private:
   std::size_t capacity_;
@@ -59,7 +61,7 @@ class KernelTimes {
   double milliseconds_per_inference(const KernelTime& kernel) const;
 
  private:
-  /// The first layer, the kernel, and how often the same inference has had those two already.
+  /// The first layer, the device and its kernel, and how often the same inference has had those already.
   using Key = std::tuple<std::string, std::string, int>;
 
   std::map<Key, std::size_t> places_;

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <random>
 
+#include "samples/common/tensor_values.hpp"
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 
@@ -40,39 +40,16 @@ Port narrowed(Port port, const PartialShape& shape) {
   return port;
 }
 
-/// Integers may be indices, so they are 0 or 1, apart from the bytes of a picture. A mask hides nothing, and token
-/// types, of which a model may know only one, are 0.
-Tensor random_tensor(const Port& port, std::minstd_rand& random) {
-  PartialShape shape = port.shape;
-  if (shape.size() > 1) shape.front() = shape.front().value_or(1);
-  if (!is_static(shape)) {
-    throw Error(fmt::format("input {} has unknown sizes; give them with -data_shape, -shape or -i", describe({port})));
-  }
-  const Tensor tensor = Tensor::zeros(f32, to_shape(shape));
-  const std::span<float> values = tensor.data<float>();
-  const std::string name = lower_case(port.name());
-  if (port.type == boolean || name.find("mask") != std::string::npos) {
-    std::ranges::fill(values, 1.0F);
-  } else if (is_float(port.type)) {
-    for (float& value : values) value = static_cast<double>(random()) / std::minstd_rand::max();
-  } else if (name.find("type") == std::string::npos && !values.empty()) {
-    const unsigned range = port.type == u8 && takes_pictures(port) ? 256 : 2;
-    for (float& value : values) value = random() % range;
-    values.front() = 1;
-  }
-  return tensor.converted(port.type);
-}
-
 /// With -b, a file's own batch is cut or repeated to fit.
 Tensor file_tensor(const Settings& settings, const InputFiles& files, std::size_t run, std::size_t input, Port port) {
-  if (settings.batch == 0 || port.shape.empty()) return files.load(run, input, port);
+  if (settings.model.batch == 0 || port.shape.empty()) return files.load(run, input, port);
   port.shape.front() = Dim();
-  return with_batch(files.load(run, input, port), settings.batch);
+  return with_batch(files.load(run, input, port), settings.model.batch);
 }
 
 /// Of three dimensions the first may be channels, and of one it is no batch.
 std::int64_t frames_in(const Settings& settings, const std::vector<Tensor>& tensors) {
-  if (settings.batch > 0) return settings.batch;
+  if (settings.model.batch > 0) return settings.model.batch;
   const Shape shape = tensors.empty() ? Shape() : tensors.front().shape();
   return shape.size() == 2 || shape.size() > 3 ? shape.front() : 1;
 }
@@ -108,7 +85,7 @@ Workload make_workload(const Settings& settings, const std::vector<Port>& inputs
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       const Port port = narrowed(inputs[input], shapes[input][run % shapes[input].size()]);
       feed.tensors.push_back(files.covers(input) ? file_tensor(settings, files, run, input, port)
-                                                 : random_tensor(port, random));
+                                                 : random_tensor(port, random, "-data_shape, -shape or -i"));
     }
     feed.frames = frames_in(settings, feed.tensors);
     add_feed(workload, std::move(feed), inputs);

@@ -107,6 +107,12 @@ void print_error(const std::string& program, const std::string& message) {
 
 }  // namespace
 
+std::vector<Option> concatenated(std::initializer_list<std::vector<Option>> groups) {
+  std::vector<Option> all;
+  for (const std::vector<Option>& group : groups) all.insert(all.end(), group.begin(), group.end());
+  return all;
+}
+
 int run_program(const Command& program, int argc, char** argv) {
   // Past a limit on file size, a write then fails with a message and cleans up.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -30,6 +30,8 @@ struct Option {
   Arity arity = Arity::optional;
 };
 
+std::vector<Option> concatenated(std::initializer_list<std::vector<Option>> groups);
+
 struct Command {
   std::string name;
   std::string description;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "samples/common/npz.hpp"
+#include "samples/common/preprocess_flags.hpp"
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 
@@ -20,15 +21,6 @@ bool is_present(const fs::path& path) {
 
 [[noreturn]] void fail_in(const fs::path& path, const Error& error) {
   throw Error(fmt::format("{}: {}", path.string(), error.what()));
-}
-
-/// Reads "127.5", "1,2,3" or "[1,2,3]".
-std::vector<double> parse_reals(std::string_view text) {
-  text = trimmed(text);
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  std::vector<double> values;
-  for (const std::string& item : split(text, ',')) values.push_back(parse_real(item));
-  return values;
 }
 
 struct Argument {
@@ -83,25 +75,12 @@ void check_array(const Port& port, ElementType type, const Shape& shape) {
 }  // namespace
 
 std::vector<Option> input_options(InputOptions& target) {
-  PictureOptions& pictures = target.pictures;
-  const auto set_mean = [&pictures](const std::string& text) { pictures.mean = parse_reals(text); };
-  const auto set_scale = [&pictures](const std::string& text) {
-    pictures.scale = parse_reals(text);
-    if (std::ranges::count(pictures.scale, 0.0) > 0) throw Error("the scale divides, so it cannot be 0");
-  };
-  return {
-      {{"-i", "--input"},
-       "[NAME=]PATH...",
-       "An .npz keyed by input name, an .npy, a PNG or JPEG picture, or a folder of those",
-       into(target.arguments),
-       Arity::list},
-      {{"--mean", "--mean_values"}, "M[,M,M]", "Subtracted from a picture's values, which run from 0 to 255", set_mean},
-      {{"--scale", "--scale_values"}, "S[,S,S]", "Divides a picture's values after the mean is subtracted", set_scale},
-      {{"--reverse-channels"},
-       "",
-       "Gives the model blue, green, red; the mean and the scale are then in that order",
-       into(pictures.reverse_channels),
-       Arity::flag}};
+  const Option files{{"-i", "--input", "--paths_to_input"},
+                     "[NAME=]PATH...",
+                     "An .npz keyed by input name, an .npy, a PNG or JPEG picture, or a folder of those",
+                     into(target.arguments),
+                     Arity::list};
+  return concatenated({{files}, picture_options(target.pictures)});
 }
 
 std::string describe(const std::vector<Port>& ports) {
@@ -218,6 +197,7 @@ Tensor InputFiles::load(std::size_t run, std::size_t input, const Port& port) co
   try {
     if (source.format == Format::npy) return read_npy(file, check).converted(port.type);
     if (source.format == Format::npz) return NpzReader(file).read(source.entry, check).converted(port.type);
+    if (pictures_.frame_is_nv12) throw Error("a picture cannot be given as NV12; give an .npy file");
     if (!takes_pictures(port)) {
       throw Error(
           fmt::format("a picture needs 3 or 4 dimensions with 1 or 3 channels first or last, but the input is {}",

@@ -49,6 +49,11 @@ void add_partners(const std::filesystem::path& model, std::vector<std::filesyste
 
 }  // namespace
 
+bool ModelOptions::changes_the_model() const {
+  return !weights.empty() || !read.inputs.empty() || !read.outputs.empty() || read.random_weights ||
+         read.frame_subsampling != 1 || batch != 0 || preprocessing;
+}
+
 Model read_model(const Core& core, const ModelOptions& options) {
   const Progress progress("Reading");
   ReadOptions read = options.read;
@@ -58,7 +63,8 @@ Model read_model(const Core& core, const ModelOptions& options) {
     for (const Port& input : model.inputs()) read.inputs.emplace(input.name(), for_all.mapped());
     model.reshape(read.inputs);
   }
-  return model;
+  if (options.batch > 0) model.set_batch(options.batch);
+  return options.preprocessing ? preprocess(model, *options.preprocessing) : model;
 }
 
 std::vector<std::filesystem::path> model_files(const ModelOptions& options) {
@@ -69,12 +75,6 @@ std::vector<std::filesystem::path> model_files(const ModelOptions& options) {
   if (starts_like_xml(as_text(file))) files.push_back(std::filesystem::path(options.path).replace_extension(".bin"));
   for (const std::string& name : external_data_names(as_text(file))) files.push_back(options.path.parent_path() / name);
   return files;
-}
-
-CompiledModel compile_model(const Core& core, const Model& model, std::string_view device,
-                            const CompileOptions& options) {
-  const Progress progress(fmt::format("Compiling for {}", device));
-  return core.compile_model(model, device, options);
 }
 
 std::vector<NamedShapes> parse_named_shapes(std::string_view text) {
@@ -114,25 +114,6 @@ std::vector<Option> source_options(ModelOptions& target) {
            "N",
            "For Kaldi: an output for every Nth frame",
            into(target.read.frame_subsampling, 1, 1000)}};
-}
-
-std::vector<Option> placement_options(CompileOptions& target) {
-  const auto add_affinity = [&target](const std::string& text) {
-    const std::size_t sign = text.rfind('=');
-    if (sign == std::string::npos) throw Error(fmt::format("'{}' is not of the form LAYER=DEVICE", text));
-    target.affinity[text.substr(0, sign)] = text.substr(sign + 1);
-  };
-  return {{{"--image"}, "NAME", "The FPGA's overlay image, by name or folder", into(target.image)},
-          {{"--affinity"},
-           "LAYER=DEVICE",
-           "Puts a layer on one of HETERO's devices; repeatable",
-           add_affinity,
-           Arity::repeatable}};
-}
-
-Precision to_precision(const std::string& name) {
-  if (const auto precision = parse_precision(lower_case(name))) return *precision;
-  throw Error(fmt::format("'{}' is none of f32, f16, bf16, bfp16", name));
 }
 
 }  // namespace tercet::apps

@@ -7,6 +7,7 @@
 
 #include "samples/common/command_line.hpp"
 #include "tercet/core.hpp"
+#include "tercet/preprocess.hpp"
 
 namespace tercet::apps {
 
@@ -18,16 +19,18 @@ struct ModelOptions {
   std::filesystem::path weights;
   /// A shape under the empty name is for every input.
   ReadOptions read;
+  /// The first dimension of every input; 0 leaves them.
+  int batch = 0;
+  std::optional<Preprocessing> preprocessing;
+
+  /// Whether anything but the path is given.
+  bool changes_the_model() const;
 };
 
 Model read_model(const Core& core, const ModelOptions& options);
 
 /// The files that `read_model` reads, and perhaps others that the model could have.
 std::vector<std::filesystem::path> model_files(const ModelOptions& options);
-
-/// Compiles, with a progress bar.
-CompiledModel compile_model(const Core& core, const Model& model, std::string_view device,
-                            const CompileOptions& options);
 
 struct NamedShapes {
   /// Empty where the text gives none.
@@ -42,11 +45,5 @@ Setter into(InputShapes& target);
 
 /// The options that some source formats need.
 std::vector<Option> source_options(ModelOptions& target);
-
-/// The options that decide where each layer runs.
-std::vector<Option> placement_options(CompileOptions& target);
-
-/// Throws, listing the precisions, if this is none.
-Precision to_precision(const std::string& name);
 
 }  // namespace tercet::apps

@@ -154,7 +154,7 @@ Tensor picture_to_input(const Picture& picture, const Port& port, const PictureO
   float* const values = input.data<float>().data();
   for (std::int64_t pixel = 0; pixel < height * width; ++pixel) {
     for (std::int64_t channel = 0; channel < channels; ++channel) {
-      const std::int64_t source = options.reverse_channels ? channels - 1 - channel : channel;
+      const std::int64_t source = options.reverse_channels || options.frame_is_bgr ? channels - 1 - channel : channel;
       const float sample = channel_value(pixels + pixel * pixel_channels, pixel_channels, source, channels);
       const float value = (sample / sample_scale - mean[channel]) / scale[channel];
       values[layout.channels_last ? pixel * channels + channel : channel * height * width + pixel] =

@@ -13,6 +13,9 @@ struct PictureOptions {
   std::vector<double> mean;
   std::vector<double> scale;
   bool reverse_channels = false;
+  /// What a model with preprocessing takes.
+  bool frame_is_bgr = false;
+  bool frame_is_nv12 = false;
 
   bool any() const { return !mean.empty() || !scale.empty() || reverse_channels; }
 };

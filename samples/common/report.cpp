@@ -40,6 +40,7 @@ std::string csv_text(const std::string& text) {
 }
 
 std::string csv_cell(const Field& field) {
+  if (const auto* const truth = std::get_if<bool>(&field.value)) return *truth ? "true" : "false";
   if (const auto* const integer = std::get_if<std::int64_t>(&field.value)) return std::to_string(*integer);
   if (const auto* const real = std::get_if<double>(&field.value)) return fmt::format("{:.9g}", *real);
   if (const auto* const list = std::get_if<std::vector<std::string>>(&field.value)) return csv_text(join(*list, " "));

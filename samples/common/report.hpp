@@ -15,7 +15,7 @@ using Record = std::vector<Field>;
 
 struct Field {
   std::string name;
-  std::variant<std::string, std::int64_t, double, std::vector<std::string>, Record, std::vector<Record>> value;
+  std::variant<std::string, bool, std::int64_t, double, std::vector<std::string>, Record, std::vector<Record>> value;
 };
 
 /// The keys `layers`, `op`, `kernel`, `device`, `macs`, `time_ms` and `time_from`, and the overlay's `cycles` and

@@ -73,13 +73,13 @@ std::string Table::text(std::string_view prefix) const {
   return text;
 }
 
-Table port_table(const Model& model) {
+Table port_table(const std::vector<Port>& inputs, const std::vector<Port>& outputs) {
   Table table({"port", "name", "type", "shape"});
   const auto add = [&table](const char* kind, const Port& port) {
     table.add({kind, join(port.names, ", "), std::string(to_string(port.type)), to_string(port.shape)});
   };
-  for (const Port& port : model.inputs()) add("input", port);
-  for (const Port& port : model.outputs()) add("output", port);
+  for (const Port& port : inputs) add("input", port);
+  for (const Port& port : outputs) add("output", port);
   return table;
 }
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tercet/model.hpp"
+#include "tercet/port.hpp"
 
 namespace tercet::apps {
 
@@ -29,7 +29,6 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-/// The model's inputs and outputs.
-Table port_table(const Model& model);
+Table port_table(const std::vector<Port>& inputs, const std::vector<Port>& outputs);
 
 }  // namespace tercet::apps

@@ -181,6 +181,6 @@ def test_every_listed_device_runs(tmp_path):
 def test_command_line():
     assert re.fullmatch(r"Tercet \d+\.\d+\.\d+\n", tercet("--version").stdout)
     assert "--compress-to-fp16" in tercet("convert", "--help").stdout
-    assert "convert, run, inspect, devices" in error_of(tercet(check=False))
+    assert "convert, compile, run, compare, inspect, devices" in error_of(tercet(check=False))
     assert "frobnicate" in error_of(tercet("frobnicate", check=False))
     assert tercet("run", check=False).returncode == 2

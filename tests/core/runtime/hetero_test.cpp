@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <future>
 
-#include "core/reference/reference_device.hpp"
 #include "core/runtime/placement.hpp"
 #include "core/runtime/program.hpp"
 #include "tests/conformance/conformance.hpp"
+#include "tests/core/runtime/mock_device.hpp"
 #include "tests/support/run_graph.hpp"
 
 namespace tercet::test {
@@ -13,47 +13,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The reference device under another name, which refuses one op and calls `on_plan` inside each first run.
-class Accelerator final : public Device {
- public:
-  explicit Accelerator(
-      const Op& refused, std::function<void()> on_plan = [] {})
-      : refused_(refused), on_plan_(std::move(on_plan)) {}
-
-  DeviceInfo info() const override { return {.name = "NO_" + std::string(refused_.name), .has_own_memory = true}; }
-  std::string refusal(const Node& node, const Readers& /*readers*/, const CompileOptions& /*options*/) const override {
-    return node.is(refused_) ? "no such block" : "";
-  }
-  int preferred_streams(Hint /*hint*/, int /*threads*/) const override { return 1; }
-
-  std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options, Store& store) const override {
-    return std::make_unique<Watched>(make_reference_device()->compile(graph, options, store), on_plan_);
-  }
-
- private:
-  struct WatchedContext final : Context {
-    WatchedContext(std::unique_ptr<Context> inner, std::function<void()> watcher)
-        : context(std::move(inner)), on_plan(std::move(watcher)) {}
-    std::unique_ptr<Plan> plan(Sizes sizes) override {
-      on_plan();
-      return context->plan(sizes);
-    }
-    std::unique_ptr<Context> context;
-    std::function<void()> on_plan;
-  };
-  struct Watched final : Executable {
-    Watched(std::unique_ptr<Executable> inner, std::function<void()> watcher)
-        : executable(std::move(inner)), on_plan(std::move(watcher)) {}
-    std::unique_ptr<Context> create_context() const override {
-      return std::make_unique<WatchedContext>(executable->create_context(), on_plan);
-    }
-    std::unique_ptr<Executable> executable;
-    std::function<void()> on_plan;
-  };
-
-  const Op& refused_;
-  std::function<void()> on_plan_;
-};
+/// Refuses one op, and calls `on_plan` inside each first run.
+std::shared_ptr<Device> accelerator(const Op& refused, const std::function<void()>& on_plan = [] {}) {
+  auto device =
+      std::make_shared<MockDevice>(DeviceInfo{.name = "NO_" + std::string(refused.name), .has_own_memory = true});
+  device->refused = &refused;
+  device->on_plan = [on_plan](Store& /*store*/) { on_plan(); };
+  return device;
+}
 
 Target target_of(const std::vector<std::shared_ptr<const Device>>& devices) {
   Target target{.name = devices.front()->info().name};
@@ -69,7 +36,7 @@ TEST(Hetero, FollowsThePriorityButLeavesOutIslandsWithoutProducts) {
   const Value first = net(ops::Relu, {product(net, x)});
   const Value between = net(ops::Tanh, {net(ops::Sigmoid, {net(ops::Tanh, {first})})});
   net.output(product(net, net(ops::Add, {between, first})));
-  const Target target = target_of({std::make_shared<Accelerator>(ops::Tanh), make_reference_device()});
+  const Target target = target_of({accelerator(ops::Tanh), make_reference_device()});
 
   std::string summary;
   const std::vector<LayerPlacement> layers = Placement(net.graph, target).describe(target);
@@ -85,7 +52,7 @@ TEST(Hetero, OneDeviceNamesWhatItCannotRun) {
   Net net;
   net.output(net(ops::Tanh, {net(ops::Tanh, {net.random_input({4})})}));
   const Model model(std::move(net.graph), "test");
-  EXPECT_TRUE(fails_with([&] { Program(model, target_of({std::make_shared<Accelerator>(ops::Tanh)})); },
+  EXPECT_TRUE(fails_with([&] { Program(model, target_of({accelerator(ops::Tanh)})); },
                          {"'n0' (Tanh): no such block", "'n1'", "HETERO:NO_Tanh,CPU"}));
   const auto compile = [&](std::string_view device, const std::map<std::string, std::string>& affinity) {
     return [=] { Core().compile_model(model, device, {.affinity = affinity}); };
@@ -132,11 +99,10 @@ TEST(Hetero, DevicesWorkOnDifferentRequestsAtOnce) {
   std::atomic<int> first_runs = 0;
   std::promise<void> overlap;
   const std::shared_future<void> overlapped = overlap.get_future();
-  const auto first = std::make_shared<Accelerator>(ops::Tanh, [&] {
+  const auto first = accelerator(ops::Tanh, [&] {
     if (++first_runs == 2) overlap.set_value();
   });
-  const auto second = std::make_shared<Accelerator>(
-      ops::MatMul, [&] { EXPECT_EQ(overlapped.wait_for(30s), std::future_status::ready); });
+  const auto second = accelerator(ops::MatMul, [&] { EXPECT_EQ(overlapped.wait_for(30s), std::future_status::ready); });
   const CompiledModel compiled(
       std::make_shared<Program>(Model(std::move(net.graph), "test"), target_of({first, second})));
   ASSERT_EQ(compiled.optimal_request_count(), 2);

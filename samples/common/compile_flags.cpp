@@ -1,0 +1,69 @@
+#include "samples/common/compile_flags.hpp"
+
+#include <fmt/format.h>
+
+#include "samples/common/text.hpp"
+#include "tercet/error.hpp"
+#include "tercet/exported_model.hpp"
+
+namespace tercet::apps {
+
+CompileJob CompileFlags::job(const ModelOptions& model, const std::string& device) const {
+  CompileJob job{device.empty() ? "CPU" : device, rest};
+  const std::optional<ExportSettings> exported = read_export_settings(model.path);
+  CompileOptions& options = job.options;
+  if (exported && (device.empty() || lower_case(device) == lower_case(exported->device))) {
+    const CompileOptions& own = exported->options;
+    job.device = exported->device;
+    options.hint = own.hint;
+    options.precision = own.precision;
+    options.optimize = own.optimize;
+    if (options.streams == 0 && hint.value_or(own.hint) == own.hint) options.streams = own.streams;
+    if (options.threads == 0) options.threads = own.threads;
+    if (options.image.empty()) options.image = own.image;
+    if (options.affinity.empty()) options.affinity = own.affinity;
+  }
+  options.hint = hint.value_or(options.hint);
+  options.precision = precision.value_or(options.precision);
+  return job;
+}
+
+std::vector<Option> CompileFlags::placement_options() {
+  const auto add_affinity = [this](const std::string& text) {
+    const std::size_t sign = text.rfind('=');
+    if (sign == std::string::npos) throw Error(fmt::format("'{}' is not of the form LAYER=DEVICE", text));
+    rest.affinity[text.substr(0, sign)] = text.substr(sign + 1);
+  };
+  return {{{"--image"}, "NAME", "The FPGA's overlay image, by name or folder", into(rest.image)},
+          {{"--affinity"},
+           "LAYER=DEVICE",
+           "Puts a layer on one of HETERO's devices; repeatable",
+           add_affinity,
+           Arity::repeatable}};
+}
+
+std::vector<Option> CompileFlags::common_options() {
+  return concatenated(
+      {placement_options(),
+       {{{"--cache-dir", "-cache_dir", "-cdir"},
+         "FOLDER",
+         "Keeps what compiling makes, so that the next start is quick",
+         into(rest.cache_dir)},
+        {{"--tune"}, "", "Times the GPU's choices of tile, and keeps the best in the cache", into(rest.tune), Arity::flag}}});
+}
+
+std::vector<Option> CompileFlags::options() {
+  const auto set_precision = [this](const std::string& name) { precision = to_precision(name); };
+  return concatenated({{{{"--precision"}, "P", "The device's arithmetic; f32 by default", set_precision},
+                        {{"--threads"}, "N", "The most threads to use", into(rest.threads, 0, max_threads)}},
+                       common_options()});
+}
+
+bool is_hetero(const std::string& device) { return trimmed(lower_case(device)).starts_with("hetero"); }
+
+Precision to_precision(const std::string& name) {
+  if (const auto precision = parse_precision(lower_case(name))) return *precision;
+  throw Error(fmt::format("'{}' is none of f32, f16, bf16, bfp16", name));
+}
+
+}  // namespace tercet::apps

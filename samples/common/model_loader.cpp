@@ -1,0 +1,40 @@
+#include "samples/common/model_loader.hpp"
+
+#include "samples/common/clock.hpp"
+#include "samples/common/progress.hpp"
+#include "tercet/exported_model.hpp"
+
+namespace tercet::apps {
+
+ModelLoader::ModelLoader(const ModelOptions& options, std::vector<CompileJob> jobs)
+    : path_(options.path), jobs_(std::move(jobs)) {
+  if (!options.changes_the_model() && (!jobs_.front().options.cache_dir.empty() || read_export_settings(path_))) {
+    compile();
+    inputs = results_.front().model.inputs();
+    outputs = results_.front().model.outputs();
+    return;
+  }
+  const auto start = Clock::now();
+  model_ = read_model(core_, options);
+  read_ms = milliseconds_since(start);
+  inputs = model_->inputs();
+  outputs = model_->outputs();
+}
+
+std::vector<ModelLoader::Result> ModelLoader::compile() {
+  for (const auto& [device, options] : std::span(jobs_).subspan(results_.size())) {
+    const Progress progress("Compiling for " + device);
+    const auto start = Clock::now();
+    CompiledModel compiled =
+        model_ ? core_.compile_model(*model_, device, options) : core_.compile_model(path_, device, options);
+    results_.push_back({std::move(compiled), milliseconds_since(start)});
+  }
+  model_.reset();
+  return results_;
+}
+
+std::string describe_choice(const CompiledModel& compiled) {
+  return "AUTO chose " + compiled.device() + ": " + compiled.device_reason();
+}
+
+}  // namespace tercet::apps

@@ -1,0 +1,54 @@
+#include "samples/common/tensor_values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "samples/common/input_files.hpp"
+#include "samples/common/text.hpp"
+#include "tercet/error.hpp"
+
+namespace tercet::apps {
+
+/// Integers may be indices, so they are 0 or 1, apart from the bytes of a picture. A mask hides nothing, and token
+/// types, of which a model may know only one, are 0.
+Tensor random_tensor(const Port& port, std::minstd_rand& random, std::string_view advice) {
+  PartialShape shape = port.shape;
+  if (shape.size() > 1) shape.front() = shape.front().value_or(1);
+  if (!is_static(shape)) {
+    throw Error(fmt::format("input {} has unknown sizes; give them with {}", describe({port}), advice));
+  }
+  const Tensor tensor = Tensor::zeros(f32, to_shape(shape));
+  const std::span<float> values = tensor.data<float>();
+  const std::string name = lower_case(port.name());
+  if (port.type == boolean || name.find("mask") != std::string::npos) {
+    std::ranges::fill(values, 1.0F);
+  } else if (is_float(port.type)) {
+    for (float& value : values) value = static_cast<double>(random()) / std::minstd_rand::max();
+  } else if (name.find("type") == std::string::npos && !values.empty()) {
+    const unsigned range = port.type == u8 && takes_pictures(port) ? 256 : 2;
+    for (float& value : values) value = random() % range;
+    values.front() = 1;
+  }
+  return tensor.converted(port.type);
+}
+
+double relative_error(const Tensor& got, const Tensor& expected) {
+  if (got.shape() != expected.shape()) return std::numeric_limits<double>::infinity();
+  const Tensor wide_got = got.converted(f64);
+  const Tensor wide_expected = expected.converted(f64);
+  const double* value = wide_got.data<double>().data();
+  double difference = 0;
+  double norm = 0;
+  for (const double reference : wide_expected.data<double>()) {
+    // Two devices that give the same infinity, or both a NaN, agree.
+    const bool agree = *value == reference || (std::isnan(*value) && std::isnan(reference));
+    if (!agree) difference += (*value - reference) * (*value - reference);
+    if (std::isfinite(reference)) norm += reference * reference;
+    ++value;
+  }
+  return std::sqrt(norm > 0 ? difference / norm : difference);
+}
+
+}  // namespace tercet::apps

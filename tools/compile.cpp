@@ -1,0 +1,31 @@
+#include <fmt/format.h>
+
+#include "samples/common/output_files.hpp"
+#include "samples/common/progress.hpp"
+#include "samples/common/terminal.hpp"
+#include "samples/common/text.hpp"
+#include "tools/commands.hpp"
+
+namespace tercet::apps {
+namespace {
+
+void write(const Core& core, const Model& model, const CompileJob& job, const std::filesystem::path& path) {
+  const Progress progress("Compiling for " + job.device);
+  core.export_model(model, path, job.device, job.options);
+}
+
+}  // namespace
+
+void compile(const ExportOptions& options) {
+  check_outputs({options.output}, options.model);
+  const CompileJob job = options.compile.job(options.model, options.device);
+  const Core core;
+  const Model model = read_model(core, options.model);
+  print(port_table(model.inputs(), model.outputs()).text());
+  write(core, model, job, options.output);
+  print(printable(fmt::format("Wrote {} for {} ({} bytes)", options.output.string(), job.device,
+                              format_count(file_size(options.output)))) +
+        '\n');
+}
+
+}  // namespace tercet::apps
