@@ -14,6 +14,7 @@ add_subdirectory(samples)
 add_subdirectory(tools)
 if(TERCET_BUILD_TESTS)
   add_subdirectory(tests)
+  add_subdirectory(benchmarks/drivers)
 endif()
 
 include(cmake/Package.cmake)
