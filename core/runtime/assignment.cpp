@@ -89,6 +89,10 @@ class Assigner {
       pinned_[node.index] = true;
     } else {
       assignment = first_taker(node, {}, 0, target_.members.size());
+      const auto leaves_rest = [](const Target::Member& other) { return other.device->leaves_rest_to_core(); };
+      if (assignment.refused && std::ranges::any_of(target_.members, leaves_rest)) {
+        assignment = {.member = Target::host, .reason = assignment.reason};
+      }
     }
   }
 

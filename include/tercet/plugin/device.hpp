@@ -70,6 +70,10 @@ class Device {
   virtual DeviceInfo info() const = 0;
   /// Why the device cannot run this node; empty if it can. `readers` tells which of its outputs are used.
   virtual std::string refusal(const Node& node, const Readers& readers, const CompileOptions& options) const = 0;
+  /// Whether core runs the nodes that it refuses, on their reference kernels, where no other device takes them.
+  virtual bool leaves_rest_to_core() const { return false; }
+  /// Whether products that read the same input are to be merged into one, as suits a device that is hard to fill.
+  virtual bool wants_wide_products() const { return false; }
   /// How many requests it runs at once for this hint, given so many host threads.
   virtual int preferred_streams(Hint hint, int threads) const = 0;
   /// The graph has no shape arithmetic, whose results come as inputs, and no op sized by its data. An output may

@@ -25,15 +25,7 @@ void plan_slice(Planner& planner) {
 
 void plan_tile(Planner& planner) {
   const Shape shape = planner.output_shape();
-  View x = planner.input(0);
-  x.strides.insert(x.strides.begin(), shape.size() - x.shape.size(), 0);
-  x.shape.insert(x.shape.begin(), shape.size() - x.shape.size(), 1);
-  View repeated{x.address, x.type};
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    repeated.shape.insert(repeated.shape.end(), {shape[axis] / x.shape[axis], x.shape[axis]});
-    repeated.strides.insert(repeated.strides.end(), {0, x.strides[axis]});
-  }
-  planner.forward(planner.reshaped(repeated, shape));
+  planner.forward(planner.reshaped(planner.input(0).repeated_to(shape), shape));
 }
 
 void plan_block_shuffle(Planner& planner) {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "plugins/cpu/simd/vectors-inl.hpp"
-#include "plugins/cpu/simd/winograd_matrices.hpp"
+#include "tercet/plugin/winograd_matrices.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::cpu::HWY_NAMESPACE {

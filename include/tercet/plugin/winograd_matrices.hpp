@@ -4,7 +4,7 @@
 
 // Winograd's matrices by the Cook-Toom construction, on the points 0, then pairs +p and -p, then infinity.
 // The two points of a pair share the even and the odd half of each sum, which halves the work of a transform.
-namespace tercet::cpu {
+namespace tercet {
 
 /// The finite points. Pairs near a number and its reciprocal keep the rounding error lowest.
 template <int Side>
@@ -49,4 +49,4 @@ constexpr FixedMatrix<Side, Terms> evaluation_matrix(bool divided) {
   return matrix;
 }
 
-}  // namespace tercet::cpu
+}  // namespace tercet

@@ -1,10 +1,10 @@
-#include "plugins/cpu/view.hpp"
+#include "tercet/plugin/view.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <tuple>
 
-namespace tercet::cpu {
+namespace tercet::strided {
 namespace {
 
 /// Runs of axes, before and after a reshape, that hold the same elements. Axes of size 1 are in none.
@@ -72,6 +72,17 @@ View View::broadcast_to(const Shape& target) const {
   return result;
 }
 
+View View::repeated_to(const Shape& target) const {
+  View result{address, type};
+  const Index added = std::ssize(target) - rank();
+  for (Index axis = 0; axis < std::ssize(target); ++axis) {
+    const Index size = axis < added ? 1 : shape[axis - added];
+    result.shape.insert(result.shape.end(), {target[axis] / size, size});
+    result.strides.insert(result.strides.end(), {0, axis < added ? 0 : strides[axis - added]});
+  }
+  return result;
+}
+
 std::optional<View> View::reshaped(const Shape& target) const {
   View result{address, type, target, Ints(target.size(), 1)};
   if (size() == 0) return result;
@@ -125,4 +136,4 @@ std::optional<Index> View::row_stride(const Order& order, std::size_t column_axe
   return merged_stride(std::span(order).first(order.size() - column_axes));
 }
 
-}  // namespace tercet::cpu
+}  // namespace tercet::strided
