@@ -47,6 +47,20 @@ function(tercet_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Sets `variable` to a C++ initialiser {"name", "text"} for each file that the patterns match. A name loses ".in".
+function(tercet_embed_files variable)
+  file(GLOB paths CONFIGURE_DEPENDS ${ARGN})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  set(entries "")
+  foreach(path IN LISTS paths)
+    file(READ ${path} text)
+    cmake_path(GET path FILENAME name)
+    string(REGEX REPLACE "\\.in$" "" name ${name})
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set(${variable} "${entries}" PARENT_SCOPE)
+endfunction()
+
 # A plugin or an importer: `name`.so, in the folder where core looks for them.
 function(tercet_add_module name)
   add_library(${name} MODULE ${ARGN})

@@ -6,6 +6,7 @@
 
 #include "core/passes/bodies.hpp"
 #include "core/passes/passes.hpp"
+#include "core/passes/wide_products.hpp"
 #include "core/reference/reference_device.hpp"
 #include "core/runtime/quantized_form.hpp"
 #include "core/runtime/subgraph.hpp"
@@ -29,8 +30,10 @@ void check_affinity(const Graph& graph, const Target& target) {
 PreparedGraph prepare_graph(const Graph& source, const Target& target) {
   check_affinity(source, target);
   Graph widened = widen_to_f32(source);
-  return {
-      with_quantization_for(target, target.members.front().options.optimize ? optimize(widened) : std::move(widened))};
+  const Target::Member& first = target.members.front();
+  Graph graph = with_quantization_for(target, first.options.optimize ? optimize(widened) : std::move(widened));
+  const bool merges = first.options.optimize && first.device->wants_wide_products() && target.affinity.empty();
+  return {merges ? passes::apply_everywhere(graph, merge_sibling_products) : std::move(graph)};
 }
 
 Placement::Placement(PreparedGraph prepared, const Target& target) {

@@ -1,13 +1,5 @@
 # The library carries the RTL's text, so an installation needs no source folder.
-file(GLOB embedded CONFIGURE_DEPENDS ../rtl/* bridge.cpp.in pins.hpp verilator.f)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
-set(entries "")
-foreach(path IN LISTS embedded)
-  file(READ ${path} text)
-  cmake_path(GET path FILENAME name)
-  string(REGEX REPLACE "\\.in$" "" name ${name})
-  string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
-endforeach()
+tercet_embed_files(entries ../rtl/* bridge.cpp.in pins.hpp verilator.f)
 file(CONFIGURE OUTPUT embedded_sources.cpp @ONLY CONTENT [[
 #include "plugins/fpga_dla/verilated/rtl_sources.hpp"
 std::vector<tercet::fpga::SourceFile> tercet::fpga::embedded_sources() { return {@entries@}; }
