@@ -182,6 +182,17 @@ TEST(Conformance, VectorTimesLargeWeights) {
   });
 }
 
+TEST(Conformance, VectorTimesFewColumns) {
+  check_conformance(20, {"column_dots"}, [](Draw& net) {
+    const std::int64_t columns = net.between(1, 32);
+    const std::int64_t depth = net.between(128, 300);
+    const bool transposed = net.chance();
+    const Shape shape = net.chance(5) ? Shape{depth} : transposed ? Shape{columns, depth} : Shape{depth, columns};
+    const Value x = net.operand(net.chance() ? Shape{1, depth} : Shape{depth}, 0, 0.3);
+    return net.with_links(net(ops::MatMul, {x, net.constant(net.data(shape, 0, 0.3))}, {{"transpose_b", transposed}}));
+  });
+}
+
 TEST(Conformance, Attention) {
   check_conformance(60, {"attention"}, [](Draw& net) {
     const Shape batch = net.list(net.between(1, 2), 1, 3);

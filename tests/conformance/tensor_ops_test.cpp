@@ -236,6 +236,13 @@ TEST(Conformance, Indexing) {
       0);
 }
 
+TEST(Conformance, ResamplingOfBytes) {
+  check_conformance(20, {"resample"}, [](Draw& net) {
+    const Value x = net.builder().convert(net.operand({2, net.between(2, 4), net.between(2, 4), 3}, 0, 255, u8), f32);
+    return net(ops::Interpolate, {x, net.integers(net.list(2, 2, 4)), net.integers({1, 2})}, {{"mode", "linear_onnx"}});
+  });
+}
+
 TEST(Conformance, Resampling) {
   check_conformance(80, {"resample", "grid_sample", "roi_align"}, [](Draw& net) {
     const Value x = net.operand({2, net.width(), net.between(1, 9), net.between(1, 20)}, 0, 1);

@@ -82,6 +82,8 @@ std::optional<Kernel> select_matmul(const Node& node, const Compilation& compila
   const bool one_row = element_count(node.output().shape()) == b.shape.back() && packing.starts.size() == 1;
   if (one_row && b.shape.back() > 1 && weights.size() >= least_streamed_weights)
     return vector_product(packing.source, b.shape.back(), weights, compilation);
+  if (auto dots = one_row ? column_dots(packing.source, b.shape.back(), weights, compilation) : std::nullopt)
+    return dots;
   const Index rows = expected_rows(node.output().shape(), b.shape.back() * std::ssize(packing.starts));
   const Arithmetic arithmetic =
       choose_arithmetic(compilation.precision, {rows, packing.source.depth(), b.shape.back()}).arithmetic;

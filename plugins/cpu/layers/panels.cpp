@@ -2,9 +2,12 @@
 
 #include "plugins/cpu/layers/packed_weights.hpp"
 #include "plugins/cpu/simd/rearrange.hpp"
+#include "tercet/plugin/memory.hpp"
 
 namespace tercet::cpu {
 namespace {
+
+constexpr Index strip_elements = Index{1} << 20U;
 
 void pack_all(const Packing& packing, const float* from, float* to, Workers& workers) {
   const Panels& panels = packing.panels;
@@ -35,6 +38,17 @@ void pack_panel(const MatrixSource& source, const float* matrix, const Panels& p
   const float* const from = matrix + panels.first_column(panel) * source.column_stride;
   const Index width = panels.width(panel);
   const Index columns = panels.columns(panel);
+  // The columns of a huge panel leave memory as they are packed, so that the weights are never there twice.
+  const Index strip = round_up(ceil_div(strip_elements, std::max<Index>(source.depth(), 1)), vector_unit().lanes);
+  if (source.taps == 1 && source.channel_stride == 1 && strip < columns) {
+    for (Index first = 0; first < columns; first += strip) {
+      const Index count = std::min(strip, columns - first);
+      const float* const start = from + first * source.column_stride;
+      rearrange({start, 1, source.column_stride, to + first, width, source.channels, count, true});
+      release_mapped_pages(std::as_bytes(std::span(start, (count - 1) * source.column_stride + source.channels)));
+    }
+    return;
+  }
   if (source.taps == 1) {
     return rearrange({from, source.channel_stride, source.column_stride, to, width, source.channels, columns, true});
   }

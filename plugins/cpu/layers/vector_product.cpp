@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "plugins/cpu/chain.hpp"
+#include "plugins/cpu/simd/dots.hpp"
+#include "plugins/cpu/simd/rearrange.hpp"
 #include "plugins/cpu/simd/taps.hpp"
 
 namespace tercet::cpu {
@@ -80,6 +82,30 @@ Kernel vector_product(const MatrixSource& source, Index columns, const Tensor& w
                              planner.macs());
           },
           true, 1};
+}
+
+std::optional<Kernel> column_dots(const MatrixSource& source, Index columns, const Tensor& weights,
+                                  const Compilation& compilation) {
+  const Index depth = source.depth();
+  const Index lanes = vector_unit().lanes;
+  if (columns == 0 || columns > 2 * lanes || depth < 8 * lanes) return std::nullopt;
+  const Index stride = round_up(depth, lanes);
+  const Tensor packed = compilation.packer.pack("columns", {weights}, f32, {columns, stride}, [&](const Tensor& to) {
+    rearrange({weights.data<float>().data(), source.column_stride, source.channel_stride, to.data<float>().data(),
+               stride, columns, depth, true});
+  });
+  return Kernel{[=](Planner& planner) {
+                  const Address x = planner.dense_input(0).address;
+                  const std::size_t column_axes = planner.operands()[1].rank() == 1 ? 0 : 1;
+                  const Destination out(planner, Layout::matrix(row_major(planner.output_shape().size()), column_axes),
+                                        false);
+                  const auto run = [=, rows = packed.data<float>().data()](const Frame& frame) {
+                    dot_products(frame.at(x), depth, rows, stride, columns, out.at(frame, 0, 0));
+                    out.complete(frame, 0, 0, 1, columns);
+                  };
+                  planner.add_step("column_dots", run, planner.macs());
+                },
+                true, 1};
 }
 
 }  // namespace tercet::cpu

@@ -9,4 +9,8 @@ namespace tercet::cpu {
 /// weights that meet a zero: after a ReLU, about half.
 Kernel vector_product(const MatrixSource& source, Index columns, const Tensor& weights, const Compilation& compilation);
 
+/// The same for a few long columns, whose panel would be one chain of dependent sums; none for any other sizes.
+std::optional<Kernel> column_dots(const MatrixSource& source, Index columns, const Tensor& weights,
+                                  const Compilation& compilation);
+
 }  // namespace tercet::cpu
