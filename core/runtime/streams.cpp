@@ -13,10 +13,25 @@ namespace tercet {
 
 int available_threads() {
   const auto limit = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
-  return static_cast<int>(std::min<std::size_t>(tbb::info::default_concurrency(), limit));
+  return static_cast<int>(std::min<std::size_t>(
+      std::min(tbb::info::default_concurrency(), tbb::this_task_arena::max_concurrency()), limit));
 }
 
-void with_threads(int threads, const std::function<void()>& work) { tbb::task_arena(threads).execute(work); }
+namespace {
+
+/// The caller's arena serves if it is no larger than `threads`. Isolated, this thread takes none of the application's
+/// tasks while it waits: one of those might wait for the stream that it holds.
+bool runs_in_callers_arena(int threads, const std::function<void()>& work) {
+  if (tbb::this_task_arena::max_concurrency() > threads) return false;
+  tbb::this_task_arena::isolate(work);
+  return true;
+}
+
+}  // namespace
+
+void with_threads(int threads, const std::function<void()>& work) {
+  if (!runs_in_callers_arena(threads, work)) tbb::task_arena(threads).execute(work);
+}
 
 struct Streams::Arenas {
   std::mutex mutex;
@@ -45,7 +60,7 @@ struct Streams::Arenas {
   };
 };
 
-Streams::Streams(int count, int threads_each) : arenas_(std::make_unique<Arenas>()) {
+Streams::Streams(int count, int threads_each) : arenas_(std::make_unique<Arenas>()), threads_each_(threads_each) {
   for (int stream = 0; stream < count; ++stream) {
     arenas_->free.push_back(threads_each > 1 ? std::make_unique<tbb::task_arena>(threads_each) : nullptr);
   }
@@ -55,11 +70,8 @@ Streams::~Streams() = default;
 
 void Streams::run(const std::function<void()>& work) {
   const Arenas::Lease lease(*arenas_);
-  if (lease.arena) {
-    lease.arena->execute(work);
-  } else {
-    work();
-  }
+  if (!lease.arena) return work();
+  if (!runs_in_callers_arena(threads_each_, work)) lease.arena->execute(work);
 }
 
 }  // namespace tercet

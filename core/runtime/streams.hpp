@@ -5,7 +5,8 @@
 
 namespace tercet {
 
-/// How many threads the process may keep busy: its allowed cores, its container's quota, and TBB's global limit.
+/// How many threads the process may keep busy: its allowed cores, its container's quota, TBB's global limit, and the
+/// size of the calling thread's arena.
 int available_threads();
 
 /// Runs `work` on this thread, with at most `threads` threads for what it hands to TBB.
@@ -17,12 +18,13 @@ class Streams {
   Streams(int count, int threads_each);
   ~Streams();
 
-  /// Waits for a free stream, and runs `work` on this thread inside its arena.
+  /// Waits for a free stream, and runs `work` on this thread inside its arena, or in the caller's if that is no larger.
   void run(const std::function<void()>& work);
 
  private:
   struct Arenas;
   std::unique_ptr<Arenas> arenas_;
+  int threads_each_;
 };
 
 }  // namespace tercet

@@ -1,4 +1,6 @@
-// AUTO, MULTI, and what a device's `Store` keeps, on mock devices.
+// AUTO, MULTI, TBB's arenas, and what a device's `Store` keeps, on mock devices.
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -122,6 +124,24 @@ TEST(Multi, SaysWhatIsWrong) {
   EXPECT_TRUE(fails_with(compile("MULTI:CPU,GPU"), {"product", "GPU.0 cannot run", "no such block"}));
   EXPECT_TRUE(fails_with(compile("MULTI:CPU", {.affinity = {{"n1", "CPU"}}}), {"affinity is for HETERO"}));
   EXPECT_TRUE(fails_with([&] { add_gpu(core, "gpu.0"); }, {"'gpu.0' already"}));
+}
+
+TEST(Threads, StayInTheApplicationsArena) {
+  Core core;
+  const auto gpu = add_gpu(core, "GPU.0");
+  int arena_size = 0;
+  gpu->on_plan = [&](Store& /*store*/) { arena_size = tbb::this_task_arena::max_concurrency(); };
+  const CompiledModel outside = core.compile_model(product(64), "GPU");
+  tbb::task_arena(1).execute([&] {
+    EXPECT_EQ(core.compile_model(product(64), "CPU").options().threads, 1);
+    result_of(outside);
+  });
+  EXPECT_EQ(arena_size, 1);
+
+  // Tasks of the application share one stream, and none may wait for it while its own thread holds it.
+  const CompiledModel compiled = core.compile_model(product(128), "CPU");
+  const Tensor expected = result_of(compiled);
+  tbb::parallel_for(0, 200, [&](int /*task*/) { EXPECT_TRUE(close(result_of(compiled), expected)); });
 }
 
 /// A device that keeps one thing of each kind, and notes which it had to make.
