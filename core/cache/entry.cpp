@@ -72,8 +72,15 @@ class Constants {
     for (const auto& [bytes, holders] : large_) {
       if (!holders.expired() || doubts_.at(bytes.data()) > 0 || !shelf.has_spared(bytes.data())) used.push_back(bytes);
     }
-    archive_.check(used);
-    for (const Archive::Bytes bytes : used) release_mapped_pages(bytes);
+    // A table of embeddings is read only here and there, so it leaves memory again as it is checked.
+    constexpr std::size_t step = std::size_t{16} << 20U;
+    for (const Archive::Bytes bytes : used) {
+      for (std::size_t start = 0; start < bytes.size(); start += step) {
+        const Archive::Bytes part = bytes.subspan(start, std::min(step, bytes.size() - start));
+        archive_.check({part});
+        release_mapped_pages(part);
+      }
+    }
   }
 
  private:

@@ -97,9 +97,10 @@ void Inference::set_input(std::size_t index, const Tensor& tensor) {
 }
 
 void Inference::set_output(std::size_t index, const Tensor& tensor) {
-  outputs_of(*program_).check_fit(index, tensor);
+  outputs_of(*program_).at(index);
+  if (tensor) outputs_of(*program_).check_fit(index, tensor);
   outputs_[index] = tensor;
-  output_is_callers_[index] = true;
+  output_is_callers_[index] = static_cast<bool>(tensor);
   bindings_changed_ = true;
 }
 
