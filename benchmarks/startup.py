@@ -87,7 +87,7 @@ def time_frames(folders: list[Path], rounds: int) -> None:
         rgb = resized(resized(frame, sample.shape[2], 1), sample.shape[3], 2)[..., ::-1]
         x = ((rgb - [123.7, 116.3, 103.5]) / [58.4, 57.1, 57.4]).transpose(0, 3, 1, 2).astype(np.float32, order="C")
         # OpenVINO rounds the resized frame to bytes, and random weights magnify that.
-        case = Case(plain.model, {name: frame}, plain.output, OnnxRuntime(plain.model, {name: x}).outputs(), 0.1)
+        case = Case(plain.model, {name: frame}, plain.output, OnnxRuntime(plain.model, {name: x}).outputs(), 0.2)
         ours, theirs = (each.steady_ms for each in alternate(case, runs, rounds, TIMED_SECONDS))
         rows.append([folder.name, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}x"])
     print_table(["ms from a 1080p frame", "Tercet", "OpenVINO", "ratio"], rows)

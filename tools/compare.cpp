@@ -37,7 +37,8 @@ Outcome run_on(const Core& core, const Model& model, const CompileJob& job, cons
   if (std::ranges::any_of(outcome.counters, [](const LayerCounter& counter) { return counter.overlay.has_value(); })) {
     outcome.is_f32 = false;
   }
-  while (outcome.outputs.size() < model.outputs().size()) outcome.outputs.push_back(request.output(outcome.outputs.size()));
+  while (outcome.outputs.size() < model.outputs().size())
+    outcome.outputs.push_back(request.output(outcome.outputs.size()));
   return outcome;
 }
 
@@ -53,7 +54,8 @@ class KernelMap {
   bool runs(const Node& node) const { return kernels_.contains(node.name()); }
   bool fuses(const Node& a, const Node& b) const {
     if (!runs(a) || !runs(b)) return false;
-    return std::ranges::any_of(kernels_.at(a.name()), [&](std::size_t kernel) { return kernels_.at(b.name()).contains(kernel); });
+    return std::ranges::any_of(kernels_.at(a.name()),
+                               [&](std::size_t kernel) { return kernels_.at(b.name()).contains(kernel); });
   }
 
  private:
@@ -70,9 +72,12 @@ std::vector<Value> find_probes(const Graph& graph, const std::vector<Outcome>& o
   std::vector<bool> is_computed(graph.nodes().size());
   std::vector<Value> probes;
   for (const Node* node : graph.nodes()) {
-    is_computed[node->index] = node->is(ops::Parameter) || (!node->is(ops::ShapeOf) &&
-        std::ranges::any_of(node->inputs, [&](Value input) { return is_computed[input.node->index]; }));
-    if (!is_computed[node->index] || !std::ranges::any_of(maps, [&](const KernelMap& map) { return map.runs(*node); })) continue;
+    is_computed[node->index] =
+        node->is(ops::Parameter) || (!node->is(ops::ShapeOf) && std::ranges::any_of(node->inputs, [&](Value input) {
+          return is_computed[input.node->index];
+        }));
+    if (!is_computed[node->index] || !std::ranges::any_of(maps, [&](const KernelMap& map) { return map.runs(*node); }))
+      continue;
     const auto is_outside = [&](const Node* reader) {
       const auto fuses = [&](const KernelMap& map) { return map.fuses(*node, *reader); };
       return reader->name() != node->name() && (all || std::ranges::none_of(maps, fuses));
@@ -83,6 +88,25 @@ std::vector<Value> find_probes(const Graph& graph, const std::vector<Outcome>& o
     }
   }
   return probes;
+}
+
+/// The source layers that lead to a probe from the probes before it, first to last, with the first one's op.
+struct Stretch {
+  std::vector<std::string> layers;
+  std::string op;
+};
+
+Stretch stretch_to(Value probe, const std::set<std::size_t>& probe_ids) {
+  constexpr std::size_t longest = 16;
+  Stretch stretch;
+  for (const Node* node = probe.node; node != nullptr && stretch.layers.size() < longest;) {
+    if (stretch.layers.empty() || stretch.layers.front() != node->name())
+      stretch.layers.insert(stretch.layers.begin(), node->name());
+    stretch.op = node->op->name;
+    const Value data = node->inputs.front();
+    node = data.known() || data.node->inputs.empty() || probe_ids.contains(data.id()) ? nullptr : data.node;
+  }
+  return stretch;
 }
 
 /// The model with these tensors as outputs, before its own.
@@ -118,7 +142,8 @@ std::vector<Tensor> load_inputs(const InputOptions& options, const Model& model)
   return inputs;
 }
 
-/// Errors against the first outcome, as a table with a row for each of the first outputs, and a verdict for each device.
+/// Errors against the first outcome, as a table with a row for each of the first outputs, and a verdict for each
+/// device.
 class ErrorTable {
  public:
   ErrorTable(std::vector<std::string> headings, const std::vector<Outcome>& outcomes, std::optional<double> tolerance)
@@ -150,7 +175,8 @@ class ErrorTable {
       text += printable(first_wrong_[device].empty()
                             ? fmt::format("{}: every {} is within {}.", outcomes_[device].name, noun, limit)
                             : fmt::format("{}: the first {} that is not within {} is {}.", outcomes_[device].name, noun,
-                                          limit, first_wrong_[device])) + '\n';
+                                          limit, first_wrong_[device])) +
+              '\n';
     }
     return text;
   }
@@ -170,7 +196,8 @@ class ErrorTable {
 }  // namespace
 
 void compare(const CompareOptions& options) {
-  if (options.devices.size() < 2) throw Error("give two devices or more, as in -d CPU -d FPGA; the first is taken as right");
+  if (options.devices.size() < 2)
+    throw Error("give two devices or more, as in -d CPU -d FPGA; the first is taken as right");
   const Core core;
   const Model model = read_model(core, options.model);
   const std::vector<Tensor> inputs = load_inputs(options.inputs, model);
@@ -189,13 +216,17 @@ void compare(const CompareOptions& options) {
   const std::vector<Value> probes = find_probes(model.graph(), whole, options.all_layers);
   const std::vector<Outcome> probed = run_all(with_probes(model, probes));
   ErrorTable layers({"layer", "op"}, probed, options.tolerance);
+  std::set<std::size_t> probe_ids;
+  for (const Value probe : probes) probe_ids.insert(probe.id());
   for (const Value probe : probes) {
-    const std::string op(probe.node->op->name);
-    layers.add({probe.node->name(), op}, fmt::format("'{}' ({})", probe.node->name(), op));
+    const auto [names, op] = stretch_to(probe, probe_ids);
+    const std::string last = names.size() > 1 ? " to " + names.back() : "";
+    layers.add({names.front() + last, op}, fmt::format("'{}' ({}){}", names.front(), op, last));
   }
   ErrorTable outputs({"output"}, whole, options.tolerance);
   for (const Port& port : model.outputs()) outputs.add({port.name()}, fmt::format("'{}'", port.name()));
-  print(fmt::format("Relative L2 errors against {}:\n\n{}\n{}", whole.front().name, layers.text("layer"), outputs.text("output")));
+  print(fmt::format("Relative L2 errors against {}:\n\n{}\n{}", whole.front().name, layers.text("layer"),
+                    outputs.text("output")));
 }
 
 }  // namespace tercet::apps

@@ -29,7 +29,7 @@ def test_names_the_first_layer_that_goes_wrong(tmp_path):
     assert "CPU: every layer is within 0.0001 of REFERENCE." in text
     assert "the first layer that is not within 0.02 of REFERENCE is 'second' (MatMul)" in text
     assert "the first output that is not within 0.02 of REFERENCE is 'y'" in text
-    assert layers_of(text) == ["rectify", "second", "third"]
+    assert layers_of(text) == ["first", "second", "third"] and "first to rectify" in text
     every = tercet("compare", tmp_path / "m.onnx", *flags, "--all-layers").stdout
     assert layers_of(every) == ["first", "rectify", "second", "third"]
 
