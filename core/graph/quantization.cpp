@@ -52,6 +52,12 @@ bool holds_quantized_weights(const Op& op, const TensorInfo& first_input) {
   return &op == &ops::Dequantize && first_input.value && first_input.rank() >= 2 && size_of(first_input.type) == 1;
 }
 
+bool has_scalar_step(const Node& node) {
+  const Value scale = node.inputs[1];
+  const Value zero_point = node.inputs[2];
+  return scale.type() == f32 && scale.rank() == 0 && size_of(zero_point.type()) == 1 && zero_point.rank() == 0;
+}
+
 CodeRange::CodeRange(ElementType type) {
   if (!is_integer(type) || size_of(type) > 4) fail("codes must be integers of up to 32 bits, not {}", to_string(type));
   const auto count = static_cast<double>(std::int64_t{1} << (8 * size_of(type)));

@@ -10,7 +10,7 @@ namespace {
 
 using passes::QuantizationSupport;
 
-/// Asks the first device, which would else lose every layer to the next, about a small picture.
+/// Asks the device about a small picture.
 QuantizationSupport support_of(const Target::Member& member) {
   Graph graph;
   const Builder build(graph, {"probe"});
@@ -31,8 +31,13 @@ Graph with_quantization_for(const Target& target, Graph graph) {
   passes::for_all_nodes(graph, [&](const Node& node) { is_quantized = is_quantized || passes::is_quantization(node); });
   if (!is_quantized) return graph;
   const Target::Member& first = target.members.front();
-  const QuantizationSupport support = support_of(first);
-  graph = passes::apply_everywhere(graph, [&](const Graph& part) { return passes::lower_quantization(part, support); });
+  // The first device must keep its layers, and any other may be given one.
+  QuantizationSupport support = support_of(first);
+  for (const Target::Member& member : target.members) {
+    if (support_of(member) != QuantizationSupport::integers) support = std::max(support, QuantizationSupport::rounding);
+  }
+  graph = passes::apply_everywhere(
+      graph, [&](const Graph& part) { return passes::lower_quantization(part, support, first.options.optimize); });
   return first.options.optimize ? optimize(graph) : std::move(graph);
 }
 

@@ -1,6 +1,7 @@
 #include "core/passes/graph_copy.hpp"
 #include "core/passes/matching.hpp"
 #include "core/passes/quantization/quantization.hpp"
+#include "core/passes/sweep.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet::passes {
@@ -71,14 +72,38 @@ Value lowered(GraphCopy& copy, const Node& node, QuantizationSupport support) {
   if (node.is(ops::FakeQuantize)) {
     return fake_quantize_in_pieces(build, inputs, static_cast<double>(node.attributes.integer("levels") - 1), rounds);
   }
-  const bool is_usual = is_eight_bits(node.inputs[2].type()) && node.inputs[1].type() == f32;
-  if (support == QuantizationSupport::integers && is_usual) return {};
+  if (support == QuantizationSupport::integers && has_scalar_step(node)) return {};
   if (node.is(ops::Quantize)) return quantize_in_pieces(build, inputs);
   const Node* quantize = made_by(node.inputs[0], ops::Quantize);
   if (quantize != nullptr && quantize->inputs[2] == node.inputs[2] && quantize->inputs[1].type() == inputs[1].type()) {
     return round_trip(build, copy.inputs_of(*quantize), inputs[1], rounds);
   }
   return dequantize_in_pieces(build, inputs);
+}
+
+Graph with_integer_products(const Graph& graph) {
+  const auto stage_of = [](const Rules& rules) {
+    Stage stage{quantization_rules()};
+    stage.rules.insert(stage.rules.end(), rules.begin(), rules.end());
+    return stage;
+  };
+  // What one sweep builds inside a patch is offered to the rules, and merged with its twins, only by the next.
+  const Stage moving = stage_of(code_movement_rules());
+  Draft draft = sweep(graph, graph.nodes(), moving);
+  draft = sweep(draft.graph, draft.homes, moving);
+  return finish(sweep(draft.graph, draft.homes, stage_of(integer_product_rules())), graph);
+}
+
+Graph lower_each(const Graph& graph, QuantizationSupport support) {
+  GraphCopy copy(graph);
+  for (const Node* node : graph.nodes()) {
+    if (const Value result = is_quantization(*node) ? lowered(copy, *node, support) : Value()) {
+      copy.bind(node->output(), result);
+    } else {
+      copy.copy(*node);
+    }
+  }
+  return copy.finish();
 }
 
 }  // namespace
@@ -96,16 +121,9 @@ Value quantization_for_ir(const Builder& builder, const Op& op, const Values& in
   return build.convert(build(ops::FakeQuantize, operands, {{"levels", 256}}), type);
 }
 
-Graph lower_quantization(const Graph& graph, QuantizationSupport support) {
-  GraphCopy copy(graph);
-  for (const Node* node : graph.nodes()) {
-    if (const Value result = is_quantization(*node) ? lowered(copy, *node, support) : Value()) {
-      copy.bind(node->output(), result);
-    } else {
-      copy.copy(*node);
-    }
-  }
-  return copy.finish();
+Graph lower_quantization(const Graph& graph, QuantizationSupport support, bool fuses) {
+  if (support == QuantizationSupport::integers && fuses) return lower_each(with_integer_products(graph), support);
+  return lower_each(graph, support);
 }
 
 }  // namespace tercet::passes

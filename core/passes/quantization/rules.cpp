@@ -4,13 +4,6 @@
 namespace tercet::passes {
 namespace {
 
-/// The Dequantize of constant weights that makes the value, if all of its inputs are known and none widens the codes.
-const Node* stored_weights(Value value) {
-  if (!is_quantized_weights(value)) return nullptr;
-  const std::vector<Value>& inputs = value.node->inputs;
-  return inputs[1].known() && inputs[2].known() && inputs[0].shape() == value.shape() ? value.node : nullptr;
-}
-
 Proposal transposed_weights(const Node& root, const Context&) {
   const Node* weights = stored_weights(root.inputs[0]);
   if (weights == nullptr) return {};
@@ -109,6 +102,12 @@ Proposal product_of_codes(const Node& root, const Context&) {
 }
 
 }  // namespace
+
+const Node* stored_weights(Value value) {
+  if (!is_quantized_weights(value)) return nullptr;
+  const std::vector<Value>& inputs = value.node->inputs;
+  return inputs[1].known() && inputs[2].known() && inputs[0].shape() == value.shape() ? value.node : nullptr;
+}
 
 Rules quantization_rules() {
   using namespace ops;

@@ -37,6 +37,10 @@ Value dequantize(const Builder& build, Value codes, const Quantization& quantiza
 /// Whether a node of this op and first input holds quantised weights, and so is not folded into a constant.
 bool holds_quantized_weights(const Op& op, const TensorInfo& first_input);
 
+/// Whether a Quantize or a Dequantize is between f32 and 8 bits, with a scalar scale and zero point. Devices get no
+/// other.
+bool has_scalar_step(const Node& node);
+
 /// The codes of an integer type of at most 32 bits.
 struct CodeRange {
   explicit CodeRange(ElementType type);

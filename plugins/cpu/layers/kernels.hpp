@@ -31,6 +31,7 @@ struct Compilation {
 
 // Each gives a kernel if the node is one that it runs, and packs its weights.
 std::optional<Kernel> select_convolution(const Node& node, const Compilation& compilation);
+std::optional<Kernel> select_integer(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_matmul(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_attention(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_pooling(const Node& node, const Compilation& compilation);

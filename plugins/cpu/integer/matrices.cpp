@@ -1,0 +1,322 @@
+// Integer convolutions and matrix products.
+#include <algorithm>
+#include <numeric>
+
+#include "plugins/cpu/integer/integer.hpp"
+#include "plugins/cpu/layers/padding.hpp"
+#include "plugins/cpu/layers/panels.hpp"
+#include "plugins/cpu/layers/product.hpp"
+#include "plugins/cpu/machine_model.hpp"
+#include "plugins/cpu/simd/code_products.hpp"
+#include "tercet/plugin/ops.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+/// The sums that wait in the first level cache to be finished.
+constexpr Index waiting_sums = 3072;
+/// Weights up to this size stay in the second level cache whole, so blocks can be short and the input read only once.
+constexpr Index resident_bytes = 256 * 1024;
+/// Fewer multiply-accumulates than this take less time than waking a thread.
+constexpr Index least_parallel_macs = 600'000;
+
+/// A layer's weights. A sum runs over runs of bytes that are consecutive in the input, each padded to whole quads
+/// with weights of zero.
+struct Matrices {
+  Index groups = 1;
+  /// Of one group.
+  Index channels = 0;
+  Panels panels{1};
+  /// A run is a tap's channels, or those of all taps along the last axis.
+  Index runs = 1;
+  Index taps_in_run = 1;
+  /// For each group: its panels, and then the sums of their columns less the zero points.
+  Tensor packed{};
+  /// Only where the weights have zero points: those, padded like the columns, and a panel whose weights are all 1.
+  std::vector<std::int32_t> zero_points{};
+  std::vector<std::int32_t> ones{};
+
+  Index sums_rows = 0;
+
+  Index run_bytes() const { return channels * taps_in_run; }
+  Index run_quads() const { return ceil_div(run_bytes(), quad); }
+  Index depth() const { return runs * run_quads(); }
+  Index group_words() const { return (depth() + 1) * panels.total_width(); }
+  Index panel_start(Index group, Index panel) const {
+    return group * group_words() + panels.first_column(panel) * depth();
+  }
+  Index sums_start(Index group, Index panel) const {
+    return group * group_words() + depth() * panels.total_width() + panels.first_column(panel);
+  }
+};
+
+/// A weight is at `column * column_stride + channel * channel_stride + tap`, with the columns of all groups in a row.
+void pack_panel(const Matrices& matrices, const SignedWeights& weights, const MatrixSource& source, Index group,
+                Index panel, std::int32_t* packed) {
+  const Index width = matrices.panels.width(panel);
+  const Index columns = matrices.panels.columns(panel);
+  const Index first = group * matrices.panels.total_columns() + matrices.panels.first_column(panel);
+  std::int32_t* const words = packed + matrices.panel_start(group, panel);
+  std::int32_t* const sums = packed + matrices.sums_start(group, panel);
+  std::fill_n(words, matrices.depth() * width, 0);
+  std::fill_n(sums, width, 0);
+  for (Index tap = 0; tap < source.taps; ++tap) {
+    const Index start =
+        tap / matrices.taps_in_run * matrices.run_quads() * quad + tap % matrices.taps_in_run * source.channels;
+    for (Index channel = 0; channel < source.channels; ++channel) {
+      const Index term = start + channel;
+      auto* const to = reinterpret_cast<std::int8_t*>(words + term / quad * width) + term % quad;
+      const Index from = first * source.column_stride + channel * source.channel_stride + tap;
+      for (Index column = 0; column < columns; ++column) {
+        sums[column] += to[column * quad] = weights[from + column * source.column_stride];
+      }
+    }
+  }
+  for (Index column = 0; column < columns && !weights.zero_points().empty(); ++column) {
+    sums[column] -= static_cast<std::int32_t>(source.depth() * weights.zero_points()[first + column]);
+  }
+}
+
+void add_zero_points(Matrices& matrices, const std::vector<std::int32_t>& zero_points) {
+  const Panels& panels = matrices.panels;
+  matrices.zero_points.resize(matrices.groups * panels.total_width());
+  for (Index group = 0; group < matrices.groups; ++group) {
+    std::copy_n(&zero_points[group * panels.total_columns()], panels.total_columns(),
+                &matrices.zero_points[group * panels.total_width()]);
+  }
+  for (Index word = 0; word < matrices.depth(); ++word) {
+    const Index unused = std::max<Index>((word % matrices.run_quads() + 1) * quad - matrices.run_bytes(), 0);
+    matrices.ones.insert(matrices.ones.end(), vector_unit().lanes, 0x01010101 >> (8 * unused));
+  }
+}
+
+Matrices pack_matrices(const Node& node, const Compilation& compilation) {
+  const SignedWeights weights(node);
+  const Shape& shape = weights.source().shape();
+  Matrices matrices;
+  MatrixSource source{};
+  if (shape.size() == 2) {
+    source =
+        node.attributes.flag("transpose_b") ? MatrixSource{shape[1], 1, shape[1]} : MatrixSource{shape[0], shape[1], 1};
+  } else {
+    const Index taps = element_count(std::span(shape).subspan(3));
+    const Ints& dilations = node.attributes.integers("dilations");
+    source = {shape[2], taps, shape[2] * taps, taps};
+    matrices.groups = shape[0];
+    // The three colours of a picture would leave a quarter of each quad empty.
+    if (shape[0] == 1 && shape[2] % quad != 0 && (dilations.empty() || dilations.back() == 1)) {
+      matrices.taps_in_run = shape.back();
+    }
+    matrices.runs = taps / matrices.taps_in_run;
+  }
+  matrices.channels = source.channels;
+  matrices.panels = Panels(element_count(shape) / (source.depth() * matrices.groups), compilation.threads);
+  matrices.sums_rows = std::min(waiting_sums / matrices.panels.widest() / 24 * 24, max_block_rows / 2);
+  const Index panels = matrices.panels.count();
+  const auto fill = [&](const Tensor& packed) {
+    compilation.workers.for_each(matrices.groups * panels, [&](Index item, int) {
+      pack_panel(matrices, weights, source, item / panels, item % panels, packed.data<std::int32_t>().data());
+    });
+  };
+  matrices.packed =
+      compilation.packer.pack("quads", {weights.source()}, i32, {matrices.groups, matrices.group_words()}, fill);
+  if (!weights.zero_points().empty()) add_zero_points(matrices, weights.zero_points());
+  return matrices;
+}
+
+/// The input as a matrix for each group, whose quads start at a row's offset plus one of the depth's.
+struct InputMatrix {
+  Address address;
+  AxisWalk rows;
+  Ints depth_offsets;
+};
+
+class MatricesStep {
+ public:
+  MatricesStep(const Matrices& matrices, CodeKernels kernels, InputMatrix x, SumsDestination out)
+      : matrices_(matrices), kernels_(kernels), x_(std::move(x)), out_(std::move(out)) {}
+
+  static std::size_t scratch_bytes() {
+    return (waiting_sums + (max_block_rows + 1) * vector_unit().lanes) * sizeof(std::int32_t);
+  }
+
+  /// Threads keep to their own rows unless those are too few.
+  void share_out(const Frame& frame, Index macs) const {
+    const Span rows{0, x_.rows.size()};
+    const Span panels{0, matrices_.groups * matrices_.panels.count()};
+    // Loading a weight costs as much as several multiplies.
+    const Index threads = std::max(macs, 8 * weight_bytes()) < least_parallel_macs ? 1 : frame.workers.count();
+    if (shares_out_columns(rows.end, matrices_.groups * matrices_.panels.total_columns(), threads)) {
+      return frame.workers.for_each(threads == 1 ? 1 : panels.end, [&](Index task, int worker) {
+        multiply(frame, rows, threads == 1 ? panels : Span{task, task + 1}, worker);
+      });
+    }
+    const Index blocks = threads == 1 ? 1 : std::min(round_up(count_blocks(rows), threads), rows.end);
+    frame.workers.for_each(blocks,
+                           [&](Index block, int worker) { multiply(frame, rows.part(block, blocks), panels, worker); });
+  }
+
+  static RowKernel as_rows(const std::shared_ptr<const MatricesStep>& step, Index macs) {
+    const InputMatrix& x = step->x_;
+    const Matrices& matrices = step->matrices_;
+    RowKernel kernel = step->out_.describe_rows(x.rows.size());
+    kernel.input = x.address;
+    if (const auto [first, last] = std::ranges::minmax(x.depth_offsets); x.rows.is_rising() && first >= 0) {
+      kernel.reach = [&x, end = last + quad + (matrices.groups - 1) * matrices.channels](Span rows) {
+        return floats_holding({x.rows.offset(rows.begin), x.rows.offset(rows.end - 1) + end});
+      };
+    }
+    kernel.run = [step, panels = matrices.groups * matrices.panels.count()](const Frame& frame, Span rows, int worker) {
+      step->multiply(frame, rows, {0, panels}, worker);
+    };
+    kernel.cycles += cycles_for_macs(macs) / quad;
+    kernel.weight_bytes = step->weight_bytes();
+    return kernel;
+  }
+
+ private:
+  Index weight_bytes() const { return std::ssize(matrices_.packed.bytes()); }
+  Index count_blocks(Span rows) const {
+    return ceil_div(rows.size(), weight_bytes() <= resident_bytes ? matrices_.sums_rows : max_block_rows);
+  }
+
+  /// `panels` counts those of all groups.
+  void multiply(const Frame& frame, Span rows, Span panels, int worker) const {
+    const Index blocks = count_blocks(rows);
+    for (Index block = 0; block < blocks; ++block) {
+      multiply_block(frame, rows.part(block, blocks), panels, frame.scratch<std::int32_t>(worker));
+    }
+  }
+
+  void multiply_block(const Frame& frame, Span rows, Span items, std::int32_t* sums) const {
+    const Panels& panels = matrices_.panels;
+    std::array<Index, max_block_rows> row_offsets;
+    x_.rows.fill(rows.begin, rows.size(), row_offsets.data());
+    const std::int32_t* const packed = matrices_.packed.data<std::int32_t>().data();
+    std::int32_t* const row_sums = sums + waiting_sums;
+    const Index parts = ceil_div(rows.size(), matrices_.sums_rows);
+    for (Index item = items.begin; item < items.end; ++item) {
+      const Index group = item / panels.count();
+      const Index panel = item % panels.count();
+      const Index width = panels.width(panel);
+      const Index column = group * panels.total_columns() + panels.first_column(panel);
+      CodeProduct product{.a = frame.at<std::uint8_t>(x_.address) + group * matrices_.channels,
+                          .row_offsets = row_offsets.data(),
+                          .depth_offsets = x_.depth_offsets.data(),
+                          .zero_point = out_.input_zero_point(frame),
+                          .b = packed + matrices_.panel_start(group, panel),
+                          .column_sums = packed + matrices_.sums_start(group, panel),
+                          .sums = sums,
+                          .columns = panels.columns(panel),
+                          .depth = matrices_.depth()};
+      if (!matrices_.ones.empty() && (panel == 0 || item == items.begin)) sum_rows(product, rows.size(), row_sums);
+      const bool is_last = item + 1 == matrices_.groups * panels.count();
+      const Span next{0, is_last ? 0 : product.depth * width};
+      for (Index part = 0; part < parts; ++part) {
+        const Span own = Span{0, rows.size()}.part(part, parts);
+        const Span ahead = next.part(part, parts);
+        product.row_offsets = &row_offsets[own.begin];
+        product.rows = own.size();
+        product.next = {product.b + next.end + ahead.begin, ahead.size() * quad};
+        kernels_.multiply(product);
+        if (!matrices_.ones.empty()) {
+          remove_zero_points(sums, own.size(), width, row_sums + own.begin * vector_unit().lanes,
+                             &matrices_.zero_points[group * panels.total_width() + panels.first_column(panel)]);
+        }
+        out_.write(frame, sums, width, {rows.begin + own.begin, rows.begin + own.end},
+                   {column, column + product.columns});
+      }
+    }
+  }
+
+  void sum_rows(CodeProduct product, Index rows, std::int32_t* row_sums) const {
+    product.zero_point = 0;
+    product.b = matrices_.ones.data();
+    product.sums = row_sums;
+    product.rows = rows;
+    product.columns = 1;
+    kernels_.multiply(product);
+  }
+
+  const Matrices& matrices_;
+  CodeKernels kernels_;
+  InputMatrix x_;
+  SumsDestination out_;
+};
+
+/// `runs` is the offset of each run. `rows` are broadcast to the output's, which a residual may have made more.
+InputMatrix input_matrix(const Matrices& matrices, const View& rows, const Shape& output_rows, View runs) {
+  runs.shape.push_back(matrices.run_quads());
+  runs.strides.push_back(quad);
+  return {rows.address, AxisWalk(rows.broadcast_to(output_rows), row_major(output_rows.size())),
+          AxisWalk(runs, row_major(runs.rank())).all()};
+}
+
+InputMatrix matmul_input(Planner& planner, const Matrices& matrices) {
+  View x = planner.input(0);
+  if (matrices.channels % quad != 0 || !x.is_contiguous(x.rank() - 1)) {
+    Shape shape = x.shape;
+    shape.back() = round_up(shape.back(), quad);
+    const View padded = planner.temporary(u8, shape, row_major(shape.size()));
+    plan_padding(planner, x, Ints(shape.size()), planner.input(2), padded);
+    x = padded;
+  }
+  Shape rows = planner.output_shape();
+  for (Ints* list : {&x.shape, &x.strides, &rows}) list->pop_back();
+  return input_matrix(matrices, x, rows, {});
+}
+
+InputMatrix convolution_input(Planner& planner, const Matrices& matrices) {
+  const Window window = resolve_window(ops::GroupConvolution, planner.operands());
+  View x = planner.input(0);
+  Ints begin{0, 0};
+  Shape shape = x.shape;
+  for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
+    const Index last =
+        (window.output[axis] - 1) * window.strides[axis] + (window.kernel[axis] - 1) * window.dilations[axis];
+    begin.push_back(window.pads_begin[axis]);
+    shape[axis + 2] = std::max(last + 1, window.pads_begin[axis] + window.input[axis]);
+  }
+  // The last quad of a run may reach into the pixels after it.
+  shape.back() += ceil_div(matrices.run_quads() * quad - matrices.run_bytes(), x.shape[1]);
+  if (shape != x.shape || !x.is_contiguous(1) || matrices.taps_in_run > 1) {
+    x = pad_codes(planner, x, begin, shape, planner.input(2));
+  }
+
+  View pixels{x.address, u8, {x.shape[0]}, {x.strides[0]}};
+  View runs;
+  for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
+    pixels.shape.push_back(window.output[axis]);
+    pixels.strides.push_back(x.strides[axis + 2] * window.strides[axis]);
+    runs.shape.push_back(window.kernel[axis]);
+    runs.strides.push_back(x.strides[axis + 2] * window.dilations[axis]);
+  }
+  runs.shape.back() /= matrices.taps_in_run;
+  Shape rows = planner.output_shape();
+  rows.erase(rows.begin() + 1);
+  return input_matrix(matrices, pixels, rows, runs);
+}
+
+void plan_matrices(Planner& planner, const Matrices& matrices, CodeKernels kernels) {
+  const bool is_matmul = planner.operands()[1].rank() == 2;
+  const std::size_t rank = planner.output_shape().size();
+  InputMatrix x = is_matmul ? matmul_input(planner, matrices) : convolution_input(planner, matrices);
+  SumsDestination out(planner, Layout::matrix(is_matmul ? row_major(rank) : channels_last(rank)));
+  const auto step = std::make_shared<const MatricesStep>(matrices, kernels, std::move(x), std::move(out));
+  const Index macs = planner.macs();
+  planner.reserve_scratch(MatricesStep::scratch_bytes());
+  planner.add_step(
+      is_matmul ? "int8_gemm" : "int8_convolution", [step, macs](const Frame& frame) { step->share_out(frame, macs); },
+      macs, matrices.depth() * sizeof(Index));
+  planner.offer_rows(MatricesStep::as_rows(step, macs));
+}
+
+}  // namespace
+
+Kernel integer_matrices(const Node& node, const Compilation& compilation) {
+  const auto matrices = std::make_shared<const Matrices>(pack_matrices(node, compilation));
+  return {[matrices, kernels = code_kernels()](Planner& planner) { plan_matrices(planner, *matrices, kernels); }, true,
+          1};
+}
+
+}  // namespace tercet::cpu
