@@ -4,6 +4,7 @@
 
 #include "core/ops/arithmetic.hpp"
 #include "core/ops/common.hpp"
+#include "tercet/plugin/numeric_ops.hpp"
 
 namespace tercet {
 namespace {
@@ -79,14 +80,15 @@ Tensor l2_norm(const Tensor& x, const Ints& axes) {
   return norms;
 }
 
-Outputs cumulative_sum_rule(const Operands& operands) {
+Outputs cumulative_rule(const Operands& operands) {
   require_number(operands[0]);
   const Dim axis = single_integer(operands[1], "the axis");
   normalize_axis(axis.value_or(0), operands[0].rank());
   return {{operands[0].type, operands[0].shape}};
 }
 
-void cumulative_sum(const KernelCall& call) {
+/// By adding or multiplying.
+void accumulate(const KernelCall& call, Operation operation) {
   const Tensor x = widened(call.inputs[0]);
   const auto [outer, size, inner] = split_at(x.shape(), to_integers(call.inputs[1]).front());
   const bool reverse = call.attributes.flag("reverse");
@@ -96,9 +98,21 @@ void cumulative_sum(const KernelCall& call) {
   const View next{previous.offset + previous.strides[1], previous.strides};
 
   const bool exclusive = call.attributes.flag("exclusive");
-  const Tensor sums = exclusive ? Tensor::zeros(x.type(), x.shape()) : x.clone();
-  combine(Operation::add, steps, {sums, next}, {sums, previous}, {x, exclusive ? previous : next});
+  const Tensor sums = x.clone();
+  if (exclusive) copy_elements(x.shape(), scalar_of(x.type(), operation == Operation::add ? 0 : 1), {}, sums);
+  combine(operation, steps, {sums, next}, {sums, previous}, {x, exclusive ? previous : next});
   store(sums, call.outputs[0]);
+}
+
+OpDefinition cumulative(std::string_view name, std::string_view version, Operation operation) {
+  return {.name = name,
+          .version = version,
+          .min_inputs = 2,
+          .max_inputs = 2,
+          .attributes = {{"exclusive", false}, {"reverse", false}},
+          .shape_inputs = {1},
+          .rule = cumulative_rule,
+          .kernel = [operation](const KernelCall& call) { accumulate(call, operation); }};
 }
 
 }  // namespace
@@ -113,15 +127,7 @@ const Op ops::ReduceL2(reduction("ReduceL2", "opset4", require_number, l2_norm))
 const Op ops::ReduceLogicalAnd(reduction("ReduceLogicalAnd", "opset1", require_boolean, all));
 const Op ops::ReduceLogicalOr(reduction("ReduceLogicalOr", "opset1", require_boolean, any));
 
-const Op ops::CumSum({
-    .name = "CumSum",
-    .version = "opset3",
-    .min_inputs = 2,
-    .max_inputs = 2,
-    .attributes = {{"exclusive", false}, {"reverse", false}},
-    .shape_inputs = {1},
-    .rule = cumulative_sum_rule,
-    .kernel = cumulative_sum,
-});
+const Op ops::CumSum(cumulative("CumSum", "opset3", Operation::add));
+const Op ops::CumProd(cumulative("CumProd", "tercet1", Operation::multiply));
 
 }  // namespace tercet

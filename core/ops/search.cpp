@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "core/ops/arithmetic.hpp"
 #include "core/ops/common.hpp"
+#include "tercet/plugin/numeric_ops.hpp"
 
 namespace tercet {
 namespace {
@@ -89,6 +91,65 @@ void non_zero(const KernelCall& call) {
   call.outputs[0] = indices.converted(call.attributes.type("output_type"));
 }
 
+Outputs unique_rule(const Operands& operands) {
+  PartialShape shape{element_count(operands[0].shape)};
+  std::int64_t axis = 0;
+  if (operands.size() == 2) {
+    require_one_element(operands[1], "the axis");
+    shape = operands[0].shape;
+    axis = normalize_axis(constant_integers(operands[1], "the axis").front(), operands[0].rank());
+  }
+  const Dim size = std::exchange(shape[axis], Dim());
+  const ElementType indices = index_type(operands.attributes, "index_element_type");
+  return {{operands[0].type, shape},
+          {indices, {Dim()}},
+          {indices, {size}},
+          {index_type(operands.attributes, "count_element_type"), {Dim()}}};
+}
+
+/// For each position on the axis, the first whose slice is equal; and those first ones, in the order of their slices.
+std::pair<Ints, Ints> find_equal_slices(const Tensor& x, std::int64_t axis) {
+  const AxisSplit split = split_at(x.shape(), axis);
+  const std::int64_t length = split.outer * split.inner;
+  const Tensor keys(u64, {split.size, length});
+  copy_elements({split.size, split.outer, split.inner}, order_keys(x), {0, {split.inner, split.size * split.inner, 1}},
+                keys);
+  const auto is_before = [&](std::int64_t a, std::int64_t b) {
+    const std::span<const std::uint64_t> all = keys.data<std::uint64_t>();
+    return std::ranges::lexicographical_compare(all.subspan(a * length, length), all.subspan(b * length, length));
+  };
+  Ints order = axis_range(0, split.size);
+  std::ranges::stable_sort(order, is_before);
+  Ints firsts;
+  Ints first_of(split.size);
+  for (const std::int64_t position : order) {
+    if (firsts.empty() || is_before(firsts.back(), position)) firsts.push_back(position);
+    first_of[position] = firsts.back();
+  }
+  return {first_of, firsts};
+}
+
+void unique(const KernelCall& call) {
+  const bool has_axis = call.inputs.size() == 2;
+  const Tensor x = has_axis ? call.inputs[0] : call.inputs[0].reshaped({element_count(call.inputs[0].shape())});
+  const std::int64_t axis = has_axis ? to_integers(call.inputs[1]).front() : 0;
+  auto [inverse, firsts] = find_equal_slices(x, axis);
+  if (!call.attributes.flag("sorted")) std::ranges::sort(firsts);
+  Ints place_of_first(inverse.size());
+  for (std::int64_t place = 0; place < std::ssize(firsts); ++place) place_of_first[firsts[place]] = place;
+  Ints counts(firsts.size());
+  for (std::int64_t& entry : inverse) ++counts[entry = place_of_first[entry]];
+
+  const auto list = [&](const Ints& items, std::string_view type) {
+    return Tensor::copy_of(i64, {std::ssize(items)}, items.data()).converted(call.attributes.type(type));
+  };
+  call.outputs[1] = list(firsts, "index_element_type");
+  call.outputs[2] = list(inverse, "index_element_type");
+  call.outputs[3] = list(counts, "count_element_type");
+  const std::array operands{x, call.outputs[1], Tensor::copy_of(i64, {}, &axis)};
+  call.outputs[0] = ops::Gather.evaluate(ops::Gather.complete({}), operands).front();
+}
+
 }  // namespace
 
 const Op ops::TopK({
@@ -113,6 +174,16 @@ const Op ops::NonZero({
     .sized_by_data = true,
     .rule = non_zero_rule,
     .kernel = non_zero,
+});
+
+const Op ops::Unique({
+    .name = "Unique",
+    .version = "opset10",
+    .max_inputs = 2,
+    .attributes = {{"sorted", true}, {"index_element_type", i64}, {"count_element_type", i64}},
+    .sized_by_data = true,
+    .rule = unique_rule,
+    .kernel = unique,
 });
 
 }  // namespace tercet

@@ -4,6 +4,7 @@
 #include "core/passes/graph_copy.hpp"
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
+#include "tercet/plugin/numeric_ops.hpp"
 #include "tercet/plugin/recurrent.hpp"
 
 namespace tercet {
@@ -82,6 +83,11 @@ Graph widen_to_f32(const Graph& graph) {
     const bool gives_narrow = is_narrow(result.type());
     if (has_bodies(*node->op)) {
       widen_bodies(copy, *node);
+    } else if (node->is(ops::BitCast)) {
+      const Builder build(copy.graph(), node->layers);
+      const Value bits =
+          build(ops::BitCast, {build.convert(copy.image(node->inputs[0]), node->inputs[0].type())}, node->attributes);
+      copy.bind(result, gives_narrow ? build.convert(bits, f32) : bits);
     } else if (node->is(ops::Convert) || (gives_narrow && node->inputs.empty())) {
       const Builder build(copy.graph(), node->layers);
       const Value given = node->is(ops::Parameter)  ? copy.add_input(*node, result.shape())

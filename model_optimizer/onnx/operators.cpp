@@ -41,8 +41,8 @@ const Operator* find_operator(std::string_view name) {
     std::unordered_map<std::string_view, const Operator*> all;
     for (const Operators table :
          {attention_operators(), axis_operators(), convolution_operators(), elementwise_operators(),
-          indexing_operators(), normalization_operators(), pooling_operators(), quantization_operators(),
-          resize_operators(), sampling_operators(), shape_operators()}) {
+          indexing_operators(), loss_operators(), normalization_operators(), pooling_operators(),
+          quantization_operators(), resize_operators(), sampling_operators(), shape_operators(), signal_operators()}) {
       for (const Operator& entry : table) all.emplace(entry.name, &entry);
     }
     return all;

@@ -41,11 +41,13 @@ Operators axis_operators();
 Operators convolution_operators();
 Operators elementwise_operators();
 Operators indexing_operators();
+Operators loss_operators();
 Operators normalization_operators();
 Operators pooling_operators();
 Operators quantization_operators();
 Operators resize_operators();
 Operators sampling_operators();
 Operators shape_operators();
+Operators signal_operators();
 
 }  // namespace tercet::onnx

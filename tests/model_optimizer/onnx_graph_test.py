@@ -183,12 +183,12 @@ def test_a_branch_on_an_input_size_is_refused(refusal):
 
 
 def test_all_refused_layers_are_listed_and_their_readers_are_not(refusal):
-    block = function("Block", ["a"], ["b"], [make_node("Det", ["a"], ["b"], "inner")])
+    block = function("Block", ["a"], ["b"], [make_node("Multinomial", ["a"], ["b"], "inner")])
     nodes = [
         make_node("Mystery", ["x"], ["a"], "первый"),
         make_node("Relu", ["a"], ["b"], "reader"),
         make_node("Relu", ["b"], ["c"], "foreign", domain="com.example"),
-        make_node("Resize", ["c"], ["d"], "crop", coordinate_transformation_mode="tf_crop_and_resize"),
+        make_node("Resize", ["c"], ["d"], "crop", mode="area"),
         make_node("Cast", ["d"], ["unnamed"], to=TensorProto.STRING),
         call("Block", ["unnamed"], ["e"], name="block"),
         make_node("Add", ["e", "words"], ["f"], "last reader"),
@@ -205,7 +205,7 @@ def test_all_refused_layers_are_listed_and_their_readers_are_not(refusal):
         "words": "element type string is not supported",
         "первый": "this op is not supported",
         "foreign": "this op is not supported",
-        "crop": "coordinate_transformation_mode 'tf_crop_and_resize' is not supported",
+        "crop": "mode 'area' is not supported",
         "unnamed": "element type string is not supported",
         "block/inner": "this op is not supported",
         "odd": "attribute 'gain' is not supported",
@@ -241,7 +241,6 @@ def test_meanings_that_cannot_be_kept_are_refused(refusal):
         "training mode is": case("BatchNormalization", image, *[channels] * 4, training_mode=1),
         "training mode": case("Dropout", image, fixed(0.5), np.array(True)),
         "even size": case("LRN", image, size=4),
-        "column-major": case("MaxPool", image, kernel_shape=[2, 2], storage_order=1, outputs=2),
         "mode 'max'": case("RoiAlign", image, normal(1, 4), ints([0]), mode="max"),
         "reduction 'mean'": case("ScatterND", X, ints([[0]]), X[:1], reduction="mean"),
         "0.5 cannot be combined": case("Gemm", ints([[1]]), ints([[1]]), alpha=0.5),

@@ -1,16 +1,15 @@
 """Each ONNX operator against an independent engine. The cases of one table and opset share a model."""
 
 import functools
-import re
 
-import onnx
 import onnx_network_cases as network
+import onnx_op_table as op_table
 import onnx_quantized_cases as quantized
+import onnx_rare_cases as rare
 import onnx_value_cases as value
 import pytest
-from onnx import helper
-from onnx_models import assert_same, expected_outputs, make_model, model_of, output_names, save
-from programs import ROOT, error_of, run_model, tercet
+from onnx_models import assert_same, expected_outputs, model_of, output_names, save
+from programs import run_model, tercet
 
 TABLES = {
     "elementwise": value.ELEMENTWISE,
@@ -23,6 +22,9 @@ TABLES = {
     "resizes": network.RESIZES,
     "sampling": network.SAMPLING,
     "attention": network.ATTENTION,
+    "signals": rare.SIGNALS,
+    "losses": rare.LOSSES,
+    "rare": rare.OTHERS,
     "quantization": quantized.QUANTIZATION,
 }
 GROUPS = {}
@@ -53,13 +55,7 @@ def test_outputs_are_right_directly_and_through_ir(group, sizes, device, tmp_pat
     check(group, run_model(tmp_path / "model.xml", inputs, device))
 
 
-def test_the_manual_lists_the_ops_that_import_and_each_has_a_case(tmp_path):
-    ops = sorted({schema.name for schema in onnx.defs.get_all_schemas_with_history() if schema.domain == ""})
-    path = save(make_model([helper.make_node(op, [], [op]) for op in ops], [], ops), tmp_path / "model.onnx")
-    message = error_of(tercet("convert", path, "-o", tmp_path / "model.xml", check=False))
-    supported = set(ops) - set(re.findall(r"\((\w+)\): this op is not supported", message))
-
-    section = (ROOT / "docs/converting.md").read_text().split("## Supported ops")[1].split("\n#")[0]
-    listed = set(re.findall(r"`(\w+)`", section))
-    assert supported == listed
+def test_the_manual_lists_the_ops_that_import_and_each_has_a_case():
+    supported = op_table.supported_ops()
+    assert op_table.MANUAL.read_text() == op_table.manual_with(supported), f"run {op_table.__file__}"
     assert supported - {item.op for items in TABLES.values() for item in items} == {"If"}

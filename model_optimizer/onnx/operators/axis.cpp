@@ -2,6 +2,7 @@
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
 #include "tercet/plugin/einsum.hpp"
+#include "tercet/plugin/numeric_ops.hpp"
 
 namespace tercet::onnx {
 namespace {
@@ -82,9 +83,14 @@ Outputs top_k(const Layer& layer) {
   return {top.output(0), top.output(1)};
 }
 
-Outputs cumulative_sum(const Layer& layer) {
-  return {layer.build(ops::CumSum, {layer.input(0), layer.build.as_scalar(layer.input(1))},
+template <const Op& op>
+Outputs cumulative(const Layer& layer) {
+  return {layer.build(op, {layer.input(0), layer.build.as_scalar(layer.input(1))},
                       {{"exclusive", layer.flag("exclusive")}, {"reverse", layer.flag("reverse")}})};
+}
+
+Outputs log_cumulative(const Layer& layer) {
+  return {layer.build(ops::LogCumSumExp, layer.inputs(), {{"axis", layer.axis(0)}})};
 }
 
 /// Before opset 13, Softmax and its kin work on all the axes from `axis` on, as one.
@@ -138,7 +144,10 @@ constexpr Operator operators[] = {
     {"ArgMax", arg_max, 1, "axis keepdims select_last_index"},
     {"ArgMin", arg_min, 1, "axis keepdims select_last_index"},
     {"TopK", top_k, 2, "axis k largest sorted"},
-    {"CumSum", cumulative_sum, 2, "exclusive reverse"},
+    {"CumSum", cumulative<ops::CumSum>, 2, "exclusive reverse"},
+    {"CumProd", cumulative<ops::CumProd>, 2, "exclusive reverse"},
+    {"LogCumSumExp", log_cumulative, 1, "axis"},
+    {"Det", same_as<ops::Determinant>},
     {"Softmax", softmax_family<op_along<ops::Softmax>>, 1, "axis"},
     {"LogSoftmax", softmax_family<op_along<ops::LogSoftmax>>, 1, "axis"},
     {"Hardmax", softmax_family<hardmax>, 1, "axis"},

@@ -41,6 +41,24 @@ Outputs convolution(const Layer& layer) {
   return {add_bias(layer.build, sums, layer.optional_input(2))};
 }
 
+/// A depthwise convolution of the past samples and the new ones. The last of them are the next state.
+Outputs causal_convolution(const Layer& layer) {
+  const LayerBuilder& build = layer.build;
+  const Value x = layer.input(0);
+  const Value weights = layer.input(1);
+  if (x.rank() != 3 || weights.rank() != 3) fail("the input and the weights must have rank 3");
+  const std::int64_t dilation = layer.integer("dilation", 1);
+  const Value history = build.multiply(build.subtract(build.sizes(weights, {2}), 1.0), build.integer(dilation));
+  const Value past = layer.optional_input(3);
+  const Value samples = past ? build.concat({past, x}, 2) : pad_spatially(build, x, history, build.integers({0}), 0);
+  const Value sums =
+      build(ops::GroupConvolution, {samples, build.unsqueeze(weights, {1})}, {{"dilations", Ints{dilation}}});
+  const Value y = add_bias(build, sums, layer.optional_input(2));
+  const Value state = build(ops::Slice, {samples, build.sizes(x, {2}), build.integers({INT64_MAX}), build.integers({1}),
+                                         build.integers({2})});
+  return {layer.text("activation", "none") == "none" ? y : build(ops::Swish, {y}), state};
+}
+
 /// Crops a transposed convolution's whole result to `output_shape`, from both sides. What is lacking is added last.
 Value fit_output(const Layer& layer, Value whole, Ints target, bool odd_pad_last) {
   const LayerBuilder& build = layer.build;
@@ -167,6 +185,7 @@ constexpr Operator operators[] = {
     {"ConvTranspose", transposed_convolution, 3,
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape output_padding output_shape pads "
      "strides"},
+    {"CausalConvWithState", causal_convolution, 4, "activation=none|silu|swish dilation"},
     {"DeformConv", deformable_convolution, 5, "dilations group kernel_shape offset_group pads strides"},
     {"Col2Im", columns_to_image, 3, "dilations pads strides"},
 };

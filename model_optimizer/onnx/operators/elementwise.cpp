@@ -1,6 +1,7 @@
 #include "model_optimizer/onnx/element_types.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
+#include "tercet/plugin/numeric_ops.hpp"
 
 namespace tercet::onnx {
 namespace {
@@ -90,6 +91,9 @@ Outputs is_infinite(const Layer& layer) {
 
 Outputs cast(const Layer& layer) { return {layer.build.convert(layer.input(0), element_type(layer.integer("to")))}; }
 Outputs cast_like(const Layer& layer) { return {layer.build.convert(layer.input(0), layer.input(1).type())}; }
+Outputs bit_cast(const Layer& layer) {
+  return {layer.build(ops::BitCast, layer.inputs(), {{"destination_type", element_type(layer.integer("to"))}})};
+}
 
 Outputs clip(const Layer& layer) {
   const LayerBuilder& build = layer.build;
@@ -175,6 +179,9 @@ Outputs shrink(const Layer& layer) {
 
 Outputs identity(const Layer& layer) { return {layer.input(0)}; }
 
+/// No value here is an optional: it is a tensor, or left out.
+Outputs has_element(const Layer& layer) { return {layer.build.scalar(boolean, layer.optional_input(0) ? 1 : 0)}; }
+
 Outputs dropout(const Layer& layer) {
   const auto is_zero = [&](std::size_t index) {
     const Tensor value = layer.fixed(layer.optional_input(index));
@@ -247,6 +254,7 @@ constexpr Operator operators[] = {
     {"IsInf", is_infinite, 1, "detect_negative detect_positive"},
     {"Cast", cast, 1, "to=TYPE saturate round_mode"},
     {"CastLike", cast_like, 2, "saturate round_mode"},
+    {"BitCast", bit_cast, 1, "to=TYPE"},
     {"Clip", clip, 3, "min max"},
     {"LeakyRelu", leaky_relu, 1, "alpha"},
     {"PRelu", parametric_relu, 2},
@@ -261,6 +269,8 @@ constexpr Operator operators[] = {
     {"SwiGLU", gated<swish>, 2, "alpha"},
     {"Shrink", shrink, 1, "bias lambd"},
     {"Identity", identity},
+    {"OptionalGetElement", identity},
+    {"OptionalHasElement", has_element},
     {"Dropout", dropout, 3, "ratio seed"},
 };
 

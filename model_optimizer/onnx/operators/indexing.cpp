@@ -1,6 +1,7 @@
 #include "model_optimizer/onnx/element_types.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
+#include "tercet/plugin/numeric_ops.hpp"
 
 namespace tercet::onnx {
 namespace {
@@ -61,6 +62,13 @@ Outputs reverse_sequence(const Layer& layer) {
 
 Outputs non_zero(const Layer& layer) { return {layer.build(ops::NonZero, layer.inputs(), {{"output_type", i64}})}; }
 
+Outputs unique(const Layer& layer) {
+  std::vector<Value> inputs{layer.input(0)};
+  if (layer.has("axis")) inputs.push_back(layer.build.integer(layer.axis(0)));
+  const Node& node = layer.build.node(ops::Unique, inputs, {{"sorted", layer.flag("sorted", true)}});
+  return {node.output(0), node.output(1), node.output(2), node.output(3)};
+}
+
 Outputs compress(const Layer& layer) {
   const LayerBuilder& build = layer.build;
   const Value kept = build.squeeze(build(ops::NonZero, {layer.input(1)}, {{"output_type", i64}}), {0});
@@ -110,6 +118,7 @@ constexpr Operator operators[] = {
     {"TensorScatter", tensor_scatter, 3, "axis mode=linear|circular"},
     {"ReverseSequence", reverse_sequence, 2, "batch_axis time_axis"},
     {"NonZero", non_zero},
+    {"Unique", unique, 1, "axis sorted"},
     {"Compress", compress, 2, "axis"},
     {"OneHot", one_hot_encoding, 3, "axis"},
     {"Trilu", triangle, 2, "upper"},

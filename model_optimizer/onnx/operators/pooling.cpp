@@ -25,14 +25,25 @@ struct Pool : WindowGeometry {
   }
 };
 
+/// Indices into `x` whose spatial axes count from the first, as the fastest, to the last.
+Value in_column_major(const LayerBuilder& build, Value indices, Value x) {
+  Value within = build.integer(0);
+  for (std::int64_t axis = x.rank() - 1; axis >= 2; --axis) {
+    const Value size = build.size(x, axis);
+    within = build.add(build.multiply(within, size), build.apply(ops::FloorMod, indices, size));
+    indices = build.divide(indices, size);
+  }
+  return build.add(build.multiply(indices, build.volume(x, axis_range(2, x.rank()))), within);
+}
+
 Outputs max_pool(const Layer& layer) {
-  if (layer.has_output(1) && layer.flag("storage_order")) fail("indices in column-major order are not supported");
   const Pool pool(layer);
   Attributes attributes = pool.with_kernel(pool.attributes());
   attributes.set("index_element_type", i64);
   attributes.set("axis", std::int64_t{0});
   const Node& node = layer.build.node(ops::MaxPool, {layer.input(0)}, attributes);
-  return {node.output(0), node.output(1)};
+  if (!layer.flag("storage_order")) return {node.output(0), node.output(1)};
+  return {node.output(0), in_column_major(layer.build, node.output(1), layer.input(0))};
 }
 
 /// The sum over each window, as a convolution of each plane with ones. Explicit pads hold `pad_value`.

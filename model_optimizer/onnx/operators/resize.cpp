@@ -17,6 +17,9 @@ struct Resize {
   Ints axes;
   /// One of the two is null. The other has an entry for each of `axes`.
   Value scales, sizes;
+  /// Only for tf_crop_and_resize: where each of `axes` starts and then where each ends, from 0 to 1.
+  Value region{};
+  double outside = 0;
 };
 
 /// Exporters fill the place of an input that they do not use with an empty tensor.
@@ -53,12 +56,20 @@ Resize read_resize(const Layer& layer) {
   const PartialShape& given = (resize.scales ? resize.scales : resize.sizes).shape();
   if (!compatible(given, {std::ssize(resize.axes)}))
     fail("it needs one scale or size for each of {} axes", resize.axes.size());
+  if (resize.coordinates == "tf_crop_and_resize") {
+    // ONNX's text and its reference give a region's scales different meanings.
+    if (resize.scales) fail("tf_crop_and_resize needs sizes, not scales");
+    resize.region = layer.build.convert(layer.input(1), f32);
+    resize.outside = layer.real("extrapolation_value", 0);
+  }
   drop_unscaled_axes(layer, resize);
   return resize;
 }
 
 bool fits_interpolate(const Resize& resize) {
-  if (resize.coordinates == "half_pixel_symmetric" || (resize.sizes && resize.aspect_policy != "stretch")) return false;
+  if (resize.region || resize.coordinates == "half_pixel_symmetric" ||
+      (resize.sizes && resize.aspect_policy != "stretch"))
+    return false;
   return resize.mode == "nearest" || (!resize.antialias && (resize.mode == "linear" || !resize.exclude_outside));
 }
 
@@ -90,6 +101,20 @@ Value source_coordinates(const LayerBuilder& build, const std::string& mode, Val
   return build.add(place, build.scale(build.subtract(input, build.divide(output, scale)), 0.5));
 }
 
+/// Likewise, for the region's part of the axis that is number `place` in `resize.axes`.
+Value cropped_coordinates(const LayerBuilder& build, const Resize& resize, std::int64_t place, Value input,
+                          Value output) {
+  const auto bound = [&](std::int64_t index) {
+    return build.multiply(build.gather(resize.region, build.integer(index), 0), build.subtract(input, 1.0));
+  };
+  const Value start = bound(place);
+  const Value length = build.subtract(bound(place + std::ssize(resize.axes)), start);
+  const Value is_single = build.apply(ops::Equal, output, 1.0);
+  const Value index = build.select(is_single, 1.0, build.convert(build.count_to(build.convert(output, i64)), f32));
+  return build.add(
+      build.divide(build.multiply(index, length), build.select(is_single, 2.0, build.subtract(output, 1.0))), start);
+}
+
 Value round_coordinates(const LayerBuilder& build, const std::string& rounding, Value places) {
   if (rounding == "round_prefer_floor") return build(ops::Ceiling, {build.subtract(places, 0.5)});
   if (rounding == "round_prefer_ceil") return build(ops::Floor, {build.add(places, 0.5)});
@@ -109,10 +134,9 @@ Value filter_weights(const LayerBuilder& build, const Resize& resize, Value dist
   return build.select(build.apply(ops::LessEqual, distance, 1.0), polynomial({a + 2, -a - 3, 0, 1}), outer);
 }
 
-Value resample_axis(const LayerBuilder& build, const Resize& resize, Value x, std::int64_t axis, Value output,
+Value resample_axis(const LayerBuilder& build, const Resize& resize, Value x, std::int64_t axis, Value places,
                     Value scale) {
   const Value input = build.convert(build.size(x, axis), f32);
-  const Value places = source_coordinates(build, resize.coordinates, input, output, scale);
   const auto inside = [&](Value sources) { return build.clamp(sources, 0.0, build.subtract(input, 1.0)); };
   if (resize.mode == "nearest") {
     return build.gather(x, build.convert(inside(round_coordinates(build, resize.rounding, places)), i64), axis);
@@ -122,7 +146,8 @@ Value resample_axis(const LayerBuilder& build, const Resize& resize, Value x, st
   // Antialiasing widens the filter by as much as the image shrinks. An axis that keeps its size needs one tap.
   const Value narrowing = resize.antialias ? build.apply(ops::Minimum, scale, 1.0) : build.scalar(f32, 1);
   const Value reach = build(ops::Ceiling, {build.divide(resize.mode == "linear" ? 1.0 : 2.0, narrowing)});
-  const Value tap_count = build.select(build.apply(ops::Equal, scale, 1.0), 1.0, build.scale(reach, 2));
+  Value tap_count = build.scale(reach, 2);
+  if (!resize.region) tap_count = build.select(build.apply(ops::Equal, scale, 1.0), 1.0, tap_count);
   const Value taps = build.subtract(build.convert(build.count_to(build.convert(tap_count, i64)), f32),
                                     build(ops::Floor, {build.scale(build.subtract(tap_count, 1.0), 0.5)}));
   const Value centres = build.unsqueeze(places, {1});
@@ -158,7 +183,13 @@ Value resample(const LayerBuilder& build, const Resize& resize, Value x) {
     if (resize.scales || keeps_aspect) {
       output = build(ops::Floor, {build.add(build.multiply(input, scale), keeps_aspect ? 0.5 : 0.0)});
     }
-    result = resample_axis(build, resize, result, resize.axes[index], output, scale);
+    const std::int64_t axis = resize.axes[index];
+    const Value places = resize.region ? cropped_coordinates(build, resize, index, input, output)
+                                       : source_coordinates(build, resize.coordinates, input, output, scale);
+    result = resample_axis(build, resize, result, axis, places, scale);
+    if (!resize.region) continue;
+    const Value is_inside = build(ops::Equal, {places, build.clamp(places, 0.0, build.subtract(input, 1.0))});
+    result = build.select(build.unsqueeze(is_inside, axis_range(1, x.rank() - axis)), result, resize.outside);
   }
   return build.convert(result, x.type());
 }
@@ -170,14 +201,13 @@ Outputs translate_resize(const Layer& layer) {
   return {fits_interpolate(resize) ? interpolate(layer.build, resize, x) : resample(layer.build, resize, x)};
 }
 
-// The region of interest and extrapolation_value bear only on tf_crop_and_resize.
 constexpr Operator operators[] = {
     {"Resize", translate_resize, 4,
      "antialias axes cubic_coeff_a exclude_outside extrapolation_value mode=nearest|linear|cubic "
      "keep_aspect_ratio_policy=stretch|not_larger|not_smaller "
      "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil "
      "coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|asymmetric|"
-     "tf_half_pixel_for_nn"},
+     "tf_half_pixel_for_nn|tf_crop_and_resize"},
     {"Upsample", translate_resize, 2, "mode=nearest|linear|bilinear scales"},
 };
 

@@ -6,8 +6,61 @@
 namespace tercet::onnx {
 namespace {
 
+/// A grid's coordinates, from -1 to 1, as places on an axis of `size`, with the padding mode applied.
+Value sample_places(const Layer& layer, Value coordinates, Value size) {
+  const LayerBuilder& build = layer.build;
+  // What lies between the corners starts at `first`, and is `span` long.
+  const double first = layer.flag("align_corners") ? 0 : -0.5;
+  const Value last_pixel = build.subtract(size, 1.0);
+  const Value span = layer.flag("align_corners") ? last_pixel : size;
+  Value offset = build.multiply(build.scale(build.add(coordinates, 1.0), 0.5), span);
+  const std::string padding = layer.text("padding_mode", "zeros");
+  if (padding == "reflection") {
+    const Value period = build.apply(ops::Maximum, build.scale(span, 2), 1.0);
+    offset = build.subtract(span, build(ops::Abs, {build.subtract(build.apply(ops::FloorMod, offset, period), span)}));
+  }
+  const Value places = build.add(offset, first);
+  return padding == "zeros" ? places : build.clamp(places, 0.0, last_pixel);
+}
+
+/// On other than two spatial axes: gathers the corners of each point's cell, and weighs them.
+Value sample_by_corners(const Layer& layer, bool nearest) {
+  const LayerBuilder& build = layer.build;
+  const Value x = build.widen(layer.input(0));
+  const Value grid = layer.input(1);
+  const std::int64_t count = x.rank() - 2;
+  if (!is_float(x.type()) || count < 1 || count > 3 || grid.rank() != x.rank() ||
+      !compatible(grid.shape().back(), count)) {
+    fail("a grid {} on {} {} is not supported", to_string(grid.shape()), to_string(x.type()), to_string(x.shape()));
+  }
+  // Both become [batch, 1, points, corners].
+  Value indices = build.integers({0});
+  Value weights = build.scalar(x.type(), 1);
+  const Value points = build.reshape(build.convert(grid, x.type()), {0, 1, -1, count});
+  for (std::int64_t axis = 0; axis < count; ++axis) {
+    const Value size = build.convert(build.size(x, axis + 2), x.type());
+    const Value places = sample_places(layer, build.slice(points, 3, count - 1 - axis, count - axis), size);
+    Ints sides = axis_range(0, 1 << count);
+    for (std::int64_t& corner : sides) corner = (corner >> axis) % 2;
+    const Value sources = nearest
+                              ? build(ops::Round, {places}, {{"mode", "half_to_even"}})
+                              : build.add(build(ops::Floor, {places}), build.convert(build.integers(sides), x.type()));
+    const Value inside = build.clamp(sources, 0.0, build.subtract(size, 1.0));
+    if (!nearest)
+      weights = build.multiply(weights, build.subtract(1.0, build(ops::Abs, {build.subtract(places, sources)})));
+    weights = build.select(build(ops::Equal, {inside, sources}), weights, 0.0);
+    indices = build.add(build.multiply(indices, build.size(x, axis + 2)), build.convert(inside, i64));
+  }
+  const Value corners = build(
+      ops::Gather, {build.reshape(x, {0, 0, -1}), build.squeeze(indices, {1}), build.integer(2)}, {{"batch_dims", 1}});
+  const Value sums = build.reduce(ops::ReduceSum, build.multiply(corners, weights), {3}, false);
+  const Value shape = build.concat({build.sizes(x, {0, 1}), build.sizes(grid, axis_range(1, count + 1))}, 0);
+  return build.convert(build.reshape_to(sums, shape), layer.input(0).type());
+}
+
 Outputs grid_sample(const Layer& layer) {
   const std::string mode = layer.text("mode", "linear");
+  if (layer.input(0).rank() != 4 && !mode.ends_with("cubic")) return {sample_by_corners(layer, mode == "nearest")};
   return {layer.build(ops::GridSample, layer.inputs(),
                       {{"align_corners", layer.flag("align_corners")},
                        {"mode", mode == "linear" || mode == "cubic" ? "bi" + mode : mode},

@@ -47,10 +47,36 @@ Outputs flatten(const Layer& layer) {
   return {layer.build.flatten(x, layer.integer("axis", 1) == x.rank() ? x.rank() : layer.axis(1))};
 }
 
+/// Spreads `entries`, one for each of `axes`, over all axes, with 0 for the others.
+Value for_all_axes(const LayerBuilder& build, Value entries, Value axes, std::int64_t rank) {
+  return build(ops::ScatterElementsUpdate, {build.integers(Ints(rank, 0)), axes, entries, build.integer(0)});
+}
+
+/// 1 for each of `axes`, and 0 for the others.
+Value marks_of(const LayerBuilder& build, Value axes, std::int64_t rank) {
+  return for_all_axes(build, build.integers(Ints(axes.info().elements().size(), 1)), axes, rank);
+}
+
+/// Where the axes are computed, only their number is known, and with it the rank.
+Value squeeze_computed(const LayerBuilder& build, Value x, Value axes) {
+  const Value count = build.integer(x.rank() - std::ssize(axes.info().elements()));
+  const Attributes unmarked{{"axis", 0}, {"mode", "min"}, {"sort", "index"}, {"index_element_type", i64}};
+  const Value kept = build.node(ops::TopK, {marks_of(build, axes, x.rank()), count}, unmarked).output(1);
+  return build.reshape_to(x, build.gather(build.shape_of(x), kept, 0));
+}
+
+Value unsqueeze_computed(const LayerBuilder& build, Value x, Value axes) {
+  const Value is_old = build.subtract(1.0, marks_of(build, axes, x.rank() + std::ssize(axes.info().elements())));
+  const Value sources = build.multiply(build(ops::CumSum, {is_old, build.integer(0)}), is_old);
+  return build.reshape_to(x, build.gather(build.concat({build.integers({1}), build.shape_of(x)}, 0), sources, 0));
+}
+
 Outputs squeeze(const Layer& layer) {
   const Value x = layer.input(0);
   const Value axes = layer.optional_list("axes", 1);
-  if (axes && axes.shape()[0] != 0) return {layer.build(ops::Squeeze, {x, axes})};
+  if (axes && axes.shape()[0] != 0) {
+    return {axes.known() ? layer.build(ops::Squeeze, {x, axes}) : squeeze_computed(layer.build, x, axes)};
+  }
   if (!is_static(x.shape())) {
     fail("with no axes, its rank depends on the unknown sizes of {}; give the shapes of the model's inputs",
          to_string(x.shape()));
@@ -60,7 +86,11 @@ Outputs squeeze(const Layer& layer) {
   return {layer.build.squeeze(x, ones)};
 }
 
-Outputs unsqueeze(const Layer& layer) { return {layer.build(ops::Unsqueeze, {layer.input(0), layer.list("axes", 1)})}; }
+Outputs unsqueeze(const Layer& layer) {
+  const Value x = layer.input(0);
+  const Value axes = layer.list("axes", 1);
+  return {axes.known() ? layer.build(ops::Unsqueeze, {x, axes}) : unsqueeze_computed(layer.build, x, axes)};
+}
 
 Outputs transpose(const Layer& layer) {
   const Value x = layer.input(0);
@@ -102,13 +132,6 @@ Outputs slice(const Layer& layer) {
                          axes ? axes : build.integers(axis_range(0, count))})};
 }
 
-/// Spreads the entries of `list` from `first` on, one for each of `axes`, over all axes, with 0 for the others.
-Value for_all_axes(const LayerBuilder& build, Value list, std::int64_t first, const Ints& axes, std::int64_t rank) {
-  Ints places(rank, 0);
-  for (const std::int64_t axis : axes) places[axis] = ++first;
-  return build.gather(build.concat({build.integers({0}), list}, 0), build.integers(places), 0);
-}
-
 /// Crops first, and then continues each axis as a ring.
 Value pad_by_wrapping(const Layer& layer, Value begin, Value end) {
   const LayerBuilder& build = layer.build;
@@ -131,15 +154,17 @@ Value pad_by_wrapping(const Layer& layer, Value begin, Value end) {
 Outputs pad(const Layer& layer) {
   const LayerBuilder& build = layer.build;
   const Value x = layer.input(0);
-  Ints axes = axis_range(0, x.rank());
-  if (const Value given = layer.optional_list("axes", 3)) {
-    if (!layer.fixed(given)) fail("axes that are not constant are not supported");
-    axes = normalize_axes(to_integers(given.known()), x.rank());
-  }
+  const Value axes = layer.optional_list("axes", 3);
+  if (layer.fixed(axes)) normalize_axes(to_integers(axes.known()), x.rank());
+  const std::int64_t count = axes ? std::ssize(axes.info().elements()) : x.rank();
   const Value pads = layer.list("pads", 1);
-  if (!compatible(pads.shape()[0], 2 * std::ssize(axes))) fail("it needs two pads for each of {} axes", axes.size());
-  const Value begin = for_all_axes(build, pads, 0, axes, x.rank());
-  const Value end = for_all_axes(build, pads, std::ssize(axes), axes, x.rank());
+  if (!compatible(pads.shape()[0], 2 * count)) fail("it needs two pads for each of {} axes", count);
+  const auto half = [&](std::int64_t first) {
+    const Value entries = build.gather(pads, build.integers(axis_range(first, first + count)), 0);
+    return axes ? for_all_axes(build, entries, axes, x.rank()) : entries;
+  };
+  const Value begin = half(0);
+  const Value end = half(count);
 
   const std::string mode = layer.text("mode", "constant");
   if (mode == "wrap") return {pad_by_wrapping(layer, begin, end)};
@@ -157,7 +182,8 @@ Outputs center_crop_pad(const Layer& layer) {
   const Ints axes = normalize_axes(layer.integers("axes", axis_range(0, x.rank())), x.rank());
   const Value target = layer.list("shape", 1);
   if (!compatible(target.shape()[0], std::ssize(axes))) fail("it needs one size for each of {} axes", axes.size());
-  const Value growth = for_all_axes(build, build.subtract(target, build.sizes(x, axes)), 0, axes, x.rank());
+  const Value growth =
+      for_all_axes(build, build.subtract(target, build.sizes(x, axes)), build.integers(axes), x.rank());
   const Value begin = build(ops::Divide, {growth, build.integer(2)}, {{"m_pythondiv", false}});
   return {build(ops::Pad, {x, begin, build.subtract(growth, begin)}, {{"pad_mode", "constant"}})};
 }
