@@ -15,6 +15,7 @@ namespace {
 constexpr Index panel_vectors = 128;
 /// The rows that are summed in registers at a time: each is a stream for the processor's prefetcher to follow.
 constexpr Index streams = 8;
+constexpr Index page_bytes = 4096;
 
 /// Zero times infinity or NaN is NaN, so such weights must all be multiplied.
 bool are_finite(const Tensor& weights, Workers& workers) {
@@ -47,11 +48,13 @@ struct VectorStep {
         count += row[term] != 0 || !skips_zeros ? 1 : 0;
       }
       const Index column = panels.first_column(panel);
-      for (Index first = 0; first == 0 || first < count; first += streams) {
+      // Rows shorter than a page share their streams.
+      const Index together = width * Index{sizeof(float)} < page_bytes ? 3 * streams : streams;
+      for (Index first = 0; first == 0 || first < count; first += together) {
         combine_taps({.combine = Combine::weighted_sum,
                       .x = weights + column * depth,
                       .offsets = offsets + first,
-                      .count = std::min(streams, count - first),
+                      .count = std::min(together, count - first),
                       .out = out.at(frame, 0, column),
                       .pixels = 1,
                       .channels = panels.columns(panel),
