@@ -6,7 +6,6 @@
 #include "plugins/cpu/integer/integer.hpp"
 #include "plugins/cpu/layers/product.hpp"
 #include "plugins/cpu/layers/sliding_window.hpp"
-#include "plugins/cpu/simd/code_products.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {

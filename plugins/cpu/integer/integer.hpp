@@ -2,6 +2,7 @@
 
 #include "plugins/cpu/chain.hpp"
 #include "plugins/cpu/layers/kernels.hpp"
+#include "plugins/cpu/simd/code_products.hpp"
 #include "plugins/cpu/simd/codes.hpp"
 #include "tercet/plugin/window.hpp"
 
@@ -36,6 +37,8 @@ class SumsDestination {
   SumsDestination(Planner& planner, const Layout& layout);
 
   int input_zero_point(const Frame& frame) const { return *frame.at<std::uint8_t>(zero_point_); }
+  /// For a kernel that makes codes itself, from this place on. It has no start if the layer does more than that.
+  CodeOutput plain_codes(const Frame& frame, Index row, Index column) const;
   /// The rows of `sums` are padded to whole vectors.
   void write(const Frame& frame, const std::int32_t* sums, Index sums_stride, Span rows, Span columns) const;
   /// As `Destination::describe_rows`.

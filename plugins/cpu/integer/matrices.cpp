@@ -7,7 +7,6 @@
 #include "plugins/cpu/layers/panels.hpp"
 #include "plugins/cpu/layers/product.hpp"
 #include "plugins/cpu/machine_model.hpp"
-#include "plugins/cpu/simd/code_products.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {
@@ -218,7 +217,10 @@ class MatricesStep {
         product.row_offsets = &row_offsets[own.begin];
         product.rows = own.size();
         product.next = {product.b + next.end + ahead.begin, ahead.size() * quad};
+        if (kernels_.make_codes && matrices_.ones.empty())
+          product.codes = out_.plain_codes(frame, rows.begin + own.begin, column);
         kernels_.multiply(product);
+        if (product.codes.start != nullptr) continue;
         if (!matrices_.ones.empty()) {
           remove_zero_points(sums, own.size(), width, row_sums + own.begin * vector_unit().lanes,
                              &matrices_.zero_points[group * panels.total_width() + panels.first_column(panel)]);

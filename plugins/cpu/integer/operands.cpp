@@ -80,6 +80,17 @@ SumsDestination::SumsDestination(Planner& planner, const Layout& layout)
   codes_ = matrix(planner.output(layout));
 }
 
+CodeOutput SumsDestination::plain_codes(const Frame& frame, Index row, Index column) const {
+  if (!how_ || how_->rescales) return {};
+  return {frame.at<std::uint8_t>(codes_.address) + row * codes_.stride + column,
+          codes_.stride,
+          frame.at(scales_) + column,
+          frame.at(biases_) + column,
+          how_->zero_point,
+          static_cast<std::uint8_t>(how_->low),
+          static_cast<std::uint8_t>(how_->high)};
+}
+
 void SumsDestination::write(const Frame& frame, const std::int32_t* sums, Index sums_stride, Span rows,
                             Span columns) const {
   const SumsBlock block{sums,

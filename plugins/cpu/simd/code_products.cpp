@@ -6,19 +6,18 @@
 
 #include <cstring>
 
+#include "plugins/cpu/simd/codes-inl.hpp"
 #include "plugins/cpu/simd/tiles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr hn::RebindToSigned<Tag> word_tag;
-using Words = hn::Vec<decltype(word_tag)>;
-
 HWY_INLINE Words load_words(const std::int32_t* from) { return hn::LoadU(word_tag, from); }
 
 /// On x86 this widens both operands to 16 bits. The shorter way, `pmaddubsw`, saturates the sum of two products.
 struct WideningQuads {
+  static constexpr bool make_codes = false;
   static constexpr int spare_registers(int vectors) { return HWY_ARCH_X86 ? 2 * vectors + 4 : vectors + 2; }
   static HWY_INLINE void multiply_add(Words codes, Words weights, Words& sum) {
     sum = hn::SumOfMulQuadAccumulate(word_tag, hn::BitCast(hn::Repartition<std::uint8_t, Tag>(), codes),
@@ -33,6 +32,8 @@ struct WideningQuads {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 /// VNNI is one instruction more than these targets have, which is not worth another build of every kernel.
 struct FusedQuads {
+  /// Short sums take no longer than storing them would.
+  static constexpr bool make_codes = true;
   static constexpr int spare_registers(int /*vectors*/) { return registers / 4; }
   static HWY_INLINE void multiply_add(Words codes, Words weights, Words& sum) {
 #if HWY_TARGET == HWY_AVX2
@@ -43,6 +44,26 @@ struct FusedQuads {
   }
 };
 #endif
+
+template <int Rows, int Vectors>
+HWY_INLINE void store_codes(const CodeProduct& product, Index first_row, const Words (&sums)[Rows][Vectors]) {
+  const CodeOutput out = product.codes;
+  const Index columns = product.columns;
+  Vector values[Rows][Vectors];
+  TERCET_UNROLL for (int v = 0; v < Vectors; ++v) {
+    const Index count = v + 1 < Vectors ? lanes : columns - v * lanes;
+    const Vector scale = load(out.scales + v * lanes, count);
+    const Vector bias = load(out.biases + v * lanes, count);
+    TERCET_UNROLL for (int row = 0; row < Rows; ++row) {
+      values[row][v] = hn::MulAdd(hn::ConvertTo(tag, sums[row][v]), scale, bias);
+    }
+  }
+  TERCET_UNROLL for (int row = 0; row < Rows; ++row) {
+    const Bytes codes =
+        hn::Clamp(to_codes(values[row], out.zero_point), hn::Set(byte_tag, out.low), hn::Set(byte_tag, out.high));
+    store_bytes<Vectors>(codes, out.start + (first_row + row) * out.stride, columns);
+  }
+}
 
 template <class Quads>
 struct CodeKernel {
@@ -83,6 +104,9 @@ struct CodeKernel {
     }
     prefetcher.address = ahead;
 
+    if constexpr (Quads::make_codes) {
+      if (product.codes.start != nullptr) return store_codes(product, first_row, sums);
+    }
     std::int32_t* const out = product.sums + first_row * width;
     TERCET_UNROLL for (int row = 0; row < Rows; ++row) {
       TERCET_UNROLL for (int v = 0; v < Vectors; ++v) hn::StoreU(sums[row][v], word_tag, out + row * width + v * lanes);
@@ -125,14 +149,17 @@ void convolve_with(const DepthwiseQuads& line) {
   convolve_strips<Quads, depthwise_strip>(line);
 }
 
+template <class Quads>
+constexpr CodeKernels kernels_with{multiply_with<Quads>, convolve_with<Quads>, Quads::make_codes};
+
 CodeKernels choose_kernels() {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   const bool has_vnni =
       HWY_TARGET == HWY_AVX2 ? __builtin_cpu_supports("avxvnni") : __builtin_cpu_supports("avx512vnni");
   // A test that holds Highway to a single target gets that instruction set without extensions.
-  if (has_vnni && hwy::SupportedTargets() != HWY_TARGET) return {multiply_with<FusedQuads>, convolve_with<FusedQuads>};
+  if (has_vnni && hwy::SupportedTargets() != HWY_TARGET) return kernels_with<FusedQuads>;
 #endif
-  return {multiply_with<WideningQuads>, convolve_with<WideningQuads>};
+  return kernels_with<WideningQuads>;
 }
 
 }  // namespace

@@ -7,6 +7,18 @@ namespace tercet::cpu {
 
 inline constexpr Index quad = 4;
 
+/// Where a kernel puts clamp(round(sum * scale + bias) + zero_point, low, high), with a scale and a bias for each
+/// column.
+struct CodeOutput {
+  std::uint8_t* start = nullptr;
+  Index stride = 0;
+  const float* scales = nullptr;
+  const float* biases = nullptr;
+  int zero_point = 0;
+  std::uint8_t low = 0;
+  std::uint8_t high = 0;
+};
+
 /// sums = (A - zero_point) * B for one panel of B.
 struct CodeProduct {
   /// A's quad (i, k) starts at `a[row_offsets[i] + depth_offsets[k]]`.
@@ -22,6 +34,8 @@ struct CodeProduct {
   Index columns;
   Index depth;
   Lookahead next{};
+  /// If it has a start, it is written in place of `sums`. Only for kernels that `make_codes`.
+  CodeOutput codes{};
 };
 
 /// The pixels of a line that the depthwise kernel takes at once. It may read and write this many, less one, too far.
@@ -48,6 +62,7 @@ struct DepthwiseQuads {
 struct CodeKernels {
   void (*multiply)(const CodeProduct&);
   void (*convolve)(const DepthwiseQuads&);
+  bool make_codes = false;
 };
 /// Those for this processor. It asks the processor, so call it once for a layer.
 CodeKernels code_kernels();

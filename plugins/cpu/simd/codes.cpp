@@ -6,20 +6,11 @@
 
 #include <utility>
 
-#include "plugins/cpu/simd/vectors-inl.hpp"
+#include "plugins/cpu/simd/codes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::cpu::HWY_NAMESPACE {
 namespace {
-
-constexpr hn::RebindToSigned<Tag> word_tag;
-constexpr hn::Repartition<std::int16_t, Tag> short_tag;
-constexpr hn::Repartition<std::uint8_t, Tag> byte_tag;
-/// As many bytes as a vector has floats.
-constexpr hn::Rebind<std::uint8_t, Tag> narrow_tag;
-using Words = hn::Vec<decltype(word_tag)>;
-using Bytes = hn::Vec<decltype(byte_tag)>;
-constexpr Index byte_lanes = 4 * lanes;
 
 template <class ByteTag>
 HWY_INLINE auto load_bytes(ByteTag bytes_tag, const std::uint8_t* from, Index count) {
@@ -27,48 +18,9 @@ HWY_INLINE auto load_bytes(ByteTag bytes_tag, const std::uint8_t* from, Index co
                                                              : hn::LoadN(bytes_tag, from, count);
 }
 
-/// Stores `count` of the first `Vectors * lanes` bytes.
-template <int Vectors = 4>
-HWY_INLINE void store_bytes(Bytes bytes, std::uint8_t* to, Index count) {
-  if constexpr (Vectors != 3) {
-    constexpr hn::CappedTag<std::uint8_t, Vectors * lanes> part_tag;
-    if (HWY_LIKELY(count >= Vectors * lanes)) return hn::StoreU(hn::ResizeBitCast(part_tag, bytes), part_tag, to);
-  }
-  hn::StoreN(bytes, byte_tag, to, count);
-}
-
 HWY_INLINE Vector load_codes(const std::uint8_t* from, Index count, std::uint8_t flip = 0) {
   const auto codes = hn::Xor(load_bytes(narrow_tag, from, count), hn::Set(narrow_tag, flip));
   return hn::ConvertTo(tag, hn::PromoteTo(word_tag, codes));
-}
-
-/// Within each block of four words, word j comes from the j-th quarter of the vector; or with `undo`, goes back there.
-HWY_INLINE Bytes deal_words(Bytes bytes, bool undo) {
-  const Index ways = undo ? lanes / 4 : 4;
-  HWY_ALIGN std::int32_t sources[lanes];
-  TERCET_UNROLL for (Index word = 0; word < lanes; ++word) sources[word] = word % ways * (lanes / ways) + word / ways;
-  const Words words = hn::TableLookupLanes(hn::BitCast(word_tag, bytes), hn::SetTableIndices(word_tag, sources));
-  return hn::BitCast(byte_tag, words);
-}
-
-/// Rounds, adds the zero point and saturates.
-template <int Vectors>
-HWY_INLINE Bytes to_codes(const Vector (&values)[Vectors], int zero_point) {
-  Words words[Vectors];
-  TERCET_UNROLL for (int v = 0; v < Vectors; ++v) {
-#if HWY_ARCH_X86
-    // What is too low, and NaN, become the lowest integer.
-    words[v] = hn::NearestIntInRange(word_tag, hn::Min(splat(256), values[v]));
-#else
-    words[v] = hn::NearestInt(values[v]);
-#endif
-  }
-  const auto pair = [&](int first) TERCET_INLINE {
-    const auto shorts = hn::ReorderDemote2To(short_tag, words[first], words[std::min(first + 1, Vectors - 1)]);
-    return hn::SaturatedAdd(shorts, hn::Set(short_tag, static_cast<std::int16_t>(zero_point)));
-  };
-  // Demoting works within blocks of 16 bytes.
-  return deal_words(hn::ReorderDemote2To(byte_tag, pair(0), pair(Vectors > 2 ? 2 : 0)), true);
 }
 
 HWY_INLINE Vector scaled(const std::int32_t* sums, Vector scale, Vector bias) {
