@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ def add_network_arguments(parser: argparse.ArgumentParser, default_group: str = 
         default=BUILD_DIR / "networks",
         help="where exports are kept (default: build/networks)",
     )
+    parser.add_argument("--batch", type=int, help="in place of each network's own")
     parser.add_argument("--torchscript", action="store_true", help="use PyTorch's older exporter")
     parser.add_argument("--opset", type=int, help=f"default: PyTorch's, or {TORCHSCRIPT_OPSET} with --torchscript")
 
@@ -71,11 +73,13 @@ def export_missing(parser: argparse.ArgumentParser, args: argparse.Namespace) ->
         parser.error(f"no such network: {', '.join(unknown)} (--help lists them)")
     names = [*args.names, *GROUPS.get(args.group, {})] or list(GROUPS[args.default_group])
     suffix = ("-torchscript" if args.torchscript else "") + (f"-opset{args.opset}" if args.opset else "")
+    suffix += f"-batch{args.batch}" if args.batch else ""
     folders = {name: args.networks_dir / f"{name}{suffix}" for name in names}
     for name, folder in folders.items():
         if not folder.exists():
             print(f"exporting {folder}", file=sys.stderr)
-            export(NETWORKS[name], folder, args.torchscript, args.opset)
+            network = replace(NETWORKS[name], batch=args.batch or NETWORKS[name].batch)
+            export(network, folder, args.torchscript, args.opset)
     return list(folders.values())
 
 

@@ -76,9 +76,18 @@ def text_encoder(model_type: str, *, pooled: bool = True, token_types: bool = Tr
     )
 
 
-def build_lraspp() -> nn.Module:
-    model = torchvision.models.get_model("lraspp_mobilenet_v3_large", weights_backbone=None)
+def build_segmenter(name: str) -> nn.Module:
+    model = torchvision.models.get_model(name, weights_backbone=None)
     return Adapter(model, lambda model, image: (model(image)["out"],))
+
+
+def segmenter(name: str, height: int, width: int) -> Network:
+    return Network(partial(build_segmenter, name), images(height, width), ("scores",))
+
+
+def build_mobilevit() -> nn.Module:
+    model = from_config(transformers.AutoModelForImageClassification, "mobilevit", num_labels=1000)
+    return Adapter(model, lambda model, image: (model(pixel_values=image).logits,))
 
 
 def build_ssd(name: str) -> nn.Module:
@@ -132,7 +141,7 @@ TWELVE = {
     "vit_b_16": classifier("vit_b_16"),
 }
 
-# Networks that nothing is tuned to, chosen for their range of ops and shapes.
+# Chosen for their range of ops and shapes.
 OTHERS = {
     "minilm_l6_dynamic": replace(MINILM, unknown_axes={0: "batch", 1: "length"}),
     "convnext_tiny": classifier("convnext_tiny"),
@@ -142,7 +151,7 @@ OTHERS = {
     "resnext50_32x4d": classifier("resnext50_32x4d"),
     "inception_v3": classifier("inception_v3", 299, aux_logits=False, init_weights=False, transform_input=True),
     "swin_t": classifier("swin_t"),
-    "lraspp_mobilenet_v3_large": Network(build_lraspp, images(270, 480), ("scores",)),
+    "lraspp_mobilenet_v3_large": segmenter("lraspp_mobilenet_v3_large", 270, 480),
     "ssdlite320_mobilenet_v3_large": detector("ssdlite320_mobilenet_v3_large", 320),
     "small_yolo": Network(SmallYolo, images(384, 640), ("boxes", "scores")),
     "small_unet": Network(SmallUNet, images(160, 192), ("scores",)),
@@ -164,6 +173,16 @@ OTHERS = {
     "small_detr": Network(build_small_detr, images(320, 416), ("logits", "boxes")),
 }
 
+# Chosen once the kernels were written, and timed apart.
+SIX = {
+    "mnasnet1_0_batch4": replace(classifier("mnasnet1_0"), batch=4),
+    "regnet_x_1_6gf": classifier("regnet_x_1_6gf"),
+    "efficientnet_v2_s": classifier("efficientnet_v2_s", 288),
+    "mobilevit_small": Network(build_mobilevit, images(256, 256), ("logits",)),
+    "electra_small": text_encoder("electra", pooled=False),
+    "deeplabv3_mobilenet_v3_large": segmenter("deeplabv3_mobilenet_v3_large", 288, 512),
+}
+
 # LRN has next to no effect unless the pixels have their usual range of 0 to 255, less the mean.
 ALEXNET_LRN = Network(original_alexnet, images(227, 227, deviation=60), ("logits",))
 
@@ -181,8 +200,8 @@ OVERLAY = {
     "ssd300_vgg16": detector("ssd300_vgg16", 300),
 }
 
-GROUPS = {"twelve": TWELVE, "others": OTHERS, "overlay": OVERLAY}
-NETWORKS = TWELVE | OTHERS | OVERLAY
+GROUPS = {"twelve": TWELVE, "six": SIX, "others": OTHERS, "overlay": OVERLAY}
+NETWORKS = TWELVE | SIX | OTHERS | OVERLAY
 
 
 def randomise(model: nn.Module) -> None:

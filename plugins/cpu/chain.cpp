@@ -220,15 +220,15 @@ Finish Destination::finish(const Frame& frame, Index row, Index column) const {
   return result.from(row, column);
 }
 
-void Destination::complete(const Frame& frame, Index row, Index column, Index rows, Index columns) const {
+void Destination::complete(const Frame& frame, Index row, Index column, Index rows, Index columns, Index step) const {
   float* const out = at(frame, row, column);
   for (const auto& [link, operand] : links_) {
     Rows other;
     if (link->operand) {
       other = {frame.at(operand.address) + row * operand.row_stride + column * operand.column_stride,
-               operand.row_stride, operand.column_stride};
+               operand.row_stride * step, operand.column_stride};
     }
-    apply_link(*link, {out, stride_}, other, out, stride_, rows, columns);
+    apply_link(*link, {out, stride_ * step}, other, out, stride_ * step, rows, columns);
   }
 }
 

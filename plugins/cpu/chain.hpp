@@ -28,8 +28,9 @@ class Destination {
   float* at(const Frame& frame, Index row, Index column) const { return frame.at(address_) + row * stride_ + column; }
   /// For results from this place on.
   Finish finish(const Frame& frame, Index row, Index column) const;
-  /// Applies the links that `finish` leaves, to a block that has been written.
-  void complete(const Frame& frame, Index row, Index column, Index rows, Index columns) const;
+  /// Applies the links that `finish` leaves, to a block that has been written. Its rows are `step` apart.
+  void complete(const Frame& frame, Index row, Index column, Index rows, Index columns, Index step = 1) const;
+  bool has_links_left() const { return !links_.empty(); }
 
   /// The output's side of a `RowKernel`, each of whose rows is `matrix_rows` of these, and the links' cycles.
   RowKernel describe_rows(Index rows, Index matrix_rows = 1) const;

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "plugins/cpu/executable.hpp"
+#include "plugins/cpu/layers/onednn.hpp"
 #include "plugins/cpu/simd/finish.hpp"
 
 namespace tercet::cpu {
@@ -15,6 +16,11 @@ std::string describe_processor() {
   std::string name = hwy::platform::GetCpuString(brand.data()) ? brand.data() : "processor";
   name.erase(name.find_last_not_of(' ') + 1);
   return name + ", " + vector_unit().name;
+}
+
+std::vector<Precision> precisions() {
+  if (has_bf16()) return {Precision::f32, Precision::bfp16, Precision::bf16};
+  return {Precision::f32, Precision::bfp16};
 }
 
 class CpuDevice final : public Device {
@@ -34,7 +40,7 @@ class CpuDevice final : public Device {
   }
 
  private:
-  DeviceInfo info_{"CPU", describe_processor(), {Precision::f32, Precision::bfp16}};
+  DeviceInfo info_{"CPU", describe_processor(), precisions()};
 };
 
 std::vector<std::shared_ptr<const Device>> find_devices() { return {std::make_shared<CpuDevice>()}; }

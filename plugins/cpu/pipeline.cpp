@@ -51,7 +51,7 @@ Index count_bands(Stages stages, const StageRows& share) {
   for (std::size_t stage = 0; stage + 1 < stages.size(); ++stage)
     bytes += share[stage].size() * stages[stage]->row_bytes;
   const Index bands = ceil_div(bytes, std::max(band_bytes, total_weight_bytes(stages)));
-  return std::min(std::max<Index>(bands, 1), share[stages.size() - 1].size());
+  return std::min(std::max<Index>(bands, 1), ceil_div(share[stages.size() - 1].size(), stages.back()->granule));
 }
 
 double modelled_cycles(Stages stages, int threads) {
@@ -68,7 +68,8 @@ double modelled_cycles(Stages stages, int threads) {
   double cycles = leaving;
   for (std::size_t index = 0; index < stages.size(); ++index) {
     const RowKernel& stage = *stages[index];
-    cycles += std::max(stage.cycles * static_cast<double>(share[index].size()) / static_cast<double>(stage.rows),
+    const auto whole = [&](Index rows) { return static_cast<double>(round_up(rows, stage.granule)); };
+    cycles += std::max(stage.cycles * whole(share[index].size()) / whole(stage.rows),
                        static_cast<double>(readings * stage.weight_bytes) / weight_bytes_per_cycle);
   }
   return cycles;
@@ -83,17 +84,21 @@ Pipeline::Pipeline(Stages stages, std::span<const std::size_t> steps, int thread
   std::array<Index, max_stages> capacity{};
   for (Index thread = 0; thread < shares; ++thread) {
     const Span share = Span{0, stages.back()->rows}.part(thread, shares);
-    const Index bands = count_bands(stages, trace_back(stages, share));
+    const StageRows all = trace_back(stages, share);
+    const Index bands = count_bands(stages, all);
     std::vector<Turn>& turns = turns_.emplace_back(bands * count);
     StageRows held{};
     for (Index band = 0; band < bands; ++band) {
       // A stage makes only the rows that it does not hold yet, and the stage before it only what those need.
-      Span wanted = share.part(band, bands);
+      Span wanted = share.part(band, bands, stages.back()->granule);
       for (std::size_t stage = count; stage-- > 0;) {
         Turn& turn = turns[band * count + stage];
         if (wanted.size() == 0) wanted = held[stage];
         const Index kept = wanted.begin < held[stage].begin ? 0 : std::max<Index>(held[stage].end - wanted.begin, 0);
-        turn = {{wanted.begin + kept, std::max(wanted.end, wanted.begin + kept)},
+        // Whole granules, as far as a later band will need them.
+        const Index first = wanted.begin + kept;
+        const Index rounded = first + round_up(std::max<Index>(wanted.end - first, 0), stages[stage]->granule);
+        turn = {{first, std::max({first, wanted.end, std::min(rounded, all[stage].end)})},
                 wanted.begin,
                 kept,
                 wanted.begin - held[stage].begin};

@@ -140,6 +140,16 @@ View Planner::constant(const Tensor& tensor) {
   return View::dense({schedule_.buffers.size() - 1}, tensor.type(), tensor.shape(), row_major(tensor.shape().size()));
 }
 
+const float* Planner::constant_at(Address address) const {
+  const std::byte* const start = schedule_.buffers[address.buffer];
+  return start != nullptr ? reinterpret_cast<const float*>(start + address.bytes) : nullptr;
+}
+
+std::shared_ptr<const FirstWeights> Planner::announce(FirstWeights weights) {
+  if (awaited_) *awaited_ = weights;
+  return awaited_ = std::make_shared<FirstWeights>();
+}
+
 void Planner::reserve_scratch(std::size_t bytes) { schedule_.scratch_bytes = std::max(schedule_.scratch_bytes, bytes); }
 
 void Planner::add_step(std::string_view kernel, StepFunction run, Index macs, std::size_t table_bytes) {

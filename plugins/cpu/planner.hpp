@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "plugins/cpu/schedule.hpp"
+#include "plugins/cpu/simd/gemm.hpp"
 #include "tercet/plugin/device.hpp"
 
 namespace tercet::cpu {
@@ -15,6 +16,17 @@ struct Layout {
 
   static Layout dense(Order order) { return {std::move(order)}; }
   static Layout matrix(Order order, std::size_t column_axes = 1) { return {std::move(order), column_axes}; }
+};
+
+/// The weights that a step reads first, which the step before it can fetch while it computes.
+struct FirstWeights {
+  Lookahead first;
+  /// From one worker's to the next one's, in words.
+  Index worker_stride = 0;
+
+  Lookahead for_worker(int worker) const {
+    return {static_cast<const float*>(first.start) + worker * worker_stride, first.bytes};
+  }
 };
 
 /// Lays out the tensors of a network and gathers its steps, layer by layer. Layouts are settled here and not when
@@ -50,7 +62,11 @@ class Planner {
   View temporary(ElementType type, Shape shape, const Order& order);
   /// The tensor must outlive the plan.
   View constant(const Tensor& tensor);
+  /// Null unless it is in a constant.
+  const float* constant_at(Address address) const;
   void reserve_scratch(std::size_t bytes);
+  /// Tells the last step that announced its weights about these. The result will hold those announced next.
+  std::shared_ptr<const FirstWeights> announce(FirstWeights weights);
 
   /// `kernel` must outlive the plan. `table_bytes` is what the step holds beyond a few views.
   void add_step(std::string_view kernel, StepFunction run, Index macs = 0, std::size_t table_bytes = 0);
@@ -81,6 +97,7 @@ class Planner {
   std::vector<const TensorInfo*> operands_;
   bool chain_taken_ = false;
   std::size_t concat_depth_ = 0;
+  std::shared_ptr<FirstWeights> awaited_;
 };
 
 }  // namespace tercet::cpu

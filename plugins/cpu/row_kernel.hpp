@@ -16,6 +16,11 @@ struct Span {
   Span part(Index index, Index parts) const {
     return {begin + size() * index / parts, begin + size() * (index + 1) / parts};
   }
+  /// Likewise, cut at multiples of `granule` from the beginning.
+  Span part(Index index, Index parts, Index granule) const {
+    const Span granules = Span{0, ceil_div(size(), granule)}.part(index, parts);
+    return {begin + granules.begin * granule, std::min(begin + granules.end * granule, end)};
+  }
 };
 
 /// A step's offer to compute some rows of its output on one thread, so that it can be part of a pipeline.
@@ -37,6 +42,8 @@ struct RowKernel {
 
   std::function<void(const Frame&, Span rows, int worker)> run;
 
+  /// Fewer rows than a multiple of this take as long as that multiple.
+  Index granule = 1;
   /// Estimates for all rows: one core's cycles with the data in cache, and the weights, which any row reads whole.
   double cycles = 0;
   Index weight_bytes = 0;

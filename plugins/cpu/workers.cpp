@@ -42,7 +42,7 @@ void wait_until(const Condition& condition) {
 /// never, only costs time.
 class Workers::Team {
  public:
-  explicit Team(int count) : members_(count) {}
+  explicit Team(const Workers& workers) : workers_(workers), members_(workers.count()) {}
 
   void run(const Job& job) {
     if (!hired_) hire();
@@ -115,8 +115,8 @@ class Workers::Team {
 
   /// The next task of a share. A round cannot end while one of its tasks is untaken, so a late thread gets none.
   std::optional<std::int64_t> take(const Job& job, std::uint64_t round, int owner) {
-    const std::int64_t begin = ceil_share(job.tasks, owner);
-    const std::int64_t size = ceil_share(job.tasks, owner + 1) - begin;
+    const std::int64_t begin = workers_.share_end(job.tasks, owner - 1);
+    const std::int64_t size = workers_.share_end(job.tasks, owner) - begin;
     std::atomic<std::uint64_t>& taken = members_[owner].taken;
     for (std::uint64_t state = taken.load(std::memory_order_relaxed);;) {
       const std::int64_t next = std::max<std::int64_t>(static_cast<std::int64_t>(state - round * round_step), 0);
@@ -124,10 +124,6 @@ class Workers::Team {
       if (taken.compare_exchange_weak(state, round * round_step + next + 1, std::memory_order_relaxed))
         return begin + next;
     }
-  }
-
-  std::int64_t ceil_share(std::int64_t tasks, int owner) const {
-    return (tasks * owner + std::ssize(members_) - 1) / std::ssize(members_);
   }
 
   void work(const Job& job, std::uint64_t round, int worker) {
@@ -148,6 +144,7 @@ class Workers::Team {
   }
 
   Board board_;
+  const Workers& workers_;
   std::vector<Member> members_;
   std::mutex error_mutex_;
   std::exception_ptr error_;
@@ -157,7 +154,7 @@ class Workers::Team {
   tbb::task_group helpers_;
 };
 
-Workers::Workers(int count) : count_(count), team_(count > 1 ? std::make_unique<Team>(count) : nullptr) {}
+Workers::Workers(int count) : count_(count), team_(count > 1 ? std::make_unique<Team>(*this) : nullptr) {}
 Workers::~Workers() = default;
 
 void Workers::spread(std::int64_t tasks, const void* task, void (*call)(const void*, std::int64_t, int)) {

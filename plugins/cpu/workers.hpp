@@ -27,6 +27,9 @@ class Workers {
 
   int count() const { return count_; }
 
+  /// Where the share that `for_each` starts a worker on ends.
+  std::int64_t share_end(std::int64_t tasks, int worker) const { return (tasks * (worker + 1) + count_ - 1) / count_; }
+
   /// Calls `task(index, worker)` for each index below `tasks`. Each worker starts on an equal share in order, so
   /// it meets the same part of a tensor in layer after layer, and then helps the others with theirs.
   template <class Task>

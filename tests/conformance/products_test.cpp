@@ -102,6 +102,44 @@ TEST(Conformance, WinogradConvolution) {
   });
 }
 
+TEST(Conformance, WinogradOnPhasesAndGroups) {
+  check_conformance(40, {"winograd_3x3", "winograd_4x4"}, [](Draw& net) {
+    if (net.chance()) {
+      const auto [size, stride] = net.pick<std::pair<int, int>>({{7, 2}, {7, 2}, {6, 2}, {8, 2}, {11, 4}});
+      Geometry geometry = Geometry::square(size, stride);
+      geometry.pads_begin = net.list(2, 0, 5);
+      return net.with_links(convolve(net, image(net, net.pick({3, 4}), geometry, 50), 1, net.pick({48, 70}), geometry));
+    }
+    Geometry geometry = Geometry::square(3, 1);
+    geometry.dilations.assign(2, net.between(1, 3));
+    geometry.pads_begin = net.list(2, 0, 4);
+    const std::int64_t groups = net.between(1, 2);
+    return net.with_links(
+        convolve(net, image(net, groups * net.pick({24, 40}), geometry, 22), groups, net.pick({32, 40}), geometry));
+  });
+}
+
+/// Tall enough for several bands, whose tiles start wherever a thread's share does.
+TEST(Conformance, WinogradInPipelines) {
+  check_conformance(8, {"winograd_4x4", "max_pool"}, [](Draw& net) {
+    Value x = net.operand({net.between(1, 2), 3, net.between(50, 70), net.between(60, 70)});
+    x = net(ops::Relu, {convolve(net, x, 1, 32, Geometry::square(1, 1))});
+    x = net.with_links(convolve(net, x, 1, 32, Geometry::square(3, 1)));
+    if (net.chance()) x = convolve(net, x, 1, 32, Geometry::square(3, 1));
+    return net.chance(4) ? x : pool(net, x, Geometry::square(net.pick({2, 3}), 2));
+  });
+}
+
+TEST(Conformance, NarrowGroups) {
+  check_conformance(40, {"narrow_groups"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, 2);
+    geometry.kernel[1] = 3;
+    const auto size = net.pick<std::int64_t>({2, 4, 8});
+    const std::int64_t groups = net.between(2, 11);
+    return net.with_links(convolve(net, image(net, groups * size, geometry, 20), groups, size, geometry));
+  });
+}
+
 TEST(Conformance, DeepConvolutionOnASmallMap) {
   const bool has_32_registers = (hwy::SupportedTargets() & HWY_AVX3) != 0;
   check_conformance(20, {has_32_registers ? "winograd_4x4_raw" : "winograd_2x2"}, [](Draw& net) {

@@ -127,6 +127,16 @@ TEST(Conformance, Normalizations) {
   });
 }
 
+TEST(Conformance, NormsOverThePixelsOfChannelsLast) {
+  check_conformance(30, {"normalize", "reduce", "softmax"}, [](Draw& net) {
+    const Shape shape{net.between(1, 2), net.between(2, 900), net.between(1, 5), net.pick({1, 3, 8})};
+    const Value x = net.transpose(net.input(net.data(shape, 3, 5)), {0, 2, 3, 1});
+    if (net.chance(4)) return net(ops::Softmax, {x}, {{"axis", 2}});
+    return net.with_links(net(ops::MVN, {x, net.integers({2, 3})},
+                              {{"eps", 0.01}, {"normalize_variance", !net.chance(4)}, {"eps_mode", "inside_sqrt"}}));
+  });
+}
+
 TEST(Conformance, Scans) {
   check_conformance(80, {"cumulative_sum", "top_k"}, [](Draw& net) {
     const Value x = any_operand(net, 1, net.pick({f32, f32, i32, i64}));

@@ -118,6 +118,24 @@ Proposal reshape_between_transpositions(const Node& root, const Context&) {
   return Patch{{reshape, inner}, merged, reshape};
 }
 
+/// A group norm, with a group's channels and its pixels made one axis. Apart, they need no copy on channels last.
+Proposal groups_apart_from_pixels(const Node& root, const Context& context) {
+  const Node* norm = made_by(root.inputs[0], ops::MVN);
+  const Node* merge = norm != nullptr ? made_by(norm->inputs[0], ops::Reshape) : nullptr;
+  if (merge == nullptr || merge->output().rank() != 3 || known_axes(norm->inputs[1], 3) != Ints{2}) return {};
+  const Value x = merge->inputs[0];
+  const Terms sizes = context.facts.sizes(x);
+  const Terms merged = context.facts.sizes(merge->output());
+  if (x.rank() < 3 || merged[0] != sizes[0] || merged[1] <= 1 || sizes[1] <= merged[1] || sizes[1] % merged[1] != 0)
+    return {};
+  if (context.facts.elements(root.inputs[1]) != sizes && context.facts.sizes(root.output()) != sizes) return {};
+  const auto regrouped = [=, &root](const PatchBuilder& build) {
+    const Value groups = build.as(*merge).reshape(x, {0, merged[1], sizes[1] / merged[1], -1});
+    return build.copy(root, {build.copy(*norm, {groups, build.integers({2, 3})}), root.inputs[1]});
+  };
+  return Patch{{norm, merge}, regrouped};
+}
+
 }  // namespace
 
 Rules reshape_rules() {
@@ -125,6 +143,7 @@ Rules reshape_rules() {
   return {{{&Gather, &Slice, &Equal, &Select}, decided_elements},
           {{&Reshape, &Squeeze, &Unsqueeze}, round_trip},
           {{&Reshape}, transposition_between_reshapes},
+          {{&Reshape}, groups_apart_from_pixels},
           {{&Reshape}, reshape_of_view},
           {{&Reshape}, fix_target},
           {{&Transpose}, transpose_of_view},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugins/cpu/layers/onednn.hpp"
 #include "plugins/cpu/layers/product.hpp"
 #include "tercet/plugin/ops.hpp"
 
@@ -15,10 +16,14 @@ ConvolutionFacts ConvolutionFacts::of(const Shape& weights_shape, bool grouped) 
           .kernel = {sizes + 2, weights_shape.end()}};
 }
 
+bool ConvolutionFacts::is_dilated() const {
+  return std::ranges::any_of(dilations, [](Index step) { return step != 1; });
+}
+
 ProductSize ConvolutionFacts::product_size(const Node& node) const {
   const Index taps = element_count(kernel);
   return {expected_rows(node.output().shape(), groups * outputs), taps * inputs, outputs,
-          groups > 1 || dilated ? taps : taps / kernel.back()};
+          groups > 1 || is_dilated() ? taps : taps / kernel.back()};
 }
 
 std::optional<Kernel> select_convolution(const Node& node, const Compilation& compilation) {
@@ -33,12 +38,16 @@ std::optional<Kernel> select_convolution(const Node& node, const Compilation& co
   facts.weights = weights;
   facts.strides = node.attributes.integers("strides");
   facts.strides.resize(facts.kernel.size(), 1);
-  facts.dilated = std::ranges::any_of(node.attributes.integers("dilations"), [](Index step) { return step != 1; });
+  facts.dilations = node.attributes.integers("dilations");
+  facts.dilations.resize(facts.kernel.size(), 1);
 
-  if (facts.groups > 1 && facts.inputs == 1 && facts.outputs == 1) return depthwise_convolution(facts, compilation);
+  if (has_narrow_groups(facts)) return depthwise_convolution(facts, compilation);
+  // A picture's few channels would leave the matrix instructions idle.
+  if (compilation.precision == Precision::bf16 && facts.inputs >= vector_unit().lanes)
+    return onednn_convolution(node, compilation);
+  if (std::optional<Kernel> winograd = winograd_convolution(node, facts, compilation)) return winograd;
   // The matrix kernel would leave most of each vector empty.
   if (facts.groups > 1 && facts.outputs < vector_unit().lanes) return onednn_convolution(node, compilation);
-  if (std::optional<Kernel> winograd = winograd_convolution(node, facts, compilation)) return winograd;
   return direct_convolution(node, facts, compilation);
 }
 

@@ -17,10 +17,11 @@ struct ConvolutionFacts {
   Index outputs = 0;
   Ints kernel{};
   Ints strides{};
-  bool dilated = false;
+  Ints dilations{};
 
   /// From the weights' shape, with or without an axis of groups.
   static ConvolutionFacts of(const Shape& weights_shape, bool grouped);
+  bool is_dilated() const;
   /// Of one group, as a direct convolution.
   ProductSize product_size(const Node& node) const;
 };
@@ -30,9 +31,8 @@ Kernel direct_convolution(const Node& node, const ConvolutionFacts& facts, const
 /// None unless the cost model finds that it beats the direct one.
 std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts,
                                            const Compilation& compilation);
-/// For one input and one output in each group.
+/// Whether `depthwise_convolution` takes it: its groups have one channel, or so few that several fill a vector.
+bool has_narrow_groups(const ConvolutionFacts& facts);
 Kernel depthwise_convolution(const ConvolutionFacts& facts, const Compilation& compilation);
-/// Any convolution with constant weights, transposed or not.
-Kernel onednn_convolution(const Node& node, const Compilation& compilation);
 
 }  // namespace tercet::cpu

@@ -1,4 +1,5 @@
 #include "plugins/cpu/layers/kernels.hpp"
+#include "plugins/cpu/layers/onednn.hpp"
 #include "plugins/cpu/layers/product.hpp"
 #include "plugins/cpu/layers/vector_product.hpp"
 #include "plugins/cpu/machine_model.hpp"
@@ -75,6 +76,9 @@ std::optional<Kernel> select_matmul(const Node& node, const Compilation& compila
   if (!node.is(ops::MatMul) || node.output().type() != f32) return std::nullopt;
   const Tensor& weights = node.inputs[1].known();
   if (!weights) return Kernel{plan_computed, true};
+
+  if (compilation.precision == Precision::bf16 && weights.shape().size() == 2 && !node.attributes.flag("transpose_a"))
+    return onednn_matmul(node, compilation);
 
   const View b = as_matrices(View::dense({}, f32, weights.shape(), row_major(weights.shape().size())),
                              node.attributes.flag("transpose_b"), true);

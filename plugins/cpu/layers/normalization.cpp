@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "plugins/cpu/chain.hpp"
+#include "plugins/cpu/layers/column_norms.hpp"
 #include "plugins/cpu/layers/kernels.hpp"
 #include "plugins/cpu/simd/normalize.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -55,6 +56,7 @@ void plan_rows(Planner& planner, std::string_view kernel, const Ints& axes, Norm
 void plan_softmax(Planner& planner) {
   const bool logarithm = planner.layer().op == &ops::LogSoftmax;
   const Index axis = normalize_axis(planner.attributes().integer("axis"), planner.operands()[0].rank());
+  if (!logarithm && plan_softmax_columns(planner, axis)) return;
   plan_rows(planner, "softmax", {axis}, [logarithm](const Block& block, float*) {
     SoftmaxRows job{block.x, block.x_stride, block.out, block.out_stride, block.rows, block.size};
     job.logarithm = logarithm;
@@ -67,11 +69,11 @@ void plan_standardization(Planner& planner) {
   const auto epsilon = static_cast<float>(attributes.real("eps"));
   const bool inside = attributes.text("eps_mode") == "inside_sqrt";
   const Standardization how{attributes.flag("normalize_variance"), inside ? epsilon : 0, inside ? 0 : epsilon};
-  plan_rows(planner, "normalize", normalize_axes(planner.integers(1), planner.operands()[0].rank()),
-            [how](const Block& block, float*) {
-              for (Index row = 0; row < block.rows; ++row)
-                standardize(how, block.x_row(row), block.out_row(row), block.size);
-            });
+  const Ints axes = normalize_axes(planner.integers(1), planner.operands()[0].rank());
+  if (plan_standardized_columns(planner, axes, how)) return;
+  plan_rows(planner, "normalize", axes, [how](const Block& block, float*) {
+    for (Index row = 0; row < block.rows; ++row) standardize(how, block.x_row(row), block.out_row(row), block.size);
+  });
 }
 
 void plan_local_response(Planner& planner) {

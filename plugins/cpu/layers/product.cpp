@@ -72,10 +72,10 @@ std::vector<Run> runs_of(const AxisWalk& depth, Span terms) {
 
 class ProductStep {
  public:
-  ProductStep(Product product, Destination out, Index threads)
+  ProductStep(Planner& planner, Product product, Destination out)
       : product_(std::move(product)),
         out_(std::move(out)),
-        blocking_(choose_blocking(product_, threads)),
+        blocking_(choose_blocking(product_, planner.threads())),
         block_rows_(block_rows_for(product_)),
         most_rows_(std::min(std::max(ceil_div(product_.rows.size(), blocking_.row_blocks), block_rows_),
                             product_.rows.size())),
@@ -88,6 +88,13 @@ class ProductStep {
     } else if (layout_.depth() > 1 && !product_.depth.is_consecutive()) {
       depth_offsets_ = product_.depth.all();
     }
+    FirstWeights own;
+    if (const float* const b = planner.constant_at(product_.packed_b)) {
+      own = {layout_.part(b, 0, 0),
+             layout_.start(product_.panels.count() / planner.threads(), 0) - layout_.start(0, 0)};
+      if (blocking_.panel_groups == 1) own.worker_stride = 0;
+    }
+    upcoming_ = planner.announce(own);
   }
 
   std::size_t table_bytes() const {
@@ -98,12 +105,18 @@ class ProductStep {
 
   void operator()(const Frame& frame) const {
     const Index per_instance = blocking_.row_blocks * blocking_.panel_groups;
-    frame.workers.for_each(std::ssize(product_.instances) * per_instance, [&](Index task, int worker) {
-      const Index within = task % per_instance;
-      multiply_block(frame, product_.instances[task / per_instance],
-                     Span{0, product_.rows.size()}.part(within / blocking_.panel_groups, blocking_.row_blocks),
-                     Span{0, product_.panels.count()}.part(within % blocking_.panel_groups, blocking_.panel_groups),
-                     worker);
+    const Index tasks = std::ssize(product_.instances) * per_instance;
+    const auto panels_of = [&](Index task) {
+      return Span{0, product_.panels.count()}.part(task % blocking_.panel_groups, blocking_.panel_groups);
+    };
+    frame.workers.for_each(tasks, [&](Index task, int worker) {
+      const Index next = (task + 1) % tasks;
+      const bool ended = task + 1 >= frame.workers.share_end(tasks, worker);
+      multiply_block(
+          frame, product_.instances[task / per_instance],
+          Span{0, product_.rows.size()}.part(task % per_instance / blocking_.panel_groups, blocking_.row_blocks),
+          panels_of(task), worker,
+          first_weights(frame, product_.instances[next / per_instance], panels_of(next).begin, ended, worker));
     });
   }
 
@@ -129,16 +142,25 @@ class ProductStep {
   }
 
  private:
+  /// What a worker reads after a block: this panel of an instance, or if its share has ended, the next layer's weights.
+  Lookahead first_weights(const Frame& frame, const Product::Instance& instance, Index panel, bool ended,
+                          int worker) const {
+    return ended ? upcoming_->for_worker(worker)
+                 : layout_.part(frame.at(product_.packed_b) + instance.b_offset, panel, 0);
+  }
+
   void multiply_rows(const Frame& frame, Span rows, int worker) const {
     const Index blocks = ceil_div(rows.size(), block_rows_);
     for (const Product::Instance& instance : product_.instances) {
       for (Index block = 0; block < blocks; ++block) {
-        multiply_block(frame, instance, rows.part(block, blocks), {0, product_.panels.count()}, worker);
+        multiply_block(frame, instance, rows.part(block, blocks), {0, product_.panels.count()}, worker,
+                       first_weights(frame, instance, 0, block + 1 == blocks, worker));
       }
     }
   }
 
-  void multiply_block(const Frame& frame, const Product::Instance& instance, Span rows, Span panels, int worker) const {
+  void multiply_block(const Frame& frame, const Product::Instance& instance, Span rows, Span panels, int worker,
+                      Lookahead after) const {
     std::array<Index, max_block_rows> row_offsets;
     product_.rows.fill(rows.begin, rows.size(), row_offsets.data());
     const float* const a = frame.at(product_.a) + instance.a_offset;
@@ -170,7 +192,7 @@ class ProductStep {
         job.columns = product_.panels.columns(panel);
         job.finish = last ? out_.finish(frame, row, column) : Finish();
         job.next = panel + 1 < panels.end ? layout_.part(b, panel + 1, block)
-                   : last                 ? layout_.part(b, panels.end, 0)
+                   : last                 ? after
                                           : layout_.part(b, panels.begin, block + 1);
         multiply_panel(job);
         if (last) out_.complete(frame, row, column, rows.size(), job.columns);
@@ -190,6 +212,7 @@ class ProductStep {
   /// For a scaled one: the runs of each block of terms, and where the scaled rows lie in a worker's scratch.
   std::vector<std::vector<Run>> runs_;
   std::vector<Index> scaled_offsets_;
+  std::shared_ptr<const FirstWeights> upcoming_;
 };
 
 }  // namespace
@@ -213,7 +236,7 @@ const Index* consecutive_offsets() {
 
 void plan_product(Planner& planner, std::string_view kernel, Product product, Destination out) {
   const Arithmetic arithmetic = product.arithmetic;
-  const auto step = std::make_shared<const ProductStep>(std::move(product), std::move(out), planner.threads());
+  const auto step = std::make_shared<const ProductStep>(planner, std::move(product), std::move(out));
   planner.reserve_scratch(step->scratch_bytes());
   planner.add_step(kernel, [step](const Frame& frame) { (*step)(frame); }, planner.macs(), step->table_bytes());
   planner.note_arithmetic(arithmetic);

@@ -121,12 +121,12 @@ View channels_last_input(Planner& planner) {
   return x.is_contiguous(1) ? x : planner.arranged(x, Layout::dense(channels_last(x.rank())));
 }
 
-RowKernel describe_lines(const View& x, const Window& window, const Destination& out) {
+RowKernel describe_lines(const View& x, const Window& window, const Destination& out, double tap_cycles) {
   const Index width = window.output.back();
   RowKernel kernel = out.describe_rows(x.shape[0] * element_count(window.output) / width, width);
   kernel.input = x.address;
   kernel.cycles += static_cast<double>(kernel.rows * width * ceil_div(x.shape[1], vector_unit().lanes)) *
-                   (2 + 0.6 * static_cast<double>(most_taps(window)));
+                   (2 + tap_cycles * static_cast<double>(most_taps(window)));
   if (x.rank() != 4 || x.size() == 0 || !AxisWalk(x, {0, 2, 3}).is_rising()) return kernel;
   kernel.reach = [x, window](Span rows) {
     const auto line_start = [&](Index row, Index tap) {

@@ -20,7 +20,8 @@ struct WindowFunction {
 void plan_sliding_window(Planner& planner, std::string_view kernel, const WindowFunction& function, Index macs = 0);
 
 /// All of a `RowKernel` but `run`, for a window over channels-last `x`; a row is a line of the output.
-RowKernel describe_lines(const View& x, const Window& window, const Destination& out);
+/// `tap_cycles` is what one tap costs on a vector of channels.
+RowKernel describe_lines(const View& x, const Window& window, const Destination& out, double tap_cycles = 0.6);
 
 /// The layer's first input, with its channels innermost.
 View channels_last_input(Planner& planner);

@@ -1,12 +1,12 @@
 #include <algorithm>
+#include <utility>
 
-#include "plugins/cpu/layers/convolution.hpp"
+#include "plugins/cpu/layers/phases.hpp"
 #include "plugins/cpu/layers/product.hpp"
 #include "plugins/cpu/layers/sliding_window.hpp"
-#include "plugins/cpu/layers/winograd_cost.hpp"
+#include "plugins/cpu/layers/winograd_filters.hpp"
 #include "plugins/cpu/simd/scaling.hpp"
 #include "plugins/cpu/simd/winograd_raw.hpp"
-#include "tercet/plugin/window.hpp"
 
 namespace tercet::cpu {
 namespace {
@@ -18,203 +18,270 @@ constexpr Index small_block_tiles = 12;
 /// Between planes, so that those of one tile do not all fall into the same sets of the cache.
 constexpr Index plane_gap = 16;
 
-/// Transformed filters, whose planes are the blocks of one matrix; or raw ones, in panels of one vector.
-struct Filters {
-  WinogradTile tile;
-  Index channels;
-  bool raw;
-  PackedWeights packed;
-
-  const PanelLayout& layout() const { return packed.layout; }
-  const Panels& panels() const { return packed.layout.panels(); }
-  const float* words() const { return packed.words.data<float>().data(); }
+/// A tile along one axis. With a dilation, it has every so many of the places, of the input as of the output.
+struct TileSide {
+  Index first_output;
+  Index outputs;
+  /// The input's places that are in step with the tile's: the first, their number, and which the tile starts at.
+  /// Those past the tile's last window are left out, since in a pipeline they may not be there yet.
+  Index first_input;
+  Index inputs;
+  Index start;
 };
 
-Filters transform_weights(WinogradChoice choice, const ConvolutionFacts& facts, const Compilation& compilation) {
-  const WinogradTile tile = choice.tile;
-  const Index taps = tile.filter * tile.filter;
-  if (choice.raw_filters) {
-    const Packing packing{{facts.inputs * taps, 1, facts.inputs * taps}, Panels(facts.outputs, 1, 1)};
-    return {tile, facts.inputs, true, pack_weights(Arithmetic::plain, packing, facts.weights, compilation)};
-  }
-  const Panels panels(facts.outputs, compilation.threads);
-  const auto source = [&](Index, Index panel, float* to) {
-    constexpr Index chunk = 16;
-    const Index width = panels.width(panel);
-    std::vector<float> packed(taps * chunk * width);
-    for (Index first = 0; first < facts.inputs; first += chunk) {
-      const Index count = std::min(chunk, facts.inputs - first);
-      pack_panel({count, taps, facts.inputs * taps, taps}, facts.weights.data<float>().data() + first * taps, panels,
-                 panel, packed.data());
-      transform_filters(tile, packed.data(), count * width, to + first * width, facts.inputs * width);
-    }
-  };
-  const PanelLayout layout = PanelLayout::of_planes(choice.arithmetic, panels, tile.planes(), facts.inputs);
-  return {tile, facts.inputs, false, pack_weights(layout, 1, source, facts.weights, compilation)};
+/// The tile that starts at this place of the output, and stops before `end`.
+TileSide side_at(const WinogradForm& form, const Window& window, std::size_t axis, Index place, Index end) {
+  const Index dilation = form.dilation;
+  const Index corner = place - window.pads_begin[axis];
+  const Index phase = (corner % dilation + dilation) % dilation;
+  const Index start = (corner - phase) / dilation;
+  const Index outputs = std::min(ceil_div(end - place, dilation), form.tile.outputs());
+  const Index inputs = ceil_div(std::max<Index>(window.input[axis] - phase, 0), dilation);
+  return {place, outputs, phase, std::clamp<Index>(start + outputs + form.tile.filter - 1, 0, inputs), start};
 }
 
-/// Each task takes a block of tiles through all three stages for a group of panels, so that they stay in cache.
+std::vector<TileSide> tile_sides(const WinogradForm& form, const Window& window, std::size_t axis) {
+  const Index size = window.output[axis];
+  std::vector<TileSide> sides;
+  for (Index stretch = 0; stretch < size; stretch += form.dilation * form.tile.outputs()) {
+    for (Index place = stretch; place < std::min(stretch + form.dilation, size); ++place)
+      sides.push_back(side_at(form, window, axis, place, size));
+  }
+  return sides;
+}
+
+/// Each task takes a block of tiles through all three stages for some of the panels, so that they stay in cache.
 class WinogradStep {
  public:
-  WinogradStep(Planner& planner, const Filters& filters, View x, const Window& window)
-      : filters_(&filters),
+  WinogradStep(Planner& planner, const WinogradForm& form, const PackedWeights& filters, View x, const Window& window)
+      : form_(form),
+        layout_(filters.layout),
+        words_(filters.words.data<float>().data()),
         x_(std::move(x)),
         out_(planner, Layout::matrix(channels_last(4))),
-        top_(-window.pads_begin[0]),
-        left_(-window.pads_begin[1]),
-        height_(window.output[0]),
-        width_(window.output[1]),
-        tiles_down_(ceil_div(height_, filters.tile.outputs())),
-        tiles_across_(ceil_div(width_, filters.tile.outputs())),
-        tiles_(x_.shape[0] * tiles_down_ * tiles_across_) {
-    const bool resident = !filters.raw && filters.layout().size() <= resident_filters;
-    blocks_ = ceil_div(tiles_, resident ? small_block_tiles : max_block_tiles);
-    // With few tiles, threads share out the filters instead, and each transforms all of the input.
-    if (!resident && blocks_ < planner.threads())
-      groups_ = std::min(filters.panels().count(), ceil_div(planner.threads(), blocks_));
-    blocks_ = std::min(tiles_, round_up(blocks_, ceil_div(planner.threads(), groups_)));
-
-    const Index block_tiles = ceil_div(tiles_, blocks_);
-    const Index lanes = vector_unit().lanes;
-    const Index padded_channels = round_up(filters.channels, lanes);
-    const Index planes = filters.tile.planes();
-    if (filters.raw) {
-      const Index plane = raw_filter_tiles * lanes;
-      scratch_ = {lanes, plane, planes * raw_filter_tiles, planes * raw_filter_tiles * padded_channels, plane};
-    } else {
-      const Index row = filters.layout().is_scaled() ? filters.layout().sum(0).row_stride() : padded_channels;
-      const Index plane = (ceil_div(block_tiles * row, plane_gap) | 1) * plane_gap;
-      scratch_ = {row, plane, 1, planes * plane, block_tiles * filters.panels().widest() + plane_gap};
-    }
-    for (Index tile = 0; tile < block_tiles; ++tile) tile_offsets_.push_back(tile * scratch_.tile_stride);
-    for (Index plane = 0; filters.layout().is_scaled() && plane < planes; ++plane)
-      staged_offsets_.push_back(plane * (padded_channels + plane_gap));
-    const Index staged = planes * (padded_channels + plane_gap);
-    planner.reserve_scratch((scratch_.input_size + std::max(planes * scratch_.output_plane, staged)) * sizeof(float));
+        window_(window),
+        down_(tile_sides(form, window, 0)),
+        across_(tile_sides(form, window, 1)),
+        tiles_(x_.shape[0] * std::ssize(down_) * std::ssize(across_)),
+        panels_(form.groups * layout_.panels().count()) {
+    const bool resident = !form.raw_filters && form.groups * layout_.size() <= resident_filters;
+    // Thin tiles are small, and more of them share the cost of starting a product.
+    const Index few_tiles = form.inputs <= 32 ? 2 * small_block_tiles : small_block_tiles;
+    block_tiles_ = std::min(resident ? few_tiles : max_block_tiles, tiles_);
+    blocks_ = ceil_div(tiles_, block_tiles_);
+    fits_pipelines_ = resident && form.dilation == 1;
+    // With few tiles, threads share out the filters instead, and each transforms all of the input that those read.
+    if (!resident && blocks_ < planner.threads()) shares_ = std::min(panels_, ceil_div(planner.threads(), blocks_));
+    blocks_ = std::min(tiles_, round_up(blocks_, ceil_div(planner.threads(), shares_)));
+    if (!fits_pipelines_) block_tiles_ = ceil_div(tiles_, blocks_);
+    lay_out_scratch(planner, block_tiles_);
+    upcoming_ =
+        planner.announce({layout_.part(words_, 0, 0), shares_ > 1 ? form.groups * layout_.size() / shares_ : 0});
   }
 
+  std::size_t table_bytes() const { return (down_.size() + across_.size()) * sizeof(TileSide); }
+
   void operator()(const Frame& frame) const {
-    frame.workers.for_each(blocks_ * groups_, [&](Index task, int worker) {
-      const Index block = task / groups_;
-      const Index group = task % groups_;
-      const Index first = tiles_ * block / blocks_;
-      const Index count = tiles_ * (block + 1) / blocks_ - first;
-      float* const inputs = frame.scratch(worker);
-      float* const outputs = inputs + scratch_.input_size;
-      // The kernel for raw filters multiplies all its tiles, and what is left in scratch may be slow to multiply.
-      if (filters_->raw && count < raw_filter_tiles) std::fill(inputs, outputs, 0.F);
-      const Index panels = filters_->panels().count();
-      transform_inputs(frame, first, count, inputs, outputs);
-      for (Index panel = panels * group / groups_; panel < panels * (group + 1) / groups_; ++panel) {
-        multiply_planes(panel, count, inputs, outputs);
-        transform_outputs(frame, panel, first, count, outputs);
+    frame.workers.for_each(blocks_ * shares_, [&](Index task, int worker) {
+      const Span numbers = Span{0, tiles_}.part(task / shares_, blocks_);
+      std::array<Tile, max_block_tiles> tiles;
+      for (Index number = numbers.begin; number < numbers.end; ++number) {
+        const Index line = number / std::ssize(across_);
+        tiles[number - numbers.begin] = {line / std::ssize(down_), down_[line % down_.size()],
+                                         &across_[number % across_.size()]};
       }
+      convolve(frame, std::span(tiles).first(numbers.size()), Span{0, panels_}.part(task % shares_, shares_), worker);
     });
   }
 
- private:
-  struct Corner {
-    Index image, row, column;
-  };
-
-  Corner corner_of(Index tile) const {
-    const Index step = filters_->tile.outputs();
-    const Index tile_row = tile / tiles_across_;
-    return {tile_row / tiles_down_, tile_row % tiles_down_ * step, tile % tiles_across_ * step};
+  /// None unless the filters stay in cache from band to band.
+  static std::optional<RowKernel> as_rows(const std::shared_ptr<const WinogradStep>& step) {
+    if (!step->fits_pipelines_) return std::nullopt;
+    const WinogradForm& form = step->form_;
+    RowKernel kernel = describe_lines(step->x_, step->window_, step->out_, 0);
+    kernel.run = [step](const Frame& frame, Span rows, int worker) { step->convolve_lines(frame, rows, worker); };
+    kernel.granule = form.tile.outputs();
+    kernel.cycles += static_cast<double>(form.groups * form.tile.planes()) *
+                         compute_cycles(step->layout_.arithmetic(), {step->tiles_, form.inputs, form.outputs}) +
+                     static_cast<double>(form.groups * step->tiles_) * form.transform_cycles();
+    kernel.weight_bytes = form.groups * step->layout_.size() * Index{sizeof(float)};
+    return kernel;
   }
 
-  /// A tile that is to be scaled passes through `staging` first.
-  void transform_inputs(const Frame& frame, Index first, Index count, float* planes, float* staging) const {
-    const bool scaled = filters_->layout().is_scaled();
-    const Run channels{0, filters_->channels};
-    for (Index tile = 0; tile < count; ++tile) {
-      const auto [image, row, column] = corner_of(first + tile);
-      float* const to = planes + tile * scratch_.tile_stride;
-      transform_input(filters_->tile,
-                      {frame.at(x_.address) + image * x_.strides[0], x_.strides[2], x_.strides[3], x_.shape[2],
-                       x_.shape[3], x_.shape[1], top_ + row, left_ + column, scaled ? staging : to,
-                       scaled ? staged_offsets_[1] : scratch_.input_plane, scratch_.vector_stride});
-      if (scaled) {
-        scale_rows({filters_->layout().sum(0), staging, staged_offsets_.data(), std::ssize(staged_offsets_),
-                    std::span(&channels, 1), filters_->words(), to, scratch_.input_plane});
+ private:
+  struct Tile {
+    Index image;
+    TileSide down;
+    const TileSide* across;
+  };
+
+  void convolve(const Frame& frame, std::span<const Tile> tiles, Span panels, int worker) const {
+    float* const inputs = frame.scratch(worker);
+    float* const outputs = inputs + scratch_.input_size;
+    // The kernel for raw filters multiplies all its tiles, and what is left in scratch may be slow to multiply.
+    if (form_.raw_filters && std::ssize(tiles) < raw_filter_tiles) std::fill(inputs, outputs, 0.F);
+    for (Index item = panels.begin; item < panels.end; ++item) {
+      const Index group = item / layout_.panels().count();
+      const Index panel = item % layout_.panels().count();
+      if (item == panels.begin || panel == 0) transform_inputs(frame, group, tiles, inputs, outputs);
+      multiply_planes(group, panel, std::ssize(tiles), inputs, outputs,
+                      item + 1 == panels.end ? upcoming_->for_worker(worker) : Lookahead());
+      transform_outputs(frame, group, panel, tiles, outputs);
+    }
+  }
+
+  /// Tiles start at the first of these lines of the output, wherever that is.
+  void convolve_lines(const Frame& frame, Span lines, int worker) const {
+    const Index height = window_.output[0];
+    const Index estimate = ceil_div(lines.size(), form_.tile.outputs()) * std::ssize(across_);
+    const Index block = ceil_div(estimate, ceil_div(estimate, block_tiles_));
+    std::array<Tile, max_block_tiles> tiles;
+    Index count = 0;
+    for (Index line = lines.begin; line < lines.end;) {
+      const Index image = line / height;
+      const TileSide down = side_at(form_, window_, 0, line % height, std::min(lines.end - image * height, height));
+      line += down.outputs;
+      for (const TileSide& across : across_) {
+        tiles[count++] = {image, down, &across};
+        if (count < block && (line < lines.end || &across != &across_.back())) continue;
+        convolve(frame, std::span(tiles).first(std::exchange(count, 0)), {0, panels_}, worker);
       }
     }
   }
 
-  void multiply_planes(Index panel, Index count, const float* inputs, float* outputs) const {
-    const PanelLayout& layout = filters_->layout();
-    const Lookahead first = layout.part(filters_->words(), panel, 0);
+  void lay_out_scratch(Planner& planner, Index block_tiles) {
+    const Index lanes = vector_unit().lanes;
+    const Index channels = round_up(form_.inputs, lanes);
+    const Index planes = form_.tile.planes();
+    if (form_.raw_filters) {
+      const Index plane = raw_filter_tiles * lanes;
+      scratch_ = {lanes, plane, planes * raw_filter_tiles, planes * raw_filter_tiles * channels, plane};
+    } else {
+      const auto with_gap = [](Index size) { return (ceil_div(size, plane_gap) | 1) * plane_gap; };
+      const Index row = layout_.is_scaled() ? layout_.sum(0).row_stride() : channels;
+      const Index plane = with_gap(block_tiles * row);
+      scratch_ = {row, plane, 1, planes * plane, with_gap(block_tiles * layout_.panels().widest())};
+    }
+    for (Index tile = 0; tile < block_tiles; ++tile) tile_offsets_.push_back(tile * scratch_.tile_stride);
+    for (Index plane = 0; layout_.is_scaled() && plane < planes; ++plane)
+      staged_offsets_.push_back(plane * (channels + plane_gap));
+    const Index staged = planes * (channels + plane_gap);
+    planner.reserve_scratch((scratch_.input_size + std::max(planes * scratch_.output_plane, staged)) * sizeof(float));
+  }
+
+  /// A tile that is to be scaled passes through `staging` first.
+  void transform_inputs(const Frame& frame, Index group, std::span<const Tile> tiles, float* planes,
+                        float* staging) const {
+    const bool scaled = layout_.is_scaled();
+    const Run terms{0, form_.inputs};
+    const Index channel = group * form_.inputs;
+    // Whole vectors are read faster, and what follows a group's channels is not multiplied.
+    const Index channels = std::min(round_up(form_.inputs, vector_unit().lanes), x_.shape[1] - channel);
+    for (const auto& [image, down, across] : tiles) {
+      const Index offset =
+          image * x_.strides[0] + down.first_input * x_.strides[2] + across->first_input * x_.strides[3] + channel;
+      transform_input(form_.tile,
+                      {frame.at(x_.address) + offset, x_.strides[2] * form_.dilation, x_.strides[3] * form_.dilation,
+                       down.inputs, across->inputs, channels, down.start, across->start, scaled ? staging : planes,
+                       scaled ? staged_offsets_[1] : scratch_.input_plane, scratch_.vector_stride});
+      if (scaled) {
+        scale_rows({layout_.sum(0), staging, staged_offsets_.data(), std::ssize(staged_offsets_), std::span(&terms, 1),
+                    words_ + group * layout_.size(), planes, scratch_.input_plane});
+      }
+      planes += scratch_.tile_stride;
+    }
+  }
+
+  /// `after` is what to fetch during the last plane, if not the weights that follow in memory.
+  void multiply_planes(Index group, Index panel, Index tiles, const float* inputs, float* outputs,
+                       Lookahead after) const {
+    const Lookahead first = layout_.part(words_ + group * layout_.size(), panel, 0);
     const auto* plane = static_cast<const float*>(first.start);
-    if (filters_->raw) return multiply_raw_filters({inputs, plane, filters_->channels, outputs});
-    const Index width = layout.panels().width(panel);
+    if (form_.raw_filters) return multiply_raw_filters({inputs, plane, form_.inputs, outputs});
+    const Index width = layout_.panels().width(panel);
     const Index size = first.bytes / Index{sizeof(float)};
-    for (Index index = 0; index < layout.blocks(); ++index, plane += size) {
-      multiply_panel({.a = inputs + index * scratch_.input_plane,
-                      .row_offsets = tile_offsets_.data(),
-                      .depth_offsets = consecutive_offsets(),
-                      .b = plane,
-                      .c = outputs + index * scratch_.output_plane,
-                      .c_stride = width,
-                      .rows = count,
-                      .columns = width,
-                      .depth = filters_->channels,
-                      .next = {plane + size, first.bytes},
-                      .arithmetic = layout.arithmetic()});
+    PanelProduct job{.row_offsets = tile_offsets_.data(),
+                     .depth_offsets = consecutive_offsets(),
+                     .c_stride = width,
+                     .rows = tiles,
+                     .columns = width,
+                     .depth = form_.inputs,
+                     .arithmetic = layout_.arithmetic()};
+    for (Index index = 0; index < layout_.blocks(); ++index, plane += size) {
+      job.a = inputs + index * scratch_.input_plane;
+      job.b = plane;
+      job.c = outputs + index * scratch_.output_plane;
+      job.next = index + 1 == layout_.blocks() && after.bytes > 0 ? after : Lookahead{plane + size, first.bytes};
+      multiply_panel(job);
     }
   }
 
-  void transform_outputs(const Frame& frame, Index panel, Index first, Index count, const float* planes) const {
-    const Index channel = filters_->panels().first_column(panel);
-    const Index channels = filters_->panels().columns(panel);
-    const Index tile_width = filters_->panels().width(panel);
-    for (Index tile = 0; tile < count; ++tile) {
-      const auto [image, row, column] = corner_of(first + tile);
-      const Index pixel = (image * height_ + row) * width_ + column;
-      const Index rows = std::min(filters_->tile.outputs(), height_ - row);
-      const Index columns = std::min(filters_->tile.outputs(), width_ - column);
-      transform_output(filters_->tile,
-                       {planes + tile * tile_width, scratch_.output_plane, out_.at(frame, pixel, channel),
-                        out_.stride(), width_, rows, columns, channels, out_.finish(frame, pixel, channel)});
-      for (Index line = 0; line < rows; ++line) out_.complete(frame, pixel + line * width_, channel, columns, channels);
+  void transform_outputs(const Frame& frame, Index group, Index panel, std::span<const Tile> tiles,
+                         const float* planes) const {
+    const Index channel = group * form_.outputs + layout_.panels().first_column(panel);
+    const Index channels = layout_.panels().columns(panel);
+    const Index dilation = form_.dilation;
+    for (const auto& [image, down, across] : tiles) {
+      const Index pixel = (image * window_.output[0] + down.first_output) * window_.output[1] + across->first_output;
+      Finish finish = out_.finish(frame, pixel, channel);
+      finish.residual_stride *= dilation;
+      transform_output(form_.tile,
+                       {planes, scratch_.output_plane, out_.at(frame, pixel, channel), out_.stride() * dilation,
+                        window_.output[1], down.outputs, across->outputs, channels, finish});
+      for (Index line = 0; out_.has_links_left() && line < down.outputs; ++line) {
+        out_.complete(frame, pixel + line * dilation * window_.output[1], channel, across->outputs, channels, dilation);
+      }
+      planes += layout_.panels().width(panel);
     }
   }
 
-  const Filters* filters_;
+  WinogradForm form_;
+  PanelLayout layout_;
+  const float* words_;
   View x_;
   Destination out_;
-  Index top_, left_, height_, width_;
-  Index tiles_down_, tiles_across_, tiles_;
+  Window window_;
+  std::vector<TileSide> down_, across_;
+  Index tiles_;
+  /// Of all groups.
+  Index panels_;
   Index blocks_ = 1;
-  Index groups_ = 1;
+  /// The most in any block.
+  Index block_tiles_ = 1;
+  bool fits_pipelines_ = false;
+  /// Into how many tasks a block's panels are cut.
+  Index shares_ = 1;
   /// A worker's scratch holds the transformed inputs, laid out as `InputTile` says, and then the products.
   struct {
     Index tile_stride, input_plane, vector_stride, input_size, output_plane;
   } scratch_{};
   std::vector<Index> tile_offsets_;
   std::vector<Index> staged_offsets_;
+  std::shared_ptr<const FirstWeights> upcoming_;
 };
+
+std::string_view name_of(const WinogradForm& form) {
+  constexpr std::array names{"winograd_2x2", "winograd_3x3", "winograd_4x4"};
+  return form.raw_filters ? "winograd_4x4_raw" : names[form.tile.outputs() - 2];
+}
 
 }  // namespace
 
 std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts,
                                            const Compilation& compilation) {
-  const bool square = facts.kernel == Ints{3, 3} || facts.kernel == Ints{5, 5};
-  if (!square || facts.groups != 1 || facts.dilated || facts.strides != Ints{1, 1} || facts.inputs > max_block_depth) {
-    return std::nullopt;
-  }
-  const std::optional<WinogradChoice> choice =
-      choose_winograd(facts.kernel[0], facts.inputs, facts.outputs, node.output().shape(), compilation.precision);
+  const std::optional<WinogradForm> choice = choose_winograd(node, facts, compilation.precision);
   if (!choice) return std::nullopt;
-  const std::string_view name = choice->raw_filters           ? "winograd_4x4_raw"
-                                : choice->tile.outputs() == 2 ? "winograd_2x2"
-                                                              : "winograd_4x4";
-  return Kernel{[name, filters = transform_weights(*choice, facts, compilation)](Planner& planner) {
-                  View x = channels_last_input(planner);
-                  const Window window = resolve_window(*planner.layer().op, planner.operands());
-                  planner.add_step(name, WinogradStep(planner, filters, std::move(x), window), planner.macs());
-                  planner.note_arithmetic(filters.layout().arithmetic());
-                },
-                true, 1};
+  return Kernel{
+      [form = *choice, filters = pack_winograd_filters(*choice, facts, compilation)](Planner& planner) {
+        Window window = resolve_window(*planner.layer().op, planner.operands());
+        View x = form.stride > 1 ? split_into_phases(planner, planner.input(0), window) : channels_last_input(planner);
+        const auto step = std::make_shared<const WinogradStep>(planner, form, filters, std::move(x), window);
+        planner.add_step(
+            name_of(form), [step](const Frame& frame) { (*step)(frame); }, planner.macs(), step->table_bytes());
+        if (std::optional<RowKernel> rows = WinogradStep::as_rows(step)) planner.offer_rows(std::move(*rows));
+        planner.note_arithmetic(filters.layout.arithmetic());
+      },
+      true, 1};
 }
 
 }  // namespace tercet::cpu

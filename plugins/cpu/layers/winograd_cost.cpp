@@ -2,51 +2,89 @@
 
 #include <algorithm>
 
+#include "plugins/cpu/layers/packed_weights.hpp"
 #include "plugins/cpu/simd/winograd_raw.hpp"
-#include "tercet/plugin/axes.hpp"
 
 namespace tercet::cpu {
 namespace {
 
 /// To transform one vector of one plane, into or out of a tile.
-constexpr double transform_cycles = 3.5;
+constexpr double vector_cycles = 2.7;
+/// Starting on a plane costs about as much as transforming this many vectors.
+constexpr Index plane_overhead = 2;
 /// A tile must gain this much over a smaller one, or over none, to be worth its rounding error and its memory.
 constexpr double least_gain = 1.05;
 /// For one vector of raw filters, with their transform and its loads.
 constexpr double raw_filter_multiplies = 250;
 /// Taken for a height or a width that is not known when compiling.
 constexpr Index assumed_size = 48;
+/// Only an input as thin as a picture is worth splitting into phases.
+constexpr Index most_phase_channels = 64;
+
+bool is_square(const Ints& sizes) { return sizes.size() == 2 && sizes[0] == sizes[1]; }
+
+/// With the filter's size, and no tile chosen yet.
+std::optional<WinogradForm> restate(const ConvolutionFacts& facts) {
+  if (!is_square(facts.kernel) || !is_square(facts.strides) || !is_square(facts.dilations)) return std::nullopt;
+  WinogradForm form{.stride = facts.strides[0], .dilation = facts.dilations[0]};
+  if (facts.groups > 1 && facts.outputs <= vector_unit().lanes) return std::nullopt;
+  if (form.stride > 1) {
+    const bool splits = (form.stride == 2 || form.stride == 4) && form.dilation == 1 && facts.groups == 1;
+    if (!splits || facts.inputs * form.stride * form.stride > most_phase_channels) return std::nullopt;
+  }
+  form.groups = facts.groups;
+  form.inputs = facts.inputs * form.stride * form.stride;
+  form.outputs = facts.outputs;
+  form.tile.filter = ceil_div(facts.kernel[0], form.stride);
+  if (form.tile.filter < 3 || form.tile.filter > 5 || form.inputs > max_block_depth) return std::nullopt;
+  return form;
+}
 
 }  // namespace
 
-std::optional<WinogradChoice> choose_winograd(Index filter, Index inputs, Index outputs,
-                                              const PartialShape& output_shape, Precision precision) {
-  const Index lanes = vector_unit().lanes;
-  const auto tiles_of = [&](Index step) {
-    return output_shape[0].value_or(1) * ceil_div(output_shape[2].value_or(assumed_size), step) *
-           ceil_div(output_shape[3].value_or(assumed_size), step);
-  };
-  const Index taps = filter * filter;
+Index WinogradForm::tiles_along(Index size) const {
+  return std::min(dilation, size) * ceil_div(ceil_div(size, dilation), tile.outputs());
+}
 
-  std::optional<WinogradChoice> best;
-  double lowest = choose_arithmetic(precision, {tiles_of(1), taps * inputs, outputs, filter}).cycles;
-  const auto consider = [&](WinogradChoice choice, double cycles) {
-    const Index vectors = choice.tile.planes() * (ceil_div(inputs, lanes) + ceil_div(outputs, lanes));
-    cycles += static_cast<double>(tiles_of(choice.tile.outputs())) * static_cast<double>(vectors) * transform_cycles;
+double WinogradForm::transform_cycles() const {
+  const Index lanes = vector_unit().lanes;
+  return vector_cycles *
+         static_cast<double>(tile.planes() * (ceil_div(inputs, lanes) + ceil_div(outputs, lanes) + plane_overhead));
+}
+
+std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionFacts& facts, Precision precision) {
+  const std::optional<WinogradForm> restated = restate(facts);
+  if (!restated) return std::nullopt;
+  const Index lanes = vector_unit().lanes;
+  const PartialShape& shape = node.output().shape();
+  const auto tiles_of = [&](const WinogradForm& form) {
+    return shape[0].value_or(1) * form.tiles_along(shape[2].value_or(assumed_size)) *
+           form.tiles_along(shape[3].value_or(assumed_size));
+  };
+
+  std::optional<WinogradForm> best;
+  double lowest = choose_arithmetic(precision, facts.product_size(node)).cycles;
+  const auto consider = [&](const WinogradForm& form, double cycles) {
+    cycles += static_cast<double>(tiles_of(form)) * form.transform_cycles();
     if (cycles * least_gain >= lowest) return;
-    best = choice;
+    best = form;
     lowest = cycles;
   };
-  for (const WinogradTile tile : {WinogradTile{4, filter}, WinogradTile{6, filter}}) {
-    if (tile.side <= filter) continue;
-    const auto [arithmetic, cycles] = choose_arithmetic(precision, {tiles_of(tile.outputs()), inputs, outputs});
-    consider({tile, arithmetic}, static_cast<double>(tile.planes()) * cycles);
+  WinogradForm form = *restated;
+  for (const Index side : {4, 6}) {
+    form.tile.side = side;
+    if (side <= form.tile.filter) continue;
+    const auto [arithmetic, cycles] = choose_arithmetic(precision, {tiles_of(form), form.inputs, form.outputs});
+    form.arithmetic = arithmetic;
+    consider(form, static_cast<double>(form.tile.planes()) * cycles);
   }
-  if (filter == raw_filter_tile.filter && is_static(output_shape) &&
-      tiles_of(raw_filter_tile.outputs()) <= raw_filter_tiles && vector_unit().registers >= 32) {
-    const auto filter_vectors = static_cast<double>(inputs * ceil_div(outputs, lanes));
-    consider({raw_filter_tile, Arithmetic::plain, true},
-             filter_vectors * raw_filter_multiplies / vector_multiplies_per_cycle);
+  const bool as_given = form.stride == 1 && facts.groups == 1;
+  if (as_given && form.tile.filter == raw_filter_tile.filter && is_static(shape) &&
+      tiles_of(form) <= raw_filter_tiles && vector_unit().registers >= 32) {
+    form.arithmetic = Arithmetic::plain;
+    form.raw_filters = true;
+    const auto filter_vectors = static_cast<double>(form.inputs * ceil_div(form.outputs, lanes));
+    consider(form, filter_vectors * raw_filter_multiplies / vector_multiplies_per_cycle);
   }
   return best;
 }

@@ -2,21 +2,34 @@
 
 #include <optional>
 
-#include "plugins/cpu/machine_model.hpp"
+#include "plugins/cpu/layers/convolution.hpp"
 #include "plugins/cpu/simd/winograd.hpp"
-#include "tercet/shape.hpp"
 
 namespace tercet::cpu {
 
-struct WinogradChoice {
-  WinogradTile tile;
+/// A convolution restated as one that Winograd's tiles fit: square, and of stride 1.
+struct WinogradForm {
+  /// A stride of s becomes s * s times the channels, each one phase of the input, under a filter s times smaller.
+  Index stride = 1;
+  /// Each phase of a dilated convolution's output is a plain convolution of one phase of its input.
+  Index dilation = 1;
+  Index groups = 1;
+  /// In each group.
+  Index inputs = 0;
+  Index outputs = 0;
+
+  WinogradTile tile{};
   Arithmetic arithmetic = Arithmetic::plain;
   /// Whether the filters stay as they are, for `multiply_raw_filters`.
   bool raw_filters = false;
+
+  /// Along an axis with so many outputs, in all phases.
+  Index tiles_along(Index size) const;
+  /// Into and out of one tile of one group.
+  double transform_cycles() const;
 };
 
-/// The form with the lowest modelled time for a square filter of stride 1; none where the direct product's is lower.
-std::optional<WinogradChoice> choose_winograd(Index filter, Index inputs, Index outputs,
-                                              const PartialShape& output_shape, Precision precision);
+/// The form with the lowest modelled time; none where the direct product's is lower.
+std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionFacts& facts, Precision precision);
 
 }  // namespace tercet::cpu

@@ -32,7 +32,7 @@ struct ScaledSum {
   Index terms = 0;
 
   constexpr Index terms_per_word() const { return is_integer(arithmetic) ? 2 : 1; }
-  constexpr Index words() const { return (terms + terms_per_word() - 1) / terms_per_word(); }
+  constexpr Index words() const { return is_integer(arithmetic) ? (terms + 1) / 2 : terms; }
   constexpr Index steps() const { return (words() + 2) / 3; }
   constexpr Index stored_words() const { return 3 * steps() + extra_words; }
   /// An odd number of cache lines, so that rows fall into different sets.

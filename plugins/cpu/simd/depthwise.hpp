@@ -1,36 +1,49 @@
 #pragma once
 
+#include <span>
+
 #include "plugins/cpu/simd/finish.hpp"
 
 namespace tercet::cpu {
 
-/// One output row of a depthwise convolution over at least a vector of channels, which lie innermost.
-struct DepthwiseRow {
+/// One line of a depthwise convolution's output.
+struct DepthwiseLine {
   /// The first input row under the window, at its first pixel.
   const float* x;
+  /// The window's rows that lie inside the input, as [row][member of the group][column][channel].
+  const float* weights;
+  Index kernel_rows;
+  float* out;
+  const float* residual;
+};
+
+/// A few lines over at least a vector of channels, which lie innermost. Lines that follow each other share input
+/// rows, which are then read from the first level cache.
+struct DepthwiseLines {
+  std::span<const DepthwiseLine> lines;
   Index row_stride;
   Index pixel_stride;
   Index width;
   Index pad_left;
-  /// The window's rows that lie inside the input, as [row][column][channel].
-  const float* weights;
   /// From one tap to the next.
   Index weight_stride;
-  Index kernel_rows;
   Index kernel_columns;
   Index stride;
   Index channels;
-  float* out;
   Index out_stride;
   Index out_width;
+  /// Each channel reads all of its group. A vector holds whole groups.
+  Index group_size;
+  /// Each line has a residual of its own.
   Finish finish;
 };
 
-/// Whether `convolve_depthwise_row` has a kernel for this window.
-constexpr bool has_depthwise_kernel(Index kernel_columns, Index stride) {
+/// Whether `convolve_depthwise` has a kernel for this window.
+constexpr bool has_depthwise_kernel(Index kernel_columns, Index stride, Index group_size) {
+  if (group_size > 1) return kernel_columns == 3 && stride <= 2;
   return ((kernel_columns == 3 || kernel_columns == 5) && stride <= 2) || (kernel_columns == 7 && stride == 1);
 }
 
-void convolve_depthwise_row(const DepthwiseRow& row);
+void convolve_depthwise(const DepthwiseLines& job);
 
 }  // namespace tercet::cpu

@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "plugins/cpu/simd/functions-inl.hpp"
 
@@ -94,6 +95,41 @@ void apply(const PointwiseBlock& block) {
   }
 }
 
+/// Rows that end in part of a vector waste lanes, and in place each waits for the store of the one before it. So where
+/// rows follow each other, several make one. An operand that is the same for each row is then repeated.
+void apply_joining_rows(const PointwiseBlock& block) {
+  constexpr Index most_repeated = 1024;
+  const Index columns = block.columns;
+  if (columns % lanes == 0 || block.rows == 1 || block.out_stride != columns) return apply(block);
+  const auto follows = [&](Rows rows) {
+    return rows.data == nullptr || rows.row_stride == columns * rows.column_stride;
+  };
+  PointwiseBlock joined = block;
+  Index factor = block.rows;
+  float repeated[most_repeated];
+  if (!follows(block.x) || !follows(block.y)) {
+    factor = lanes / std::gcd(columns, lanes);
+    Rows& same = follows(block.x) ? joined.y : joined.x;
+    const bool repeats = same.row_stride == 0 && (follows(block.x) || follows(block.y));
+    if (!repeats || factor * columns > most_repeated || block.rows < 4 * factor) return apply(block);
+    for (Index copy = 0; copy < factor; ++copy) std::copy_n(same.data, columns, repeated + copy * columns);
+    same.data = repeated;
+  }
+  joined.rows /= factor;
+  joined.columns *= factor;
+  joined.x.row_stride *= factor;
+  joined.y.row_stride *= factor;
+  joined.out_stride *= factor;
+  apply(joined);
+
+  joined.x.data += joined.rows * joined.x.row_stride;
+  joined.y.data += joined.rows * joined.y.row_stride;
+  joined.out += joined.rows * joined.out_stride;
+  joined.rows = 1;
+  joined.columns = block.rows % factor * columns;
+  if (joined.columns > 0) apply(joined);
+}
+
 }  // namespace
 }  // namespace tercet::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -101,9 +137,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tercet::cpu {
 
-HWY_EXPORT(apply);
+HWY_EXPORT(apply_joining_rows);
 
-void apply_pointwise(const PointwiseBlock& block) { HWY_DYNAMIC_DISPATCH(apply)(block); }
+void apply_pointwise(const PointwiseBlock& block) { HWY_DYNAMIC_DISPATCH(apply_joining_rows)(block); }
 
 }  // namespace tercet::cpu
 #endif

@@ -52,7 +52,7 @@ struct ScaledKernel {
   template <int Rows, int Vectors>
   static HWY_NOINLINE void tile(const PanelProduct& product, Index first_row, Prefetcher& prefetcher) {
     constexpr Index width = Vectors * lanes;
-    const Index steps = ScaledSum{product.arithmetic, product.depth}.steps();
+    const Index steps = ScaledSum{Words::unpaired, product.depth}.steps();
     const float* a[Rows];
     find_rows(product, first_row, a);
     Vector sums[Rows][Vectors];
@@ -111,8 +111,7 @@ Multiply kernel_for(Arithmetic arithmetic) {
     return is_paired(arithmetic) ? Tiles<ScaledKernel<FusedIntegerWords, true>>::multiply
                                  : Tiles<ScaledKernel<FusedIntegerWords, false>>::multiply;
   }
-#endif
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // With 16 registers, a paired tile is too small to gain.
   if (arithmetic == Arithmetic::paired) return Tiles<ScaledKernel<FloatWords, true>>::multiply;
 #endif
   return arithmetic == Arithmetic::integer ? Tiles<ScaledKernel<IntegerWords, false>>::multiply : nullptr;

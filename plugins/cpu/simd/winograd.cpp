@@ -127,6 +127,7 @@ HWY_NOINLINE void input_to_planes(const InputTile tile) {
 
 template <int Side, int Outputs>
 HWY_NOINLINE void planes_to_output(const OutputTile tile) {
+  const bool usual = tile.rows == Outputs && tile.columns == Outputs && tile.finish.bias != nullptr;
   for (Index channel = 0; channel < tile.channels; channel += lanes) {
     const Index count = tile.channels - channel;
     Vector results[Outputs][Outputs];
@@ -135,12 +136,24 @@ HWY_NOINLINE void planes_to_output(const OutputTile tile) {
             TERCET_INLINE { return load(tile.planes + (row * Side + column) * tile.plane_stride + channel); },
         [](const Vector* in, Vector* out) TERCET_INLINE { interpolate<Side, Outputs>(in, out); },
         [&](int row, int column, Vector value) TERCET_INLINE { results[row][column] = value; });
-    for (Index row = 0; row < tile.rows; ++row) {
-      for (Index column = 0; column < tile.columns; ++column) {
-        const Index pixel = row * tile.image_width + column;
-        store(finished(results[row][column], tile.finish, pixel, channel, count),
-              tile.out + pixel * tile.pixel_stride + channel, count);
+    const auto put = [&](Index row, Index column, const Finish& finish, Index width) TERCET_INLINE {
+      const Index pixel = row * tile.image_width + column;
+      store(finished(results[row][column], finish, pixel, channel, width),
+            tile.out + pixel * tile.pixel_stride + channel, width);
+    };
+    if (usual && count >= lanes) {
+      const Vector bias = load(tile.finish.bias + channel);
+      Finish rest = tile.finish;
+      rest.bias = nullptr;
+      TERCET_UNROLL for (int place = 0; place < Outputs * Outputs; ++place) {
+        Vector& result = results[place / Outputs][place % Outputs];
+        result = hn::Add(result, bias);
+        put(place / Outputs, place % Outputs, rest, lanes);
       }
+      continue;
+    }
+    for (Index row = 0; row < tile.rows; ++row) {
+      for (Index column = 0; column < tile.columns; ++column) put(row, column, tile.finish, count);
     }
   }
 }
@@ -149,6 +162,7 @@ HWY_NOINLINE void planes_to_output(const OutputTile tile) {
 template <class Function>
 void with_tile(WinogradTile tile, Function function) {
   if (tile.side == 4) return function.template operator()<4, 3>();
+  if (tile.filter == 4) return function.template operator()<6, 4>();
   return tile.filter == 3 ? function.template operator()<6, 3>() : function.template operator()<6, 5>();
 }
 

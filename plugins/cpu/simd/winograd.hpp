@@ -6,7 +6,7 @@
 // A transformed tile is side * side planes, `plane_stride` apart, that each hold one value for each channel.
 namespace tercet::cpu {
 
-/// A side of 4 with a 3 x 3 filter, or of 6 with a 3 x 3 or 5 x 5 one. A side of 8 rounds four times worse, and its
+/// A side of 4 with a 3 x 3 filter, or of 6 with one from 3 x 3 to 5 x 5. A side of 8 rounds four times worse, and its
 /// larger filters take as long to fetch as its fewer multiplies save.
 struct WinogradTile {
   Index side;

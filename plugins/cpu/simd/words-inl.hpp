@@ -6,6 +6,7 @@
 #define TERCET_CPU_WORDS_INL
 #endif
 
+#include "plugins/cpu/simd/arithmetic.hpp"
 #include "plugins/cpu/simd/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,12 +23,13 @@ HWY_INLINE Vector as_words(Any vector) {
 }
 
 struct FloatWords {
+  static constexpr Arithmetic unpaired = Arithmetic::plain;
   static HWY_INLINE Vector add_terms(Vector a, Vector b) { return hn::Add(a, b); }
   static HWY_INLINE Vector add_sums(Vector a, Vector b) { return hn::Add(a, b); }
   static HWY_INLINE Vector negated(Vector sum) { return hn::Neg(sum); }
   static HWY_INLINE Vector to_float(Vector sum) { return sum; }
   static HWY_INLINE void multiply_add(Vector a, Vector b, Vector& sum) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#if HWY_TARGET == HWY_AVX3
     // Left to choose the form, compilers move the sums from register to register and spill them.
     asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
 #else
@@ -38,6 +40,7 @@ struct FloatWords {
 
 /// Sums wrap around, so only a finished one must fit 32 bits.
 struct IntegerWords {
+  static constexpr Arithmetic unpaired = Arithmetic::integer;
   static HWY_INLINE Vector add_terms(Vector a, Vector b) { return as_words(hn::Add(halves(a), halves(b))); }
   static HWY_INLINE Vector add_sums(Vector a, Vector b) { return as_words(hn::Add(whole(a), whole(b))); }
   static HWY_INLINE Vector negated(Vector sum) { return as_words(hn::Neg(whole(sum))); }

@@ -331,6 +331,19 @@ Value average(Net& n, std::int64_t pad, const std::string& rounding) {
       {{"kernel", Ints{3, 3}}, {"strides", Ints{2, 2}}, {"exclude-pad", true}, {"rounding_type", rounding}});
 }
 
+TEST(Reshapes, AGroupNormKeepsItsChannelsApartFromItsPixels) {
+  for (const Ints& unknown : {Ints{}, Ints{0, 2, 3}}) {
+    Net n;
+    const Value x = n.random_input({2, 6, 4, 5}, unknown);
+    const Value norm = n(MVN, {n.reshape(x, {0, 2, -1}), n.integers({2})},
+                         {{"eps", 1e-5}, {"normalize_variance", true}, {"eps_mode", "inside_sqrt"}});
+    n.output(n.reshape_to(norm, {n.sizes(x, {0, 1, 2, 3})}));
+    const Graph optimized = optimize(n.graph);
+    EXPECT_EQ(first_of(optimized, MVN).output().rank(), 4);
+    EXPECT_TRUE(computes_the_same(optimized, n));
+  }
+}
+
 TEST(Pads, MergeOnlyWhereExact) {
   check_cases({
       {"convolution", "Convolution", [](Net& n) { return n.convolution(padded(n, image(n))); }},

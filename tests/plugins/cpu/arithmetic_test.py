@@ -3,16 +3,19 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx import helper
-from programs import load_arrays, save_arrays, tercet
+from programs import load_arrays, relative_error, run_model, save_arrays, tercet
 from small_models import port, save_model
 
+PROCESSOR = Path("/proc/cpuinfo").read_text()
+PAIRED_FLOATS = "gemm_paired" if "avx512vl" in PROCESSOR else "gemm"
 # The precision, whether products are paired, what the counters call that, and the largest error of a row.
 WAYS = [
-    ("f32", 1, "gemm_paired", 2e-6),
+    ("f32", 1, PAIRED_FLOATS, 2e-6),
     ("bfp16", 0, "gemm_int16", 6e-4),
     ("bfp16", 1, "gemm_(paired_)?int16", 6e-4),
 ]
@@ -104,7 +107,7 @@ def test_f32_selects_exactly_with_sparse_weights(tmp_path):
 
 def test_f32_is_exact_on_small_whole_numbers(tmp_path):
     got, exact, name = multiply(tmp_path, np.round(4 * normal(60, 400)), np.round(4 * normal(400, 500)), "f32")
-    assert name == "gemm_paired" and np.array_equal(got, exact)
+    assert name == PAIRED_FLOATS and np.array_equal(got, exact)
 
 
 @pytest.mark.parametrize("precision", ["f32", "bfp16"])
@@ -114,3 +117,31 @@ def test_an_infinite_weight_stays_in_its_column(tmp_path, rows, precision):
     weights[7, 0] = np.inf
     got, exact, _ = multiply(tmp_path, normal(rows, 600), weights, precision)
     assert np.array_equal(got[:, 0], exact[:, 0]) and worst_error(got[:, 1:], exact[:, 1:]) < 2e-6
+
+
+@pytest.mark.parametrize("columns", [130, 4100])
+def test_one_row_times_narrow_weights(tmp_path, columns):
+    units = np.logspace(-2, 2, 2100)
+    weights = normal(2100, columns) / units[:, None] * np.logspace(-9, 9, columns)
+    got, exact, name = multiply(tmp_path, np.maximum(normal(1, 2100), 0) * units, weights, "bfp16")
+    assert name == "vector_product_int16"
+    assert worst_error(got / np.logspace(-9, 9, columns), exact / np.logspace(-9, 9, columns)) < 1e-4
+
+
+def rounded_to_bf16(values):
+    bits = values.astype(np.float32).view(np.uint32)
+    return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+
+
+@pytest.mark.skipif("avx512_bf16" not in PROCESSOR, reason="the processor has no bf16")
+@pytest.mark.parametrize("op", ["MatMul", "Gemm", "Conv"])
+def test_bf16_rounds_the_operands_and_sums_in_f32(tmp_path, op):
+    x, weights = normal(20, 48).astype(np.float32), normal(48, 40).astype(np.float32)
+    exact = rounded_to_bf16(x).astype(float) @ rounded_to_bf16(weights)
+    if op == "Conv":
+        x, weights, exact = x.T[None], weights.T[..., None], exact.T[None]
+    node = helper.make_node(op, ["x", "w"], ["y"], **({"transB": 1} if op == "Gemm" else {}))
+    constants = {"w": weights.T if op == "Gemm" else weights}
+    model = save_model(tmp_path / "m.onnx", [node], [port("x", x.shape)], [port("y", exact.shape)], constants)
+    got = run_model(model, {"x": np.ascontiguousarray(x)}, "CPU", "--precision", "bf16")["y"]
+    assert relative_error(got, exact) < 1e-6
