@@ -8,6 +8,7 @@
 #include <map>
 #include <sstream>
 
+#include "tercet/plugin/companion.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -38,7 +39,8 @@ std::map<std::string, std::filesystem::path> find_modules(std::string_view prefi
     std::error_code no_folder;
     for (const auto& entry : std::filesystem::directory_iterator(folder, no_folder)) {
       const std::string stem = entry.path().stem();
-      if (entry.path().extension() == ".so" && stem.starts_with(prefix)) files.emplace(stem.substr(prefix.size()), entry);
+      if (entry.path().extension() == ".so" && stem.starts_with(prefix))
+        files.emplace(stem.substr(prefix.size()), entry);
     }
   }
   return files;
@@ -82,6 +84,13 @@ std::string describe_importer_files() {
 
 const DeviceModule& load_device_module(std::string_view name) {
   return load_module<DeviceModule>(device_prefix, name, "tercet_device");
+}
+
+const void* load_companion(std::string_view name) {
+  struct Start {
+    int interface_version;
+  };
+  return &load_module<Start>("companion_", name, "tercet_companion");
 }
 
 const ImporterModule& load_importer_module(std::string_view format) {

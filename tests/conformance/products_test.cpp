@@ -115,7 +115,7 @@ TEST(Conformance, WinogradOnPhasesAndGroups) {
     geometry.pads_begin = net.list(2, 0, 4);
     const std::int64_t groups = net.between(1, 2);
     return net.with_links(
-        convolve(net, image(net, groups * net.pick({24, 40}), geometry, 22), groups, net.pick({32, 40}), geometry));
+        convolve(net, image(net, groups * net.pick({24, 50}), geometry, 22), groups, net.pick({32, 40}), geometry));
   });
 }
 
@@ -127,6 +127,15 @@ TEST(Conformance, WinogradInPipelines) {
     x = net.with_links(convolve(net, x, 1, 32, Geometry::square(3, 1)));
     if (net.chance()) x = convolve(net, x, 1, 32, Geometry::square(3, 1));
     return net.chance(4) ? x : pool(net, x, Geometry::square(net.pick({2, 3}), 2));
+  });
+}
+
+TEST(Conformance, WindowsLargelyInThePadding) {
+  check_conformance(20, {"tap_convolution"}, [](Draw& net) {
+    const Ints dilations = net.list(2, 1, 9);
+    const Geometry geometry{{3, 3}, net.list(2, 1, 2), dilations, dilations, dilations};
+    const Value x = net.operand({net.between(1, 2), net.chance(10) ? 1030 : 70, net.between(1, 7), net.between(1, 12)});
+    return net.with_links(convolve(net, x, 1, net.pick({20, 70, 200}), geometry));
   });
 }
 

@@ -20,10 +20,25 @@ bool ConvolutionFacts::is_dilated() const {
   return std::ranges::any_of(dilations, [](Index step) { return step != 1; });
 }
 
+Packing ConvolutionFacts::packing(int threads) const {
+  const Index taps = element_count(kernel);
+  Packing result{{inputs, taps, inputs * taps, taps}, Panels(outputs, threads), axis_range(0, groups)};
+  for (Index& start : result.starts) start *= outputs * inputs * taps;
+  return result;
+}
+
 ProductSize ConvolutionFacts::product_size(const Node& node) const {
   const Index taps = element_count(kernel);
   return {expected_rows(node.output().shape(), groups * outputs), taps * inputs, outputs,
           groups > 1 || is_dilated() ? taps : taps / kernel.back()};
+}
+
+Span outputs_inside(const Window& window, std::size_t axis, Index tap) {
+  const Index start = tap * window.dilations[axis] - window.pads_begin[axis];
+  const auto outputs_before = [&](Index place) {
+    return std::min(ceil_div(std::max<Index>(place - start, 0), window.strides[axis]), window.output[axis]);
+  };
+  return {outputs_before(0), outputs_before(window.input[axis])};
 }
 
 std::optional<Kernel> select_convolution(const Node& node, const Compilation& compilation) {
@@ -45,7 +60,11 @@ std::optional<Kernel> select_convolution(const Node& node, const Compilation& co
   // A picture's few channels would leave the matrix instructions idle.
   if (compilation.precision == Precision::bf16 && facts.inputs >= vector_unit().lanes)
     return onednn_convolution(node, compilation);
-  if (std::optional<Kernel> winograd = winograd_convolution(node, facts, compilation)) return winograd;
+  const double direct = choose_arithmetic(compilation.precision, facts.product_size(node)).cycles;
+  const double by_taps = tap_convolution_cycles(node, facts, compilation.precision).value_or(direct);
+  if (std::optional<Kernel> winograd = winograd_convolution(node, facts, std::min(direct, by_taps), compilation))
+    return winograd;
+  if (by_taps < direct) return tap_convolution(node, facts, compilation);
   // The matrix kernel would leave most of each vector empty.
   if (facts.groups > 1 && facts.outputs < vector_unit().lanes) return onednn_convolution(node, compilation);
   return direct_convolution(node, facts, compilation);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "plugins/cpu/layers/kernels.hpp"
+#include "plugins/cpu/layers/panels.hpp"
 #include "plugins/cpu/machine_model.hpp"
-#include "plugins/cpu/planner.hpp"
+#include "tercet/plugin/window.hpp"
 
 // The kernels that `select_convolution` chooses among.
 namespace tercet::cpu {
@@ -22,14 +22,23 @@ struct ConvolutionFacts {
   /// From the weights' shape, with or without an axis of groups.
   static ConvolutionFacts of(const Shape& weights_shape, bool grouped);
   bool is_dilated() const;
+  /// One matrix for each group, whose terms are by tap and then channel.
+  Packing packing(int threads) const;
   /// Of one group, as a direct convolution.
   ProductSize product_size(const Node& node) const;
 };
 
+/// The outputs along an axis at which a tap lies inside the input.
+Span outputs_inside(const Window& window, std::size_t axis, Index tap);
+
 /// Any convolution that is not transposed, as one matrix product for each group.
 Kernel direct_convolution(const Node& node, const ConvolutionFacts& facts, const Compilation& compilation);
-/// None unless the cost model finds that it beats the direct one.
-std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts,
+/// For windows that lie largely in the padding, as wide dilations and tiny maps make them: it leaves those taps out.
+Kernel tap_convolution(const Node& node, const ConvolutionFacts& facts, const Compilation& compilation);
+/// Its modelled time; none if it does not take this convolution.
+std::optional<double> tap_convolution_cycles(const Node& node, const ConvolutionFacts& facts, Precision precision);
+/// None unless the cost model finds that it takes less than `cycles_to_beat` for a group.
+std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts, double cycles_to_beat,
                                            const Compilation& compilation);
 /// Whether `depthwise_convolution` takes it: its groups have one channel, or so few that several fill a vector.
 bool has_narrow_groups(const ConvolutionFacts& facts);

@@ -12,14 +12,6 @@ namespace {
 /// With this few channels, as in a picture, a plain product reads the input in whatever order it lies.
 constexpr Index few_channels = 8;
 
-Packing packing_of(const ConvolutionFacts& facts, int threads) {
-  const Index taps = element_count(facts.kernel);
-  Packing packing{
-      {facts.inputs, taps, facts.inputs * taps, taps}, Panels(facts.outputs, threads), axis_range(0, facts.groups)};
-  for (Index& start : packing.starts) start *= facts.outputs * facts.inputs * taps;
-  return packing;
-}
-
 /// What the taps read along one axis, tap after tap. The window is changed to read that.
 View unfolded(Planner& planner, const View& x, Window& window, std::size_t axis) {
   const Index along = static_cast<Index>(axis) + 2;
@@ -30,12 +22,10 @@ View unfolded(Planner& planner, const View& x, Window& window, std::size_t axis)
   View result = planner.temporary(f32, shape, channels_last(shape.size()));
   for (Index tap = 0; tap < window.kernel[axis]; ++tap) {
     const Index start = tap * window.dilations[axis] - window.pads_begin[axis];
-    const auto outputs_before = [&](Index place) {
-      return std::min(ceil_div(std::max<Index>(place - start, 0), stride), outputs);
-    };
+    const Span places = outputs_inside(window, axis, tap);
     Ints begin(shape.size());
-    begin[along] = outputs_before(0);
-    const Index count = outputs_before(window.input[axis]) - begin[along];
+    begin[along] = places.begin;
+    const Index count = places.size();
     const View inside = x.sliced(along, count > 0 ? start + begin[along] * stride : 0, count, stride);
     plan_padding(planner, inside, begin, zero(planner, f32), result.sliced(along, tap * outputs, outputs));
   }
@@ -102,7 +92,7 @@ void plan_with(Planner& planner, const Packing& packing, const PanelLayout& layo
 void plan_computed(Planner& planner) {
   const View weights = planner.dense_input(1);
   const bool grouped = planner.layer().op == &ops::GroupConvolution;
-  const Packing packing = packing_of(ConvolutionFacts::of(weights.shape, grouped), planner.threads());
+  const Packing packing = ConvolutionFacts::of(weights.shape, grouped).packing(planner.threads());
   plan_with(planner, packing, {Arithmetic::plain, packing.panels, packing.source.depth()},
             packing.plan(planner, weights.address));
 }
@@ -111,7 +101,7 @@ void plan_computed(Planner& planner) {
 
 Kernel direct_convolution(const Node& node, const ConvolutionFacts& facts, const Compilation& compilation) {
   if (!facts.weights) return {plan_computed, true};
-  const Packing packing = packing_of(facts, compilation.threads);
+  const Packing packing = facts.packing(compilation.threads);
   const Arithmetic arithmetic = choose_arithmetic(compilation.precision, facts.product_size(node)).arithmetic;
   return {[packing, packed = pack_weights(arithmetic, packing, facts.weights, compilation)](Planner& planner) {
             plan_with(planner, packing, packed.layout, planner.constant(packed.words).address);

@@ -113,10 +113,15 @@ PanelLayout::PanelLayout(Arithmetic arithmetic, Panels panels, Index depth, Inde
           depth, is_scaled() ? scaled_block_words * ScaledSum{arithmetic}.terms_per_word() : most_plain_terms)),
       blocks_(std::max<Index>(ceil_div(depth, block_depth_), 1)) {}
 
+PanelLayout PanelLayout::in_blocks(Arithmetic arithmetic, Panels panels, Index depth, Index terms) {
+  PanelLayout layout(arithmetic, panels, depth);
+  layout.block_depth_ = terms;
+  layout.blocks_ = depth / terms;
+  return layout;
+}
+
 PanelLayout PanelLayout::of_planes(Arithmetic arithmetic, Panels panels, Index planes, Index channels) {
-  PanelLayout layout(arithmetic, panels, planes * channels);
-  layout.block_depth_ = channels;
-  layout.blocks_ = planes;
+  PanelLayout layout = in_blocks(arithmetic, panels, planes * channels, channels);
   layout.shares_factors_ = true;
   return layout;
 }
@@ -164,13 +169,17 @@ PackedWeights pack_weights(const PanelLayout& layout, Index matrices, const Pane
   return {layout, compilation.packer.pack(form_of(layout, "panels"), {weights}, f32, {matrices, layout.size()}, fill)};
 }
 
-PackedWeights pack_weights(Arithmetic arithmetic, const Packing& packing, const Tensor& weights,
+PackedWeights pack_weights(const PanelLayout& layout, const Packing& packing, const Tensor& weights,
                            const Compilation& compilation) {
   const auto source = [&](Index matrix, Index panel, float* to) {
     pack_panel(packing.source, weights.data<float>().data() + packing.starts[matrix], packing.panels, panel, to);
   };
-  return pack_weights({arithmetic, packing.panels, packing.source.depth()}, std::ssize(packing.starts), source, weights,
-                      compilation);
+  return pack_weights(layout, std::ssize(packing.starts), source, weights, compilation);
+}
+
+PackedWeights pack_weights(Arithmetic arithmetic, const Packing& packing, const Tensor& weights,
+                           const Compilation& compilation) {
+  return pack_weights({arithmetic, packing.panels, packing.source.depth()}, packing, weights, compilation);
 }
 
 }  // namespace tercet::cpu

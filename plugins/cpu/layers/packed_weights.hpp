@@ -15,6 +15,8 @@ class PanelLayout {
  public:
   /// With blocks as long as the arithmetic allows. A plain matrix lies the same for any blocks.
   PanelLayout(Arithmetic arithmetic, Panels panels, Index depth, Index most_plain_terms = max_block_depth);
+  /// With blocks of so many terms, which divides the depth.
+  static PanelLayout in_blocks(Arithmetic arithmetic, Panels panels, Index depth, Index terms);
   /// For the planes of Winograd's transform: each is a block, and all have the same factors.
   static PanelLayout of_planes(Arithmetic arithmetic, Panels panels, Index planes, Index channels);
 
@@ -58,6 +60,8 @@ using PanelSource = std::function<void(Index matrix, Index panel, float* to)>;
 /// `source` reads `weights`. The layout becomes plain where they do not suit its arithmetic: if they are not finite,
 /// or if they are too sparse for paired floats, whose rounding error goes with the size of a whole row.
 PackedWeights pack_weights(const PanelLayout& layout, Index matrices, const PanelSource& source, const Tensor& weights,
+                           const Compilation& compilation);
+PackedWeights pack_weights(const PanelLayout& layout, const Packing& packing, const Tensor& weights,
                            const Compilation& compilation);
 PackedWeights pack_weights(Arithmetic arithmetic, const Packing& packing, const Tensor& weights,
                            const Compilation& compilation);

@@ -267,9 +267,9 @@ std::string_view name_of(const WinogradForm& form) {
 
 }  // namespace
 
-std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts,
+std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts, double cycles_to_beat,
                                            const Compilation& compilation) {
-  const std::optional<WinogradForm> choice = choose_winograd(node, facts, compilation.precision);
+  const std::optional<WinogradForm> choice = choose_winograd(node, facts, compilation.precision, cycles_to_beat);
   if (!choice) return std::nullopt;
   return Kernel{
       [form = *choice, filters = pack_winograd_filters(*choice, facts, compilation)](Planner& planner) {

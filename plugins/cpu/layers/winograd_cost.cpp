@@ -18,6 +18,9 @@ constexpr double least_gain = 1.05;
 constexpr double raw_filter_multiplies = 250;
 /// Taken for a height or a width that is not known when compiling.
 constexpr Index assumed_size = 48;
+/// On a smaller map, the products of narrower groups are too short to hide the fetching of their operands.
+constexpr Index wide_group = 48;
+constexpr Index large_map = 2000;
 /// Only an input as thin as a picture is worth splitting into phases.
 constexpr Index most_phase_channels = 64;
 
@@ -52,7 +55,8 @@ double WinogradForm::transform_cycles() const {
          static_cast<double>(tile.planes() * (ceil_div(inputs, lanes) + ceil_div(outputs, lanes) + plane_overhead));
 }
 
-std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionFacts& facts, Precision precision) {
+std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionFacts& facts, Precision precision,
+                                            double cycles_to_beat) {
   const std::optional<WinogradForm> restated = restate(facts);
   if (!restated) return std::nullopt;
   const Index lanes = vector_unit().lanes;
@@ -63,7 +67,7 @@ std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionF
   };
 
   std::optional<WinogradForm> best;
-  double lowest = choose_arithmetic(precision, facts.product_size(node)).cycles;
+  double lowest = cycles_to_beat;
   const auto consider = [&](const WinogradForm& form, double cycles) {
     cycles += static_cast<double>(tiles_of(form)) * form.transform_cycles();
     if (cycles * least_gain >= lowest) return;
@@ -71,6 +75,7 @@ std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionF
     lowest = cycles;
   };
   WinogradForm form = *restated;
+  if (form.groups > 1 && form.inputs < wide_group && facts.product_size(node).rows < large_map) return std::nullopt;
   for (const Index side : {4, 6}) {
     form.tile.side = side;
     if (side <= form.tile.filter) continue;

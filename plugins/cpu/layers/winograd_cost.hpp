@@ -29,7 +29,8 @@ struct WinogradForm {
   double transform_cycles() const;
 };
 
-/// The form with the lowest modelled time; none where the direct product's is lower.
-std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionFacts& facts, Precision precision);
+/// The form with the lowest modelled time; none unless that is below `cycles_to_beat`.
+std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionFacts& facts, Precision precision,
+                                            double cycles_to_beat);
 
 }  // namespace tercet::cpu
