@@ -111,6 +111,8 @@ std::vector<Value> add_if(Graph& graph, const Layers& layers, Value condition, c
   for (const std::size_t side : {0, 1}) {
     if (is_constant && chosen != side) continue;
     branches[side] = build_branch(side == 0 ? then_branch : else_branch, chosen == side);
+  }
+  for (const std::size_t side : {0, 1}) {
     if (branches[side].error && chosen.value_or(side) == side) std::rethrow_exception(branches[side].error);
   }
 

@@ -7,6 +7,8 @@
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "core/ir/graph_reader.hpp"
+#include "tercet/plugin/control_flow.hpp"
 
 namespace tercet::ir {
 
@@ -43,7 +45,7 @@ std::int64_t LayerReader::constant_axis(std::size_t index) const {
 
 std::optional<std::string_view> LayerReader::text(std::string_view name) {
   asked_.push_back(name);
-  for (const pugi::xml_attribute attribute : layer_->xml.child("data").attributes()) {
+  for (const pugi::xml_attribute attribute : source.xml.child("data").attributes()) {
     if (lower_case(attribute.name()) == name) return attribute.value();
   }
   return std::nullopt;
@@ -56,7 +58,7 @@ std::optional<AttributeValue> LayerReader::value(std::string_view name, const At
     throw Unsupported("element type '" + std::string(written) + "' is not supported");
   }
   AttributeValue parsed = parse_attribute(written, like, name);
-  if (widens_f16_ && parsed == AttributeValue(f16)) return f32;
+  if (const auto* type = std::get_if<ElementType>(&parsed)) return reading.computed_type(*type);
   if (name == "auto_pad" && to_string(parsed) == "notset") return "explicit";
   if (name == "auto_pad" && to_string(parsed) == "auto") return "same_upper";
   return parsed;
@@ -85,14 +87,11 @@ Attributes LayerReader::attributes(const Op& op) {
 Values LayerReader::add(const Op& op, const Attributes& replaced) {
   Attributes all = attributes(op);
   for (const Attribute& attribute : replaced) all.set(attribute.name, attribute.value);
-  const Node& node = build.node(op, inputs, all);
-  Values outputs(node.outputs.size());
-  for (std::size_t port = 0; port < outputs.size(); ++port) outputs[port] = node.output(port);
-  return outputs;
+  return outputs_of(build.node(op, inputs, all));
 }
 
 void LayerReader::check_all_read() const {
-  for (const pugi::xml_attribute attribute : layer_->xml.child("data").attributes()) {
+  for (const pugi::xml_attribute attribute : source.xml.child("data").attributes()) {
     if (std::ranges::count(asked_, lower_case(attribute.name())) == 0) {
       throw Unsupported(std::string("attribute '") + attribute.name() + "' is not known");
     }

@@ -7,6 +7,8 @@
 
 namespace tercet::ir {
 
+struct Reading;
+
 using Values = std::vector<Value>;
 
 /// Thrown for a valid layer that we cannot express. The message is the reason.
@@ -18,10 +20,12 @@ class Unsupported : public std::runtime_error {
 /// What a translation sees of one layer. It notes which attributes were asked for, so that none is ignored unseen.
 class LayerReader {
  public:
-  /// `widens_f16` reads the element type f16 as f32.
-  LayerReader(const Layer& layer, Graph& graph, Values values, bool widens_f16)
-      : build(graph, {layer.name}), inputs(std::move(values)), layer_(&layer), widens_f16_(widens_f16) {}
+  LayerReader(const Layer& layer, Graph& target, Values values, Reading& shared)
+      : source(layer), graph(target), reading(shared), build(target, {layer.name}), inputs(std::move(values)) {}
 
+  const Layer& source;
+  Graph& graph;
+  Reading& reading;
   const LayerBuilder build;
   Values inputs;
 
@@ -61,8 +65,6 @@ class LayerReader {
   AttributeValue required_value(std::string_view name, const AttributeValue& like);
   Tensor constant(std::size_t index, std::string_view what) const;
 
-  const Layer* layer_;
-  bool widens_f16_;
   std::vector<std::string_view> asked_;
 };
 

@@ -9,6 +9,7 @@
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "core/passes/bodies.hpp"
 
 namespace tercet::ir {
 namespace {
@@ -149,6 +150,10 @@ void adapt(const Node& node, Draft& draft) {
   if (node.is(ops::LRN)) adapt_local_response(draft);
   if (node.is(ops::NonMaxSuppression)) adapt_suppression(draft);
   if (node.is(ops::GatherElements)) adapt_gather_elements(draft);
+  if (node.is(ops::ReadValue)) {
+    const std::string shape = to_string(node.output().shape());
+    draft.attributes.set("variable_shape", shape.substr(1, shape.size() - 2));
+  }
   if (node.is(ops::Range)) draft.make_scalars({0, 1, 2});
   if (node.is(ops::CumSum)) draft.make_scalars({1});
   if (node.is(ops::ScaledDotProductAttention)) draft.make_scalars({4});
@@ -183,6 +188,9 @@ Graph to_openvino_form(const Graph& graph) {
   for (const Node* node : graph.nodes()) {
     if (node->inputs.empty()) {
       copy.copy(*node);
+    } else if (has_bodies(*node->op)) {
+      copy.bind(*node, add_fitted(copy.graph(), *node->op, copy.inputs_of(*node),
+                                  passes::with_bodies_through(*node, to_openvino_form), node->layers));
     } else if (node->is(ops::Squeeze) && node->output().rank() == node->inputs[0].rank()) {
       // To OpenVINO, no axes means all that have size 1.
       copy.bind(node->output(), copy.image(node->inputs[0]));

@@ -13,12 +13,6 @@ namespace {
 
 constexpr std::size_t max_xml_bytes = std::size_t{1} << 30;
 
-std::int64_t integer_of(pugi::xml_node element, const char* name) {
-  const pugi::xml_attribute attribute = element.attribute(name);
-  if (!attribute) fail("a <{}> has no '{}'", element.name(), name);
-  return parse_integer(attribute.value(), std::string("the '") + name + "' of a <" + element.name() + ">");
-}
-
 /// From the ids that the file gives to places in it.
 struct Places {
   using Ports = std::map<std::pair<std::size_t, std::int64_t>, std::size_t>;
@@ -74,27 +68,53 @@ void connect(pugi::xml_node edge, const Places& places, std::vector<Layer>& laye
 
 }  // namespace
 
+std::int64_t integer_of(pugi::xml_node element, const char* name) {
+  const pugi::xml_attribute attribute = element.attribute(name);
+  if (!attribute) fail("a <{}> has no '{}'", element.name(), name);
+  return parse_integer(attribute.value(), std::string("the '") + name + "' of a <" + element.name() + ">");
+}
+
 bool Layer::is(std::string_view lower_case_type) const { return lower_case(type) == lower_case_type; }
 
 std::string Layer::description() const { return describe_layer(name, type); }
 
-Topology::Topology(const Tensor& text) {
-  parse(text);
+Topology::Topology(pugi::xml_node graph) : graph_(graph) {
   Places places;
-  for (const pugi::xml_node xml : net().child("layers").children("layer")) {
+  for (const pugi::xml_node xml : graph.child("layers").children("layer")) {
     if (layers_.size() == max_nodes) fail("the file is past the limit of {} layers", max_nodes);
     layers_.push_back(read_layer(xml, places));
   }
-  for (const pugi::xml_node edge : net().child("edges").children("edge")) connect(edge, places, layers_);
+  for (const pugi::xml_node edge : graph.child("edges").children("edge")) connect(edge, places, layers_);
   for (const Layer& layer : layers_) {
     const auto loose = std::ranges::find(layer.inputs, SIZE_MAX, &Source::layer);
     if (loose != layer.inputs.end()) {
       fail("{}: no edge leads to input {}", layer.description(), loose - layer.inputs.begin());
     }
   }
+  places_ = std::move(places.layers);
 }
 
-void Topology::parse(const Tensor& text) {
+std::optional<std::size_t> Topology::find(std::int64_t id) const {
+  const auto found = places_.find(id);
+  return found == places_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::size_t Topology::cut_at(Source tensor, const std::string& name) {
+  pugi::xml_node xml = graph_.append_child("cut");
+  xml.append_attribute("version") = "opset1";
+  xml.append_child("data").append_attribute("shape") = "...";
+  pugi::xml_node port = xml.append_child("port");
+  port.append_copy(layers_[tensor.layer].outputs[tensor.output].attribute("precision"));
+  for (Layer& layer : layers_) {
+    for (Source& input : layer.inputs) {
+      if (input.layer == tensor.layer && input.output == tensor.output) input = {layers_.size()};
+    }
+  }
+  layers_.push_back({xml, name, "Parameter", {}, {port}});
+  return layers_.size() - 1;
+}
+
+Document::Document(const Tensor& text) {
   const std::span<const std::byte> bytes = text.bytes();
   if (bytes.size() > max_xml_bytes) fail("the XML is past the limit of 1 GiB");
   if (const pugi::xml_parse_result result = document_.load_buffer(bytes.data(), bytes.size()); !result) {

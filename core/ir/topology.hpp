@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <pugixml.hpp>
 #include <string>
 #include <vector>
@@ -29,24 +31,41 @@ struct Layer {
   std::string description() const;
 };
 
-/// The layers of an XML file, with every input connected.
-class Topology {
+/// Throws if the element lacks the attribute, or if that is no integer.
+std::int64_t integer_of(pugi::xml_node element, const char* name);
+
+/// An XML file that is an IR of a version that we read.
+class Document {
  public:
-  explicit Topology(const Tensor& text);
+  explicit Document(const Tensor& text);
 
   pugi::xml_node net() const { return document_.document_element(); }
   std::int64_t version() const { return version_; }
+
+ private:
+  pugi::xml_document document_;
+  std::int64_t version_ = 0;
+};
+
+/// The layers of a model or a body, with every input connected.
+class Topology {
+ public:
+  explicit Topology(pugi::xml_node graph);
+
+  /// The place of the layer with this id.
+  std::optional<std::size_t> find(std::int64_t id) const;
   /// In the file's order.
   const std::vector<Layer>& layers() const { return layers_; }
 
   /// The layers that `wanted` need, each after its inputs and otherwise in the file's order. Throws on a cycle.
   std::vector<std::size_t> needed_for(const std::vector<Source>& wanted) const;
 
- private:
-  void parse(const Tensor& text);
+  /// Adds a Parameter of the tensor's type and of unknown rank, which the tensor's readers then read. Gives its place.
+  std::size_t cut_at(Source tensor, const std::string& name);
 
-  pugi::xml_document document_;
-  std::int64_t version_ = 0;
+ private:
+  pugi::xml_node graph_;
+  std::map<std::int64_t, std::size_t> places_;
   std::vector<Layer> layers_;
 };
 

@@ -25,6 +25,8 @@ struct Translation {
 std::span<const Translation> variant_translations();
 /// For ops that we lack.
 std::span<const Translation> composite_translations();
+std::span<const Translation> control_flow_translations();
+std::span<const Translation> recurrent_translations();
 
 /// Empty if a layer of this type and version cannot be read. Letter case does not matter.
 std::function<Values(LayerReader&)> find_translation(std::string_view type, std::string_view version);

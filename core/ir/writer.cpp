@@ -10,6 +10,8 @@
 #include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "core/graph/state.hpp"
+#include "core/ir/port_map.hpp"
 
 namespace tercet {
 namespace ir {
@@ -51,19 +53,39 @@ class Writer {
         weights_(weights) {}
 
   void write() {
-    name_layers();
     name_tensors();
-    ids_.resize(graph_.nodes().size());
-    for (const Node* node : nodes_) write_node(*node);
+    write_nodes();
     for (const GraphPort& output : graph_.outputs()) {
-      const std::string name = claim(output.names.at(0) + std::string(result_suffix) + "0");
-      const pugi::xml_node layer = add_layer(name, "Result", "opset1");
-      set(layer, "output_names", join_names(output.names));
-      write_inputs(layer, {output.value});
+      if (!is_assignment(output)) set(write_result(output), "output_names", join_names(output.names));
     }
   }
 
  private:
+  void write_nodes() {
+    name_layers();
+    tensor_names_.resize(graph_.value_count());
+    ids_.resize(graph_.nodes().size());
+    for (const Node* node : nodes_) write_node(*node);
+  }
+
+  pugi::xml_node write_result(const GraphPort& output) {
+    const pugi::xml_node layer = add_layer(claim(output.names.at(0) + std::string(result_suffix) + "0"), "Result", "opset1");
+    write_inputs(layer, {output.value});
+    return layer;
+  }
+
+  BodyIds write_body(const Graph& body, pugi::xml_node element) {
+    Writer writer(body, element, weights_);
+    writer.write_nodes();
+    BodyIds ids;
+    for (const GraphPort& input : body.inputs()) ids.parameters.push_back(writer.ids_[input.value.node->index]);
+    for (const GraphPort& output : body.outputs()) {
+      ids.results.push_back(writer.layer_count_);
+      writer.write_result(output);
+    }
+    return ids;
+  }
+
   /// `name`, with a number added if it is taken.
   std::string claim(std::string name) {
     std::ranges::replace(name, '\0', '_');
@@ -104,6 +126,7 @@ class Writer {
       for (const std::string& name : input.names) add(input.value, name);
     }
     for (const GraphPort& output : graph_.outputs()) {
+      if (is_assignment(output)) continue;
       if (tensor_names_[output.value.id()].empty()) {
         for (const std::string& name : output.names) add(output.value, name);
       }
@@ -161,6 +184,7 @@ class Writer {
       data.append_attribute("offset") = weights_.place(node.output().known());
       data.append_attribute("size") = node.output().known().bytes().size();
     }
+    if (node.is(ops::ReadValue)) set(data, "variable_type", to_string(node.output().type()));
     for (const AttributeDefinition& definition : node.op->attributes) {
       const AttributeValue& value = *node.attributes.find(definition.name);
       if (!definition.internal) {
@@ -175,13 +199,16 @@ class Writer {
   void write_node(const Node& node) {
     ids_[node.index] = layer_count_;
     pugi::xml_node layer = add_layer(layer_names_[node.index], node.op->name, node.op->version);
-    write_data(layer, node);
+    if (!has_bodies(*node.op)) write_data(layer, node);
     write_inputs(layer, node.inputs);
     const pugi::xml_node list = layer.append_child("output");
     for (std::size_t port = 0; port < node.outputs.size(); ++port) {
       const pugi::xml_node xml = add_port(list, node.inputs.size() + port, node.output(port));
       const Names& names = tensor_names_[node.output(port).id()];
       if (!names.empty()) set(xml, "names", join_names(names));
+    }
+    for (const BodyUse& use : bodies_of(node)) {
+      write_port_map(layer, node, use, write_body(*use.body, layer.append_child(std::string(use.attribute).c_str())));
     }
   }
 

@@ -143,7 +143,8 @@ void JoinedValue::reset(const TensorInfo& piece) {
 
 void JoinedValue::append(const Tensor& piece) {
   const Shape& shape = piece.shape();
-  if (!has_pieces_) std::copy(shape.begin() + 1, shape.end(), shape_.begin() + 1);
+  if (has_pieces_ && shape.front() == 0) return;
+  if (shape_.front() == 0) std::copy(shape.begin() + 1, shape.end(), shape_.begin() + 1);
   if (!std::equal(shape.begin() + 1, shape.end(), shape_.begin() + 1)) {
     fail("an iteration gives shape {}, which cannot be joined to {}", to_string(shape), to_string(shape_));
   }
