@@ -146,7 +146,8 @@ Value count_parts(const LayerBuilder& build, Value x, const Mapping& input) {
 
 Value part_at(const LayerBuilder& build, Value x, const Mapping& input, Value iteration) {
   // A negative index counts from the end.
-  const Value first = build.multiply(input.stride > 0 ? iteration : build.add(iteration, 1.0), build.integer(input.stride));
+  const Value first =
+      build.multiply(input.stride > 0 ? iteration : build.add(iteration, 1.0), build.integer(input.stride));
   const Value offsets = build.count_to(build.integer(input.part_size));
   return build.gather(x, build.add(first, offsets), *input.axis);
 }
@@ -166,7 +167,8 @@ class LoopReader {
     }
     for (const Mapping& output : body_.outputs) {
       // The last iteration's value is carried, though no iteration reads it.
-      if (!output.axis && std::ranges::count(results_, output.layer) == 0) carry(output.layer, body_.placeholder(output.layer));
+      if (!output.axis && std::ranges::count(results_, output.layer) == 0)
+        carry(output.layer, body_.placeholder(output.layer));
     }
     for (const Mapping& output : body_.outputs) {
       if (output.axis) results_.push_back(output.layer);

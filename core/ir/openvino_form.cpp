@@ -4,12 +4,14 @@
 #include <cfloat>
 #include <cmath>
 #include <map>
+#include <utility>
 
+#include "core/graph/state.hpp"
+#include "core/passes/bodies.hpp"
 #include "core/passes/graph_copy.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 #include "tercet/plugin/ops.hpp"
-#include "core/passes/bodies.hpp"
 
 namespace tercet::ir {
 namespace {
@@ -165,6 +167,45 @@ void adapt(const Node& node, Draft& draft) {
   }
 }
 
+/// OpenVINO joins only pieces of size 1, so others of a known size are stacked, and merged afterwards.
+bool needs_stacking(const Node& loop, std::size_t port) {
+  const PartialShape& piece = loop.attributes.body("body")->outputs()[port + 1].value.shape();
+  return std::cmp_greater_equal(port, loop.attributes.integer("carried")) && piece.front().value_or(1) != 1;
+}
+
+/// OpenVINO overwrites a carried value that the body hands on as another before it has read it, so it gets a copy.
+Graph adapt_loop_body(const Node& loop, const Graph& body) {
+  passes::GraphCopy copy(body);
+  for (const Node* node : body.nodes()) copy.copy(*node);
+  const Builder build(copy.graph(), loop.layers);
+  for (const auto& [original, names] : body.outputs()) {
+    const std::size_t place = copy.graph().outputs().size();
+    Value value = copy.image(original);
+    if (place > 0 && needs_stacking(loop, place - 1)) {
+      value = build.unsqueeze(value, {0});
+    } else if (value.node->is(ops::Parameter)) {
+      value = build(value.type() == boolean ? ops::LogicalOr : ops::Maximum, {value, value});
+    }
+    copy.graph().add_output(names, value);
+  }
+  return to_openvino_form(copy.graph());
+}
+
+void copy_loop(passes::GraphCopy& copy, const Node& loop) {
+  const Attributes attributes =
+      passes::with_bodies_through(loop, [&](const Graph& body) { return adapt_loop_body(loop, body); });
+  const Node& image = add_fitted(copy.graph(), ops::Loop, copy.inputs_of(loop), attributes, loop.layers);
+  const LayerBuilder build(copy.graph(), loop.layers);
+  for (Value result : outputs_of(image)) {
+    const Value original = loop.output(result.port);
+    if (needs_stacking(loop, result.port)) {
+      const Value others = build.sizes(result, axis_range(2, result.rank()));
+      result = build.reshape_to(result, build.concat({build.volume(result, {0, 1}), others}, 0));
+    }
+    copy.bind(original, result);
+  }
+}
+
 /// A compiled model of OpenVINO's keeps the names of only one of the ports that share a tensor. So each output after
 /// the first port of its tensor gets a layer of its own that changes nothing.
 Graph with_separate_outputs(const Graph& source, passes::GraphCopy& copy) {
@@ -188,7 +229,9 @@ Graph to_openvino_form(const Graph& graph) {
   for (const Node* node : graph.nodes()) {
     if (node->inputs.empty()) {
       copy.copy(*node);
-    } else if (has_bodies(*node->op)) {
+    } else if (node->is(ops::Loop)) {
+      copy_loop(copy, *node);
+    } else if (node->is(ops::If)) {
       copy.bind(*node, add_fitted(copy.graph(), *node->op, copy.inputs_of(*node),
                                   passes::with_bodies_through(*node, to_openvino_form), node->layers));
     } else if (node->is(ops::Squeeze) && node->output().rank() == node->inputs[0].rank()) {

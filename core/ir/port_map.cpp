@@ -1,7 +1,5 @@
 #include "core/ir/port_map.hpp"
 
-#include <algorithm>
-
 namespace tercet::ir {
 namespace {
 
@@ -23,11 +21,11 @@ void write_loop_outputs(pugi::xml_node layer, pugi::xml_node map, const Node& no
       edge.append_attribute("to-layer") = ids.parameters[port + 1];
       continue;
     }
-    const Dim size = node.attributes.body("body")->outputs()[port + 1].value.shape().front();
     entry.append_attribute("axis") = 0;
     entry.append_attribute("start") = 0;
     entry.append_attribute("end") = -1;
-    for (const char* key : {"stride", "part_size"}) entry.append_attribute(key) = std::max<std::int64_t>(size.value_or(1), 1);
+    entry.append_attribute("stride") = 1;
+    entry.append_attribute("part_size") = 1;
   }
   add_entry(map, "input", -1, ids.parameters.front()).append_attribute("purpose") = "current_iteration";
   add_entry(map, "output", -1, ids.results.front()).append_attribute("purpose") = "execution_condition";

@@ -2,10 +2,10 @@
 #include <map>
 #include <set>
 
+#include "core/graph/state.hpp"
+#include "core/ir/graph_reader.hpp"
 #include "core/ir/ir.hpp"
 #include "core/ir/spelling.hpp"
-#include "core/ir/graph_reader.hpp"
-#include "core/graph/state.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -39,7 +39,8 @@ class Reader {
     std::ranges::transform(outputs, wanted.begin(), &Output::source);
     for (std::size_t index = 0; index < layers().size(); ++index) {
       if (!layers()[index].is("parameter") || layers()[index].outputs.empty()) continue;
-      if ((options_.outputs.empty() && !is_cut) || find_given_shape(names_of({index})) != nullptr) wanted.push_back({index});
+      if ((options_.outputs.empty() && !is_cut) || find_given_shape(names_of({index})) != nullptr)
+        wanted.push_back({index});
     }
 
     // Inputs come first, and keep the file's order.

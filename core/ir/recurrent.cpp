@@ -36,8 +36,10 @@ Values cell(LayerReader& layer) {
 
 Values lstm_cell_1(LayerReader& layer) {
   const auto is_zero = [](double weight) { return weight == 0; };
-  const bool has_peepholes = layer.inputs.size() == 7 && !(layer.is_constant(6) && std::ranges::all_of(to_reals(layer.input(6).known()), is_zero));
-  if (has_peepholes || layer.get("input_forget", false)) throw Unsupported("peepholes and input_forget are not supported");
+  const bool has_peepholes = layer.inputs.size() == 7 &&
+                             !(layer.is_constant(6) && std::ranges::all_of(to_reals(layer.input(6).known()), is_zero));
+  if (has_peepholes || layer.get("input_forget", false))
+    throw Unsupported("peepholes and input_forget are not supported");
   const auto order = layer.get<std::string>("weights_format", "ifco");
   if (!std::ranges::is_permutation(order, std::string_view("fico"))) fail("weights_format cannot be '{}'", order);
   for (const std::size_t place : {3, 4, 5}) {
@@ -70,7 +72,9 @@ Values read_value(LayerReader& layer) {
                 {{"variable_id", variable_of(layer)}, {"variable_shape", declared.value_or("")}})};
 }
 
-Values assign(LayerReader& layer) { return {layer.build(ops::Assign, layer.inputs, {{"variable_id", variable_of(layer)}})}; }
+Values assign(LayerReader& layer) {
+  return {layer.build(ops::Assign, layer.inputs, {{"variable_id", variable_of(layer)}})};
+}
 
 constexpr Translation translations[] = {
     {"Assign", 3, assign},

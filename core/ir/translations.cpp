@@ -24,7 +24,8 @@ Table make_table() {
   for (const Op* op : all_ops()) {
     table[lower_case(op->name)][opset_number(op->version)] = [op](LayerReader& layer) { return layer.add(*op); };
   }
-  for (const std::span<const Translation> list : {variant_translations(), composite_translations(), control_flow_translations(), recurrent_translations()}) {
+  for (const std::span<const Translation> list :
+       {variant_translations(), composite_translations(), control_flow_translations(), recurrent_translations()}) {
     for (const Translation& translation : list) {
       table[lower_case(translation.type)][translation.since] = [translation](LayerReader& layer) {
         return translation.translate != nullptr ? translation.translate(layer) : layer.add(*find_op(translation.type));

@@ -3,15 +3,15 @@
 #include <set>
 #include <sstream>
 
+#include "core/graph/state.hpp"
 #include "core/ir/ir.hpp"
 #include "core/ir/openvino_form.hpp"
+#include "core/ir/port_map.hpp"
 #include "core/ir/spelling.hpp"
 #include "core/ir/weights.hpp"
 #include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
-#include "core/graph/state.hpp"
-#include "core/ir/port_map.hpp"
 
 namespace tercet {
 namespace ir {
@@ -69,7 +69,8 @@ class Writer {
   }
 
   pugi::xml_node write_result(const GraphPort& output) {
-    const pugi::xml_node layer = add_layer(claim(output.names.at(0) + std::string(result_suffix) + "0"), "Result", "opset1");
+    const pugi::xml_node layer =
+        add_layer(claim(output.names.at(0) + std::string(result_suffix) + "0"), "Result", "opset1");
     write_inputs(layer, {output.value});
     return layer;
   }

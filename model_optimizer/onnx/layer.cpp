@@ -59,6 +59,10 @@ Ints Layer::integers(std::string_view name, std::optional<Ints> fallback) const 
   return get<Ints>(*this, name, "a list of integers");
 }
 
+const std::vector<std::string>& Layer::texts(std::string_view name) const {
+  return get<std::vector<std::string>>(*this, name, "a list of strings");
+}
+
 Tensor Layer::reals(std::string_view name) const {
   const auto& values = get<Reals>(*this, name, "a list of floats");
   return Tensor(f64, {std::ssize(values)}, values.data()).converted(f32);

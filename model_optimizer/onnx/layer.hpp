@@ -28,7 +28,11 @@ struct BoundAttribute {
 /// What an operator's translation sees of a node. Getters throw if what they ask for is missing or of another kind.
 struct Layer {
   const SourceNode& node;
+  /// The node's, after those of the calls and subgraphs that it is in.
+  const std::string& full_name;
   std::int64_t opset;
+  /// What `build` adds to.
+  Graph& destination;
   LayerBuilder build;
   /// Null where an optional one is left out.
   std::vector<Value> operands;
@@ -53,6 +57,7 @@ struct Layer {
   double real(std::string_view name, std::optional<double> fallback = {}) const;
   std::string text(std::string_view name, std::optional<std::string> fallback = {}) const;
   Ints integers(std::string_view name, std::optional<Ints> fallback = {}) const;
+  const std::vector<std::string>& texts(std::string_view name) const;
   /// A list of floats, as f32.
   Tensor reals(std::string_view name) const;
   Tensor tensor(std::string_view name) const;

@@ -42,7 +42,8 @@ const Operator* find_operator(std::string_view name) {
     for (const Operators table :
          {attention_operators(), axis_operators(), convolution_operators(), elementwise_operators(),
           indexing_operators(), loss_operators(), normalization_operators(), pooling_operators(),
-          quantization_operators(), resize_operators(), sampling_operators(), shape_operators(), signal_operators()}) {
+          quantization_operators(), recurrent_operators(), resize_operators(), sampling_operators(), shape_operators(),
+          signal_operators()}) {
       for (const Operator& entry : table) all.emplace(entry.name, &entry);
     }
     return all;

@@ -45,6 +45,7 @@ Operators loss_operators();
 Operators normalization_operators();
 Operators pooling_operators();
 Operators quantization_operators();
+Operators recurrent_operators();
 Operators resize_operators();
 Operators sampling_operators();
 Operators shape_operators();

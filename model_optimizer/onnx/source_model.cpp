@@ -109,6 +109,9 @@ SourceAttribute read_attribute(proto::AttributeProto& attribute) {
     case proto::AttributeProto::STRING: value = attribute.s(); break;
     case proto::AttributeProto::INTS: value = Ints(attribute.ints().begin(), attribute.ints().end()); break;
     case proto::AttributeProto::FLOATS: value = Reals(attribute.floats().begin(), attribute.floats().end()); break;
+    case proto::AttributeProto::STRINGS:
+      value = std::vector<std::string>(attribute.strings().begin(), attribute.strings().end());
+      break;
     case proto::AttributeProto::TENSOR: value = read_tensor(*attribute.mutable_t()); break;
     case proto::AttributeProto::GRAPH: value = std::make_shared<SourceGraph>(read_graph(*attribute.mutable_g())); break;
     default: break;
@@ -199,6 +202,9 @@ std::optional<SourceModel> try_parse(const Tensor& file) {
   }
 
   SourceModel result{.graph = read_graph(graph), .opset = default_opset(model.opset_import())};
+  for (const proto::ValueInfoProto& tensor : graph.value_info()) {
+    result.inner_types.emplace_back(tensor.name(), tensor.type().tensor_type().elem_type());
+  }
   for (const Tensor& initializer : initializers) {
     proto::TensorProto tensor;
     std::vector<Tensor> raw;

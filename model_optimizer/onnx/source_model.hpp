@@ -33,7 +33,7 @@ struct SourceAttribute {
   /// In a function: the attribute of the call that gives the value.
   std::string reference;
   /// `monostate` stands for the kinds that no supported op has.
-  std::variant<std::monostate, std::int64_t, double, std::string, Ints, Reals, StoredTensor,
+  std::variant<std::monostate, std::int64_t, double, std::string, Ints, Reals, std::vector<std::string>, StoredTensor,
                std::shared_ptr<const SourceGraph>>
       value;
 };
@@ -73,6 +73,8 @@ struct SourceFunction {
 
 struct SourceModel {
   SourceGraph graph;
+  /// ONNX's numbers for the element types that the file declares for inner tensors of the graph.
+  std::vector<std::pair<std::string, std::int64_t>> inner_types;
   /// By the `op` of the nodes that call them.
   std::map<std::string, SourceFunction> functions;
   /// Of the default domain, if it names one.

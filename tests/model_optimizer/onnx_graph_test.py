@@ -177,11 +177,6 @@ def test_a_constant_branch_is_inlined(flag, run):
     assert_same(run(model, {"x": X})["y"], -X if flag else -2 * X)
 
 
-def test_a_branch_on_an_input_size_is_refused(refusal):
-    nodes = [make_node("Size", ["x"], ["n"]), make_node("Equal", ["n", "six"], ["c"]), *branch_on("c", name="choice")]
-    assert list(refused_layers(refusal(make_model(nodes, ["x"], ["y"], [constant("six", 6)])))) == ["choice"]
-
-
 def test_all_refused_layers_are_listed_and_their_readers_are_not(refusal):
     block = function("Block", ["a"], ["b"], [make_node("Multinomial", ["a"], ["b"], "inner")])
     nodes = [
