@@ -13,9 +13,9 @@ namespace {
 
 Kernel select_kernel(const Node& node, const Compilation& compilation) {
   if (as_link(node, 0)) return {.takes_links = true};
-  for (const auto select : {select_convolution, select_integer, select_matmul, select_attention, select_pooling,
-                            select_normalization, select_reduction, select_scan, select_resampling, select_detection,
-                            select_movement, select_indexing, select_typed_elementwise}) {
+  for (const auto select : {select_convolution, select_integer, select_matmul, select_attention, select_recurrent,
+                            select_pooling, select_normalization, select_reduction, select_scan, select_resampling,
+                            select_detection, select_movement, select_indexing, select_typed_elementwise}) {
     if (std::optional<Kernel> kernel = select(node, compilation)) return std::move(*kernel);
   }
   return {plan_reference};

@@ -14,8 +14,9 @@ struct Kernel {
   PlanFunction plan;
   /// Whether the elementwise nodes after it should be fused into its layer.
   bool takes_links = false;
-  /// The constant input that `plan` holds in a form of its own.
+  /// The constant inputs that `plan` holds in a form of its own.
   std::optional<std::size_t> packed_input{};
+  std::optional<std::size_t> second_packed_input{};
 };
 
 struct Compilation {
@@ -34,6 +35,7 @@ std::optional<Kernel> select_convolution(const Node& node, const Compilation& co
 std::optional<Kernel> select_integer(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_matmul(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_attention(const Node& node, const Compilation& compilation);
+std::optional<Kernel> select_recurrent(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_pooling(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_normalization(const Node& node, const Compilation& compilation);
 std::optional<Kernel> select_reduction(const Node& node, const Compilation& compilation);
