@@ -53,7 +53,7 @@ void Planner::plan_layer(const Layer& layer) {
   chain_taken_ = false;
   const std::size_t steps_before = schedule_.steps.size();
 
-  if (element_count(sizes_[layer.outputs.front()]->shape) == 0) {
+  if (std::ranges::all_of(layer.outputs, [&](ValueId output) { return element_count(sizes_[output]->shape) == 0; })) {
     for (const ValueId output : layer.outputs) views_[output] = dense_view(0, *sizes_[output]);
   } else if (layer.plan) {
     layer.plan(*this);

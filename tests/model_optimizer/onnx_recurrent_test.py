@@ -116,3 +116,12 @@ def test_the_tuned_kernels_take_any_sizes(threads, tmp_path):
     model, inputs = model_of(cases, lambda array: [None] * array.ndim)
     outputs = run_model(save(model, tmp_path / "model.onnx"), inputs, "CPU", "--threads", threads)
     assert_all_right(cases, outputs, "CPU")
+
+
+@pytest.mark.parametrize("device", ["REFERENCE", "CPU"])
+def test_no_steps_leave_the_states_as_they_were(device, tmp_path):
+    item = layer("LSTM", (0, 3, 4, 6))
+    model, inputs = model_of([item], lambda array: [None] * array.ndim)
+    y, h, c = run_model(save(model, tmp_path / "model.onnx"), inputs, device).values()
+    assert y.shape == (0, 1, 3, 6)
+    assert_same(np.stack([h, c]), np.stack(item.operands[5:]))

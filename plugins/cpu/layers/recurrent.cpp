@@ -325,7 +325,6 @@ void plan_recurrent(Planner& planner, const GateWeights& weights, const GateWeig
     step.first_states.push_back(with_contiguous_rows(planner, planner.input(state)));
     step.last_states.push_back(planner.output(Layout::matrix({1, 0, 2}), state));
   }
-  if (step.y.shape[0] == 0) return;
   share_out(step, planner);
   const std::size_t table_bytes = (step.features() + step.units() + step.groups.size() * chunk_rows) * sizeof(Index);
   planner.add_step("recurrent", std::move(step), planner.macs(), table_bytes);
