@@ -63,6 +63,12 @@ Value Draw::broadcasting(Shape shape, ElementType type) {
 }
 
 Value Draw::with_links(Value x) {
+  if (common_links_) {
+    for (const Op* op : {&ops::Multiply, &ops::Add, &ops::Add}) {
+      if (chance()) x = (*this)(*op, {x, broadcasting(shape_of(x))});
+    }
+    return chance() ? clamp(x, -2, 3) : x;
+  }
   for (std::int64_t count = between(0, 3); count > 0; --count) {
     const Op& op = *pick({&ops::Add, &ops::Add, &ops::Add, &ops::Multiply, &ops::Subtract, &ops::Maximum, &ops::Relu,
                           &ops::Swish, &ops::Clamp});

@@ -56,17 +56,19 @@ Value pool(Draw& net, Value x, const Geometry& geometry) {
 }
 
 TEST(Conformance, Convolution) {
-  check_conformance(120, {"direct_convolution", "onednn_convolution", "pad", "pack"}, [](Draw& net) {
-    const Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 2, 3}));
-    const auto groups = net.pick<std::int64_t>({1, 1, 2, 3});
-    const Value x = image(net, groups * net.pick({1, 3, 8, 17}), geometry, geometry.kernel.size() == 3 ? 3 : 12);
-    return net.with_links(convolve(net, x, groups, net.width(), geometry, !net.chance(5)));
-  });
+  check_conformance(120, {"direct_convolution", "onednn_convolution", "pad", "pack"}, {16, {"gemm", "tensor", "pack"}},
+                    [](Draw& net) {
+                      const Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 2, 3}));
+                      const auto groups = net.pick<std::int64_t>({1, 1, 2, 3});
+                      const Value x =
+                          image(net, groups * net.pick({1, 3, 8, 17}), geometry, geometry.kernel.size() == 3 ? 3 : 12);
+                      return net.with_links(convolve(net, x, groups, net.width(), geometry, !net.chance(5)));
+                    });
 }
 
 /// Padding that is written out in full would take terabytes.
 TEST(Conformance, WindowsFarLargerThanTheirInput) {
-  check_conformance(40, {"direct_convolution", "max_pool"}, [](Draw& net) {
+  check_conformance(40, {"direct_convolution", "max_pool"}, {12, {"gemm", "max_pool"}}, [](Draw& net) {
     Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 3}));
     const Value x = image(net, net.pick({3, 17}), geometry, 4);
     const bool pools = net.chance(5);
@@ -93,13 +95,14 @@ TEST(Conformance, WindowsFarLargerThanTheirInput) {
 }
 
 TEST(Conformance, WinogradConvolution) {
-  check_conformance(50, {"winograd_2x2", "winograd_4x4"}, [](Draw& net) {
-    Geometry geometry = Geometry::square(net.pick({3, 3, 5}), 1);
-    geometry.pads_begin = net.list(2, 0, 3);
-    geometry.pads_end = net.list(2, 0, 3);
-    return net.with_links(
-        convolve(net, image(net, net.pick({16, 21, 40, 72}), geometry, 17), 1, net.pick({16, 35, 64, 100}), geometry));
-  });
+  check_conformance(50, {"winograd_2x2", "winograd_4x4"}, {6, {"winograd_input"}, {"winograd+gemm_64x32x2"}},
+                    [](Draw& net) {
+                      Geometry geometry = Geometry::square(net.pick({3, 3, 5}), 1);
+                      geometry.pads_begin = net.list(2, 0, 3);
+                      geometry.pads_end = net.list(2, 0, 3);
+                      return net.with_links(convolve(net, image(net, net.pick({16, 21, 40, 72}), geometry, 17), 1,
+                                                     net.pick({16, 35, 64, 100}), geometry));
+                    });
 }
 
 TEST(Conformance, WinogradOnPhasesAndGroups) {
@@ -158,7 +161,7 @@ TEST(Conformance, DeepConvolutionOnASmallMap) {
 }
 
 TEST(Conformance, DepthwiseConvolution) {
-  check_conformance(120, {"depthwise", "depthwise_taps"}, [](Draw& net) {
+  check_conformance(120, {"depthwise", "depthwise_taps"}, {12, {"depthwise_taps"}}, [](Draw& net) {
     Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 2, 2, 3}));
     if (geometry.kernel.size() == 2) geometry.kernel[1] = net.pick({2, 3, 3, 5, 7});
     geometry.strides.back() = net.pick({1, 1, 2});
@@ -168,8 +171,45 @@ TEST(Conformance, DepthwiseConvolution) {
   });
 }
 
+TEST(Conformance, SquareDepthwiseConvolution) {
+  check_conformance(12, {"depthwise"}, {6, {"depthwise"}}, [](Draw& net) {
+    Geometry geometry = Geometry::square(net.seed() % 3 == 2 ? net.pick({5, 7}) : 3, 1 + net.seed() % 2);
+    geometry.pads_begin = net.list(2, 0, 3);
+    const std::int64_t channels = 1 + net.width();
+    const Value y = convolve(net, image(net, channels, geometry, 13), channels, 1, geometry);
+    if (net.seed() % 3 != 0) return net.with_links(y);
+    return net(ops::GroupConvolutionBackpropData, {y, net.weights({channels, 1, 1, 4, 4})},
+               Geometry::square(3, 2).attributes());
+  });
+}
+
+/// Every tile of the GPU, whole and with a split sum, on more than one tile's rows and columns.
+TEST(Conformance, Tiles) {
+  const GpuShare gpu{8,
+                     {"add_parts"},
+                     {"gemm_128x128", "gemm_128x64/2", "gemm_128x32", "gemm_64x64/3", "gemm_64x64x2", "vector_product",
+                      "gemm_32x32x4/2", "gemm_16x16x8"},
+                     {"tensor_128x128", "tensor_128x64", "tensor_128x32/2", "tensor_64x64", "gemm_64x64",
+                      "gemm_32x32x4", "tensor_32x32x4", "tensor_16x16x8/2"}};
+  check_conformance(0, {}, gpu, [](Draw& net) {
+    const Value x = net.operand({1, net.pick({24, 35}), 11, net.seed() == 5 ? 2 : 13});
+    return net.with_links(
+        convolve(net, x, 1, net.seed() == 0 ? net.pick({132, 136}) : net.pick({67, 72}), Geometry::square(3, 1)));
+  });
+}
+
+/// The GPU generates code for links that are not the common ones, here in the producers that finish several at once.
+TEST(Conformance, UncommonLinks) {
+  check_conformance(6, {}, {2, {"gemm"}}, [](Draw& net) {
+    const Value y = convolve(net, net.operand({2, 8, 9, 7}), 1, 24, Geometry::square(1, 1));
+    const Shape shape = Draw::shape_of(y);
+    const Value gated = net(ops::Subtract, {net.broadcasting(shape), net(ops::Swish, {y})});
+    return net(ops::Select, {net.broadcasting(shape, boolean), net.broadcasting(shape), gated});
+  });
+}
+
 TEST(Conformance, TransposedConvolution) {
-  check_conformance(40, {"onednn_deconvolution"}, [](Draw& net) {
+  check_conformance(40, {"onednn_deconvolution"}, {16, {"overlap"}}, [](Draw& net) {
     Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 3}));
     geometry.pads_begin = geometry.pads_end = net.list(geometry.kernel.size(), 0, 0);
     for (std::size_t axis = 0; axis < geometry.kernel.size(); ++axis) {
@@ -186,7 +226,7 @@ TEST(Conformance, TransposedConvolution) {
 }
 
 TEST(Conformance, Pooling) {
-  check_conformance(100, {"max_pool", "average_pool"}, [](Draw& net) {
+  check_conformance(100, {"max_pool", "average_pool"}, {24, {"max_pool", "average_pool"}}, [](Draw& net) {
     Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 3}));
     for (std::size_t axis = 0; axis < geometry.kernel.size(); ++axis) {
       geometry.pads_begin[axis] = net.between(0, geometry.kernel[axis] - 1);
@@ -197,7 +237,7 @@ TEST(Conformance, Pooling) {
 }
 
 TEST(Conformance, MatMul) {
-  check_conformance(150, {"gemm", "pack"}, [](Draw& net) {
+  check_conformance(150, {"gemm", "pack"}, {32, {"gemm", "tensor", "pack"}}, [](Draw& net) {
     const auto depth = net.pick<std::int64_t>({0, 1, 5, 16, 40, 130, 1100});
     const Shape batch = net.list(net.between(0, 2), 1, 3);
     const auto operand_shape = [&](std::int64_t outer, bool depth_last) {
@@ -218,15 +258,17 @@ TEST(Conformance, MatMul) {
 }
 
 TEST(Conformance, VectorTimesLargeWeights) {
-  check_conformance(8, {"vector_product"}, [](Draw& net) {
-    const auto columns = net.pick<std::int64_t>({130, 1000, 2500});
-    const std::int64_t depth = 270'000 / columns;
-    const Tensor weights = net.data({columns, depth});
-    // Zero times infinity is NaN, so it may not be left out.
-    if (net.chance()) std::ranges::fill(weights.data<float>().first(depth), static_cast<float>(infinity));
-    const Value x = net(ops::Relu, {net.operand({1, depth})});
-    return net.with_links(net(ops::MatMul, {x, net.constant(weights)}, {{"transpose_b", true}}));
-  });
+  check_conformance(8, {"vector_product"},
+                    {4, {"vector_product"}, {"vector_product", "vector_product/2"}, {"vector_product"}}, [](Draw& net) {
+                      const auto columns = net.pick<std::int64_t>({130, 1000, 2500});
+                      const std::int64_t depth = 270'000 / columns;
+                      const Tensor weights = net.data({columns, depth});
+                      // Zero times infinity is NaN, so it may not be left out.
+                      if (net.chance())
+                        std::ranges::fill(weights.data<float>().first(depth), static_cast<float>(infinity));
+                      const Value x = net(ops::Relu, {net.operand({1, depth})});
+                      return net.with_links(net(ops::MatMul, {x, net.constant(weights)}, {{"transpose_b", true}}));
+                    });
 }
 
 TEST(Conformance, VectorTimesFewColumns) {
@@ -241,7 +283,7 @@ TEST(Conformance, VectorTimesFewColumns) {
 }
 
 TEST(Conformance, Attention) {
-  check_conformance(60, {"attention"}, [](Draw& net) {
+  check_conformance(60, {"attention"}, {16, {"attention"}}, [](Draw& net) {
     const Shape batch = net.list(net.between(1, 2), 1, 3);
     const auto with_batch = [&](std::int64_t rows, std::int64_t columns) {
       Shape shape = batch;
@@ -264,7 +306,7 @@ TEST(Conformance, Attention) {
 
 /// Layers that follow each other may run band by band, write into a Concat, and share memory.
 TEST(Conformance, ChainsOfImageLayers) {
-  check_conformance(100, {"depthwise", "max_pool", "normalize"}, [](Draw& net) {
+  check_conformance(100, {"depthwise", "max_pool", "normalize"}, {3, {"gemm"}}, [](Draw& net) {
     Value x = net.operand({net.between(1, 2), net.pick({3, 16}), net.between(12, 44), net.between(12, 44)});
     std::vector<Value> earlier;
     for (std::int64_t layers = net.between(3, 9); layers > 0; --layers) {
@@ -340,7 +382,7 @@ Value tangle(Draw& net, Value x, const std::vector<Value>& earlier) {
 /// Values are read twice, nested in Concats, given as outputs on the way, and left with no elements.
 TEST(Conformance, TangledGraphs) {
   check_conformance(
-      150, {"concat", "view", "gemm", "direct_convolution"},
+      150, {"concat", "view", "gemm", "direct_convolution"}, {12, {"concat", "view", "gemm"}},
       [](Draw& net) {
         const Shape shape{net.between(1, 2), net.pick({3, 16}), net.between(1, 20), net.between(1, 20)};
         std::vector<Value> values{net.constant(net.data(shape)), net.operand(shape)};

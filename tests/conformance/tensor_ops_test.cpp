@@ -32,13 +32,14 @@ Value apply_unary(Draw& net, Value x) {
 }
 
 TEST(Conformance, Functions) {
-  check_conformance(150, {"pointwise"}, [](Draw& net) { return apply_unary(net, any_operand(net, 0)); }, 5e-6);
+  check_conformance(
+      150, {"pointwise"}, {24, {"elementwise"}}, [](Draw& net) { return apply_unary(net, any_operand(net, 0)); }, 5e-6);
 }
 
 /// One element to an output, so that each is held to the tolerance.
 TEST(Conformance, FunctionsOfExtremeValues) {
   check_conformance(
-      150, {"pointwise"},
+      150, {"pointwise"}, {12, {"elementwise"}},
       [](Draw& net) {
         const auto huge = static_cast<float>(infinity);
         const Value y =
@@ -49,8 +50,23 @@ TEST(Conformance, FunctionsOfExtremeValues) {
       5e-6);
 }
 
+/// The CPU leaves these to the reference kernels. Chains of them keep the GPU's programs few.
+TEST(Conformance, RareFunctions) {
+  check_conformance(0, {}, {1, {"elementwise", "reduce"}}, [](Draw& net) {
+    using namespace ops;
+    Value x = net.operand({7, 9}, -0.6, 0.6);
+    for (const Op* op : {&Asin, &Atanh, &Sinh, &Atan, &Tan, &SoftSign, &Acos, &Cosh, &Acosh, &Asinh}) x = net(*op, {x});
+    net.output(net(Round, {net.input(tensor({4}, {-2.5F, 0.5F, 1.5F, 0.49F}))}, {{"mode", "half_away_from_zero"}}));
+    const auto bits = [&] { return net.operand({7, 9}, -100, 100, i16); };
+    net.output(
+        net(BitwiseXor,
+            {net(BitwiseOr, {net(BitwiseAnd, {net(BitwiseNot, {net(Relu, {bits()})}), bits()}), bits()}), bits()}));
+    return net(ReduceProd, {x, net.integers({1})});
+  });
+}
+
 TEST(Conformance, Arithmetic) {
-  check_conformance(150, {"pointwise"}, [](Draw& net) {
+  check_conformance(150, {"pointwise"}, {8, {"elementwise"}}, [](Draw& net) {
     using namespace ops;
     const Shape shape = net.shape(net.between(0, 4));
     const Op& op = *net.pick({&Add, &Subtract, &Multiply, &Divide, &Maximum, &Minimum, &Power});
@@ -60,7 +76,7 @@ TEST(Conformance, Arithmetic) {
 }
 
 TEST(Conformance, IntegersAndMasks) {
-  check_conformance(200, {"elementwise"}, [](Draw& net) {
+  check_conformance(200, {"elementwise"}, {5, {"elementwise"}}, [](Draw& net) {
     using namespace ops;
     const ElementType type = net.pick({f32, i32, i64});
     const Value x = any_operand(net, 0, type);
@@ -79,7 +95,7 @@ TEST(Conformance, IntegersAndMasks) {
 }
 
 TEST(Conformance, TestsForInfinities) {
-  check_conformance(12, {"elementwise"}, [](Draw& net) {
+  check_conformance(12, {"elementwise"}, {2, {"elementwise"}}, [](Draw& net) {
     const Value x = net.with(ops::Divide, net.input(tensor({5}, {NAN, -1e38F, 1e38F, -1, 0})), 1e-9);
     const bool negative = net.chance();
     net.output(net(ops::IsNaN, {x}));
@@ -88,7 +104,7 @@ TEST(Conformance, TestsForInfinities) {
 }
 
 TEST(Conformance, Reductions) {
-  check_conformance(150, {"reduce"}, [](Draw& net) {
+  check_conformance(150, {"reduce"}, {30, {"reduce"}}, [](Draw& net) {
     using namespace ops;
     const Value x = net.operand(
         net.chance(10) ? net.pick<Shape>({{2, 70'000}, {3, 9000, 2}}) : net.shape(net.between(1, 4)), -1, 3);
@@ -98,7 +114,7 @@ TEST(Conformance, Reductions) {
 }
 
 TEST(Conformance, ReductionsOfIntegersAndMasks) {
-  check_conformance(60, {"reduce"}, [](Draw& net) {
+  check_conformance(60, {"reduce"}, {5, {"reduce"}}, [](Draw& net) {
     using namespace ops;
     Value x = any_operand(net, 1, net.pick({i32, i64}));
     const Op& op = *net.pick({&ReduceSum, &ReduceMax, &ReduceMin, &ReduceLogicalAnd, &ReduceLogicalOr});
@@ -110,21 +126,22 @@ TEST(Conformance, ReductionsOfIntegersAndMasks) {
 }
 
 TEST(Conformance, Normalizations) {
-  check_conformance(150, {"softmax", "normalize", "local_response"}, [](Draw& net) {
-    const Value x = any_operand(net);
-    const Ints axes = some_axes(net, x);
-    if (net.chance(3))
-      return net(*net.pick({&ops::Softmax, &ops::LogSoftmax}), {net.with(ops::Multiply, x, net.pick({1, 300}))},
-                 {{"axis", axes[0]}});
-    if (net.chance()) {
-      return net(ops::LRN, {x, net.integers({axes[0]})},
-                 {{"alpha", 0.5}, {"beta", net.pick({0.75, 0.6})}, {"bias", 2.0}, {"size", net.between(1, 6)}});
-    }
-    return net.with_links(net(ops::MVN, {x, net.integers(axes)},
-                              {{"eps", 0.01},
-                               {"normalize_variance", net.chance()},
-                               {"eps_mode", net.pick({"inside_sqrt", "outside_sqrt"})}}));
-  });
+  check_conformance(
+      150, {"softmax", "normalize", "local_response"}, {40, {"softmax", "normalize", "local_response"}}, [](Draw& net) {
+        const Value x = any_operand(net);
+        const Ints axes = some_axes(net, x);
+        if (net.chance(3))
+          return net(*net.pick({&ops::Softmax, &ops::LogSoftmax}), {net.with(ops::Multiply, x, net.pick({1, 300}))},
+                     {{"axis", axes[0]}});
+        if (net.chance()) {
+          return net(ops::LRN, {x, net.integers({axes[0]})},
+                     {{"alpha", 0.5}, {"beta", net.pick({0.75, 0.6})}, {"bias", 2.0}, {"size", net.between(1, 6)}});
+        }
+        return net.with_links(net(ops::MVN, {x, net.integers(axes)},
+                                  {{"eps", 0.01},
+                                   {"normalize_variance", net.chance()},
+                                   {"eps_mode", net.pick({"inside_sqrt", "outside_sqrt"})}}));
+      });
 }
 
 TEST(Conformance, NormsOverThePixelsOfChannelsLast) {
@@ -138,7 +155,7 @@ TEST(Conformance, NormsOverThePixelsOfChannelsLast) {
 }
 
 TEST(Conformance, Scans) {
-  check_conformance(80, {"cumulative_sum", "top_k"}, [](Draw& net) {
+  check_conformance(80, {"cumulative_sum", "top_k"}, {14, {"cumulative_sum", "top_k"}}, [](Draw& net) {
     const Value x = any_operand(net, 1, net.pick({f32, f32, i32, i64}));
     const std::int64_t axis = net.between(0, x.rank() - 1);
     if (net.chance(3)) {
@@ -184,7 +201,7 @@ Value move_data(Draw& net, Value x) {
 
 TEST(Conformance, DataMovement) {
   check_conformance(
-      300, {"view", "reorder", "concat", "pad"},
+      300, {"view", "reorder", "concat", "pad"}, {100, {"view", "reorder", "concat", "pad", "gather"}},
       [](Draw& net) {
         Value x = any_type_operand(net);
         for (std::int64_t count = net.between(1, 4); count > 0; --count) {
@@ -199,7 +216,7 @@ TEST(Conformance, DataMovement) {
 
 TEST(Conformance, BlocksAndBroadcasts) {
   check_conformance(
-      30, {"reorder"},
+      30, {"reorder"}, {10, {"reorder"}},
       [](Draw& net) {
         const Value x = net(ops::Broadcast,
                             {net.operand({1, 4 * net.width(), 2 * net.between(1, 9), 1}), net.integers({2, 1, 1, 6})});
@@ -211,7 +228,7 @@ TEST(Conformance, BlocksAndBroadcasts) {
 
 TEST(Conformance, Indexing) {
   check_conformance(
-      150, {"gather", "scatter"},
+      150, {"gather", "scatter"}, {80, {"gather"}},
       [](Draw& net) {
         const Value x = any_type_operand(net);
         Shape shape = Draw::shape_of(x);
@@ -254,7 +271,7 @@ TEST(Conformance, ResamplingOfBytes) {
 }
 
 TEST(Conformance, Resampling) {
-  check_conformance(80, {"resample", "grid_sample", "roi_align"}, [](Draw& net) {
+  check_conformance(80, {"resample", "grid_sample", "roi_align"}, {20, {"resample", "grid_sample"}}, [](Draw& net) {
     const Value x = net.operand({2, net.width(), net.between(1, 9), net.between(1, 20)}, 0, 1);
     if (net.chance(4)) {
       return net(ops::GridSample, {x, net.operand({2, 3, 5, 2}, -1.3, 1.3)},

@@ -16,7 +16,7 @@ def test_demo_classifies_as_onnx_runtime_does(tmp_path):
     assert (build / "demo/fashion_alexnet.xml").exists()
 
     devices = re.findall(r"^Ran 10 times on (\S+)", printed, re.MULTILINE)
-    assert {"CPU", "HETERO:FPGA.emulator,CPU", "REFERENCE"} <= set(devices)
+    assert {"CPU", "GPU.0", "HETERO:FPGA.emulator,CPU", "REFERENCE"} <= set(devices)
     assert not any("FPGA.rtl" in device for device in devices)
     *table, remark = printed.splitlines()
     assert [line.split()[0] for line in table[-len(devices) :]] == devices
