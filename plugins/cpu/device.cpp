@@ -6,7 +6,7 @@
 
 #include "plugins/cpu/executable.hpp"
 #include "plugins/cpu/layers/onednn.hpp"
-#include "plugins/cpu/simd/finish.hpp"
+#include "plugins/cpu/machine_model.hpp"
 
 namespace tercet::cpu {
 namespace {
@@ -37,6 +37,10 @@ class CpuDevice final : public Device {
 
   std::unique_ptr<Executable> compile(const Graph& graph, const CompileOptions& options, Store& store) const override {
     return make_executable(graph, options, store);
+  }
+
+  std::string signature(const CompileOptions& /*options*/) const override {
+    return info_.description + (pairing_pays() ? ", pairing" : "");
   }
 
  private:

@@ -176,8 +176,8 @@ class ProductStep {
       const bool last = block + 1 == layout_.blocks();
       if (layout_.is_scaled()) {
         job.a = frame.scratch(worker);
-        scale_rows({layout_.sum(block), a, row_offsets.data(), rows.size(), runs_[block], b + layout_.factors(block),
-                    frame.scratch(worker), layout_.sum(0).row_stride()});
+        job.finite = scale_rows({layout_.sum(block), a, row_offsets.data(), rows.size(), runs_[block],
+                                 b + layout_.factors(block), frame.scratch(worker), layout_.sum(0).row_stride()});
       } else {
         job.a = depth_offsets_.empty() ? a + terms.begin : a;
         job.depth_offsets = depth_offsets_.empty() ? consecutive_offsets() : &depth_offsets_[terms.begin];

@@ -95,8 +95,8 @@ class TapStep {
                      .arithmetic = layout_.arithmetic()};
     if (layout_.is_scaled()) {
       const Run run{0, terms.size()};
-      scale_rows({layout_.sum(block), job.a, readers.offsets.data(), readers.count, std::span(&run, 1),
-                  words_ + layout_.factors(block), frame.scratch(worker), stride_});
+      job.finite = scale_rows({layout_.sum(block), job.a, readers.offsets.data(), readers.count, std::span(&run, 1),
+                               words_ + layout_.factors(block), frame.scratch(worker), stride_});
       job.a = frame.scratch(worker);
     }
     for (Index panel = panels.begin; panel < panels.end; ++panel) {

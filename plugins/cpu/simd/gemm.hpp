@@ -32,6 +32,8 @@ struct PanelProduct {
   Lookahead next{};
   /// Unless it is plain, A's rows are from `scale_rows`, B is from `scale_panel`, and `depth_offsets` is not read.
   Arithmetic arithmetic = Arithmetic::plain;
+  /// As `scale_rows` found. Paired floats would turn every infinity into NaN, so they are then multiplied one by one.
+  bool finite = true;
 };
 
 void multiply_panel(const PanelProduct& product);

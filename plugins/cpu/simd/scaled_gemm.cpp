@@ -94,6 +94,11 @@ struct ScaledKernel {
 };
 
 #if HWY_TARGET == HWY_AVX3
+/// For rare inputs, so it has only the smallest tiles.
+struct UnpairedFloats : ScaledKernel<FloatWords, false> {
+  static constexpr int rows_for(int /*vectors*/) { return 1; }
+};
+
 /// VNNI is one instruction more than this target has, which is not worth another build of every kernel.
 struct FusedIntegerWords : IntegerWords {
   static HWY_INLINE void multiply_add(Vector a, Vector b, Vector& sum) {
@@ -105,14 +110,15 @@ struct FusedIntegerWords : IntegerWords {
 using Multiply = void (*)(const PanelProduct&, Index);
 
 /// Null if there is none.
-Multiply kernel_for(Arithmetic arithmetic) {
+Multiply kernel_for(Arithmetic arithmetic, [[maybe_unused]] bool finite = true) {
 #if HWY_TARGET == HWY_AVX3
   if (is_integer(arithmetic) && __builtin_cpu_supports("avx512vnni")) {
     return is_paired(arithmetic) ? Tiles<ScaledKernel<FusedIntegerWords, true>>::multiply
                                  : Tiles<ScaledKernel<FusedIntegerWords, false>>::multiply;
   }
   // With 16 registers, a paired tile is too small to gain.
-  if (arithmetic == Arithmetic::paired) return Tiles<ScaledKernel<FloatWords, true>>::multiply;
+  if (arithmetic == Arithmetic::paired)
+    return finite ? Tiles<ScaledKernel<FloatWords, true>>::multiply : Tiles<UnpairedFloats>::multiply;
 #endif
   return arithmetic == Arithmetic::integer ? Tiles<ScaledKernel<IntegerWords, false>>::multiply : nullptr;
 }
@@ -120,7 +126,7 @@ Multiply kernel_for(Arithmetic arithmetic) {
 bool has_kernel(Arithmetic arithmetic) { return kernel_for(arithmetic) != nullptr; }
 
 void multiply_scaled(const PanelProduct& product) {
-  kernel_for(product.arithmetic)(product, ScaledSum{product.arithmetic, product.depth}.steps());
+  kernel_for(product.arithmetic, product.finite)(product, ScaledSum{product.arithmetic, product.depth}.steps());
 }
 
 }  // namespace

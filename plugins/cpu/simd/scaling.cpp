@@ -36,8 +36,9 @@ struct Size {
 
 struct Scale {
   Vector factor;
-  /// Zero for zeros, and NaN for what is not finite.
+  /// Zero for zeros, and NaN for what integers cannot hold.
   Vector inverse;
+  bool finite;
 };
 
 /// Floats get a root mean square near 1 from a power of two, which rounds nothing. Integers get as large as they may:
@@ -57,8 +58,9 @@ HWY_INLINE Scale scale_for(ScaledSum sum, Size size) {
     unit = hn::And(rounded_up, hn::Inf(tag));
   }
   const auto broken = hn::Or(hn::IsNaN(size.squares), hn::IsInf(size.peak));
-  const Vector inverse = hn::IfThenZeroElse(hn::Eq(size.peak, hn::Zero(tag)), unit);
-  return {hn::Div(splat(1), unit), hn::IfThenElse(broken, hn::NaN(tag), inverse)};
+  unit = hn::IfThenElse(broken, splat(is_integer(sum.arithmetic) ? std::numeric_limits<float>::quiet_NaN() : 1), unit);
+  const auto zeros = hn::AndNot(broken, hn::Eq(size.peak, hn::Zero(tag)));
+  return {hn::Div(splat(1), unit), hn::IfThenZeroElse(zeros, unit), hn::AllFalse(tag, broken)};
 }
 
 /// Lane i of the result joins all lanes of `parts[i]`.
@@ -127,7 +129,7 @@ HWY_INLINE Vector paired_products(const float* row, Index steps) {
 
 /// A few rows go through each pass together: their totals are then found at once, and stores have landed when read.
 template <class Words>
-HWY_NOINLINE void scale_rows_as(const RowScaling job) {
+HWY_NOINLINE bool scale_rows_as(const RowScaling job) {
   constexpr Index staging_size = 4096;
   HWY_ALIGN float staging[staging_size];
   const Index staging_stride = (job.sum.terms + 3 * lanes - 1) / lanes * lanes;
@@ -135,9 +137,10 @@ HWY_NOINLINE void scale_rows_as(const RowScaling job) {
   const Index group = (job.rows - 1) / groups + 1;
   const Index words = job.sum.words();
   const Index steps = job.sum.steps();
-  Vector squares[lanes], peaks[lanes];
-  TERCET_UNROLL for (Index i = 0; i < lanes; ++i) squares[i] = peaks[i] = hn::Zero(tag);
+  Vector squares[lanes], peaks[lanes], products[lanes];
+  TERCET_UNROLL for (Index i = 0; i < lanes; ++i) squares[i] = peaks[i] = products[i] = hn::Zero(tag);
   HWY_ALIGN float factors[lanes], inverses[lanes], starts[lanes]{};
+  bool finite = true;
 
   for (Index first = 0; first < job.rows; first += group) {
     const Index rows = std::min(group, job.rows - first);
@@ -151,24 +154,26 @@ HWY_NOINLINE void scale_rows_as(const RowScaling job) {
     const Scale scale =
         scale_for(job.sum, {join_each(squares, [](Vector a, Vector b) TERCET_INLINE { return hn::Add(a, b); }),
                             join_each(peaks, [](Vector a, Vector b) TERCET_INLINE { return hn::Max(a, b); })});
+    finite = finite && scale.finite;
     store(scale.factor, factors);
     store(scale.inverse, inverses);
     for (Index row = 0; row < rows; ++row) {
       write_row<Words>(staging + row * staging_stride, splat(factors[row]), words, 3 * steps, out(row));
     }
     if (is_paired(job.sum.arithmetic)) {
-      for (Index row = 0; row < rows; ++row) squares[row] = paired_products<Words>(out(row), steps);
+      for (Index row = 0; row < rows; ++row) products[row] = paired_products<Words>(out(row), steps);
       const auto add = [](Vector a, Vector b) TERCET_INLINE { return Words::add_sums(a, b); };
-      store(Words::negated(join_each(squares, add)), starts);
+      store(Words::negated(join_each(products, add)), starts);
     }
     for (Index row = 0; row < rows; ++row) {
       out(row)[3 * steps] = inverses[row];
       hwy::CopySameSize(&starts[row], &out(row)[3 * steps + 1]);
     }
   }
+  return finite;
 }
 
-void scale_all_rows(const RowScaling& job) {
+bool scale_all_rows(const RowScaling& job) {
   return is_integer(job.sum.arithmetic) ? scale_rows_as<IntegerWords>(job) : scale_rows_as<FloatWords>(job);
 }
 
@@ -254,7 +259,7 @@ HWY_EXPORT(scale_all_rows);
 HWY_EXPORT(survey);
 HWY_EXPORT(scale_all_columns);
 
-void scale_rows(const RowScaling& job) { HWY_DYNAMIC_DISPATCH(scale_all_rows)(job); }
+bool scale_rows(const RowScaling& job) { return HWY_DYNAMIC_DISPATCH(scale_all_rows)(job); }
 Index survey_panel(const PlainPanel& panel, float* row_sizes) { return HWY_DYNAMIC_DISPATCH(survey)(panel, row_sizes); }
 void scale_panel(const PlainPanel& panel, const float* factors, float* out) {
   HWY_DYNAMIC_DISPATCH(scale_all_columns)(panel, factors, out);

@@ -23,11 +23,12 @@ struct RowScaling {
   std::span<const Run> runs;
   /// One for each term, and then a vector of any finite numbers.
   const float* factors;
-  /// Each row takes `sum.row_stride()` words. One that holds an infinity or a NaN gives NaNs in all its results.
+  /// Each row takes `sum.row_stride()` words. As integers, one that is not finite gives NaNs in all its results.
   float* out;
   Index out_stride;
 };
-void scale_rows(const RowScaling& job);
+/// Gives whether all rows are finite.
+bool scale_rows(const RowScaling& job);
 
 /// `sum.terms` rows of B, each of whole vectors.
 struct PlainPanel {

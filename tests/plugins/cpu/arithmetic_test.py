@@ -98,6 +98,7 @@ def test_a_row_does_not_touch_the_others(tmp_path, precision, pairing, kernel, l
     assert re.fullmatch(kernel, name)
     assert not got[0].any() and np.isnan(got[1]).all() and not np.isfinite(got[2]).any()
     assert worst_error(got[3:], exact[3:]) < limit
+    assert precision != "f32" or np.array_equal(got[2], exact[2])
 
 
 def test_f32_selects_exactly_with_sparse_weights(tmp_path):
