@@ -9,6 +9,7 @@
 #include "tercet/plugin/einsum.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/reorganize.hpp"
 
 namespace tercet::ir {
 namespace {
@@ -197,18 +198,9 @@ Values adaptive_average_pool(LayerReader& layer) {
   return {x};
 }
 
-/// Darknet's: the input's memory is read as if the channels had already moved into the picture.
 Values reorg_yolo(LayerReader& layer) {
-  const LayerBuilder& build = layer.build;
-  const Value x = layer.input(0);
-  const std::int64_t step = layer.required<Ints>("stride")[0];
-  if (x.rank() != 4 || step < 1) fail("it needs an input of rank 4 and a positive stride");
-  const Value stride = build.integers({step});
-  const Value batch = build.sizes(x, {0});
-  const Value rest = build.integers({-1});
-  const Value blocks = reshape_to(build, x, {batch, rest, build.sizes(x, {2}), stride, build.sizes(x, {3}), stride});
-  return {reshape_to(build, build.transpose(blocks, {0, 3, 5, 1, 2, 4}),
-                     {batch, rest, build(ops::Divide, {build.sizes(x, {2, 3}), stride})})};
+  const Ints strides = layer.required<Ints>("stride");
+  return {reorganize(layer.build, layer.input(0), strides.empty() ? 0 : strides.front())};
 }
 
 /// Each region has a centre, further coordinates, an objectness and the classes.

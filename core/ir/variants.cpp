@@ -6,6 +6,7 @@
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/regions.hpp"
 
 namespace tercet::ir {
 namespace {
@@ -224,6 +225,15 @@ Values detection_output_1(LayerReader& layer) {
   return layer.add(ops::DetectionOutput);
 }
 
+Values proposal_1(LayerReader& layer) { return {layer.add(ops::Proposal).front()}; }
+
+/// Files have the size as a list, as two numbers, or as both.
+Values roi_pooling(LayerReader& layer) {
+  const Ints size{layer.get<std::int64_t>("pooled_h", 0), layer.get<std::int64_t>("pooled_w", 0)};
+  layer.ignore({"output_roi"});
+  return layer.add(ops::ROIPooling, {{"output_size", layer.get("output_size", size)}});
+}
+
 Values non_max_suppression(LayerReader& layer) {
   if (layer.inputs.size() == 6) {
     if (layer.constant_real(5, "soft_nms_sigma") != 0) throw Unsupported("soft suppression is not supported");
@@ -257,8 +267,11 @@ constexpr Translation translations[] = {
     {"PReLU", 1, prelu},
     {"PriorBox", 1, prior_box_1},
     {"PriorBoxClustered", 1, prior_box_clustered},
+    {"Proposal", 1, proposal_1},
     {"Range", 1, range_1},
     {"ROIAlign", 3},
+    {"ROIPooling", 1, roi_pooling},
+    {"ROIPooling", 2, roi_pooling},
     {"ScaledDotProductAttention", 13, attention},
     {"ScatterElementsUpdate", 3},
     {"ScatterElementsUpdate", 12, scatter_elements},

@@ -5,6 +5,7 @@
 #include "tercet/plugin/detection_output.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/regions.hpp"
 #include "tercet/plugin/sample_points.hpp"
 
 namespace tercet::cpu {
@@ -80,6 +81,49 @@ void plan_roi_align(Planner& planner) {
   });
 }
 
+/// `offsets` has room for all pixels of an image.
+void largest_in_bin(const View& x, const float* image, PixelRange rows, PixelRange columns, Index* offsets,
+                    float* out) {
+  Index count = 0;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    for (Index column = columns.begin; column < columns.end; ++column) {
+      offsets[count++] = row * x.strides[2] + column * x.strides[3];
+    }
+  }
+  if (count == 0) {
+    std::fill_n(out, x.shape[1], 0.F);
+  } else {
+    combine_taps({Combine::maximum, image, 0, offsets, count, out, 0, 1, x.shape[1]});
+  }
+}
+
+void plan_roi_pooling(Planner& planner) {
+  const View x = channels_last_input(planner);
+  const Address regions = planner.dense_input(1).address;
+  const View out = planner.output(Layout::dense(channels_last(4)));
+  const auto scale = static_cast<float>(planner.attributes().real("spatial_scale"));
+  planner.add_step("roi_pooling", [=](const Frame& frame) {
+    const Ints images = region_images({frame.at(regions), static_cast<std::size_t>(5 * out.shape[0])}, x.shape[0]);
+    const Index length = out.shape[1] * out.shape[2] * out.shape[3];
+    frame.workers.for_ranges(out.shape[0], length, [&](Index begin, Index end, int) {
+      std::vector<Index> offsets(x.shape[2] * x.shape[3]);
+      for (Index index = begin; index < end; ++index) {
+        const float* const region = frame.at(regions) + 5 * index;
+        const float* const image = frame.at(x.address) + std::max<Index>(images[index], 0) * x.strides[0];
+        const auto column_bins =
+            pooling_bins(region[1], region[3], scale, out.shape[3], images[index] < 0 ? 0 : x.shape[3]);
+        float* bin = frame.at(out.address) + index * length;
+        for (const PixelRange rows : pooling_bins(region[2], region[4], scale, out.shape[2], x.shape[2])) {
+          for (const PixelRange columns : column_bins) {
+            largest_in_bin(x, image, rows, columns, offsets.data(), bin);
+            bin += x.shape[1];
+          }
+        }
+      }
+    });
+  });
+}
+
 void plan_detection_output(Planner& planner) {
   planner.add_step("detection_output",
                    [tensors = HostTensors(planner), &attributes = planner.attributes()](const Frame& frame) {
@@ -100,6 +144,7 @@ std::optional<Kernel> select_detection(const Node& node, const Compilation& /*co
     return Kernel{plan_roi_align};
   }
   if (!std::ranges::all_of(node.inputs, is_f32)) return std::nullopt;
+  if (node.is(ops::ROIPooling)) return Kernel{plan_roi_pooling};
   if (node.is(ops::GridSample)) return Kernel{plan_grid_sample};
   if (node.is(ops::DetectionOutput)) return Kernel{plan_detection_output};
   return std::nullopt;

@@ -204,6 +204,40 @@ def detection_outputs(net):
 
 
 @case
+def proposals(net):
+    operands = [net.input(1, 12, 5, 6, low=0), net.input(1, 24, 5, 6), net.given(np.float32([40, 48, 1.5]))]
+    usual = {"base_size": 8, "feat_stride": 8, "min_size": 6, "ratio": [0.5, 1.0, 2.0], "scale": [1.0, 3.0]}
+    usual |= {"pre_nms_topn": 60, "post_nms_topn": 12, "nms_thresh": 0.5}
+    yield op("Proposal", 1, *operands, **usual)
+    for changes in [
+        {"clip_before_nms": False, "clip_after_nms": True, "normalize": True},
+        {"box_size_scale": 5.0, "box_coordinate_scale": 10.0},
+    ]:
+        yield op("Proposal", 4, *operands, **usual | changes)
+    with_unused_rows = op("Proposal", 4, *operands, **usual | {"post_nms_topn": 70}).output(0)
+    yield with_unused_rows
+    yield op("ROIPooling", 2, net.input(1, 3, 5, 6), with_unused_rows, output_size=[2, 2], spatial_scale=0.125)
+
+
+@case
+def region_pools(net):
+    regions = net.given(
+        np.float32([[0, 1, 2, 13, 11], [1, 4.6, 3.2, 5.1, 3.9], [1, -3, 5, 30, 20], [0, 40, 40, 50, 50]])
+    )
+    yield op("ROIPooling", 2, net.input(2, 19, 8, 7), regions, output_size=[3, 2], spatial_scale=0.5)
+    yield op(
+        "PSROIPooling",
+        1,
+        net.input(2, 18, 8, 7),
+        regions,
+        mode="average",
+        output_dim=2,
+        group_size=3,
+        spatial_scale=0.5,
+    )
+
+
+@case
 def suppressions(net):
     operands = [net.input(2, 30, 4, low=0), net.input(2, 3, 30, low=0)]
     for opset, encoding, descending in product([5, 9], ["corner", "center"], [False, True]):
