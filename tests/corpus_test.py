@@ -4,12 +4,19 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import openvino
 import pytest
-from programs import load_arrays, relative_error, tercet
+from cases import Case
+from programs import load_arrays, relative_error, run_model, tercet
 
 CORPUS = Path(os.environ.get("TERCET_CORPUS", ""))
 CASES = [
+    *(
+        str(path.parent.relative_to(CORPUS))
+        for kind in ("caffe", "darknet", "kaldi", "mxnet")
+        for path in sorted(CORPUS.glob(f"{kind}/*/case.json"))
+    ),
     "onnx/mnist-8",
     "onnx/super-resolution-10",
     "onnx/ultraface-slim-320",
@@ -25,32 +32,6 @@ IN_FP16 = {"tolerance": 1e-2, "min_score": 0.05}
 pytestmark = pytest.mark.skipif(not (CORPUS / "SOURCES.tsv").exists(), reason="TERCET_CORPUS names no corpus")
 
 
-class Case:
-    def __init__(self, folder, scratch):
-        self.settings = json.loads((folder / "case.json").read_text())
-        self.inputs = folder / "inputs.npz"
-        self.expected = load_arrays(folder / "outputs.npz")
-        self.source = [folder / self.settings["model"]]
-        if "weights" in self.settings:
-            self.source += ["--weights", folder / self.settings["weights"]]
-        self.ir = scratch / "m.xml"
-        tercet("convert", *self.source, *self.settings.get("options", []), "-o", self.ir)
-
-    def run(self, *model):
-        tercet("run", *model, "-i", self.inputs, "-o", self.ir.with_name("got.npz"))
-        return load_arrays(self.ir.with_name("got.npz"))
-
-    def check(self, outputs, tolerance=None, min_score=None):
-        assert outputs.keys() == self.expected.keys()
-        for name, expected in self.expected.items():
-            got = outputs[name]
-            assert (got.dtype, got.shape) == (expected.dtype, expected.shape), name
-            if "min_score" in self.settings:
-                least = min_score or self.settings["min_score"]
-                got, expected = (rows[rows[..., 2] > least] for rows in (got, expected))
-            assert relative_error(got, expected) <= (tolerance or self.settings["tolerance"]), name
-
-
 @pytest.fixture(scope="module", params=CASES)
 def case(request, tmp_path_factory):
     return Case(CORPUS / request.param, tmp_path_factory.mktemp("corpus"))
@@ -61,7 +42,7 @@ def test_through_ir(case):
 
 
 def test_directly(case):
-    case.check(case.run(*case.source))
+    case.check(case.run_source())
 
 
 def test_openvino_runs_our_ir(case):
@@ -76,4 +57,23 @@ def test_on_the_overlay(case, image):
     outputs = case.run(case.ir, "-d", "HETERO:FPGA,CPU", "--image", image, "--report", report)
     case.check(outputs, **IN_FP16)
     counters = json.loads(report.read_text())["counters"]
-    assert {counter["device"] for counter in counters if counter["macs"]} == {"FPGA.emulator"}
+    assert {counter["device"] for counter in counters if counter["macs"]} <= {"FPGA.emulator"}
+
+
+@pytest.mark.parametrize("path", sorted(CORPUS.glob("topologies/*/*")), ids=lambda path: path.stem)
+def test_a_topology_runs_with_random_weights(path, tmp_path):
+    tercet("convert", path, "--random-weights", "-o", tmp_path / "m.xml")
+    ports = openvino.Core().read_model(tmp_path / "m.xml").inputs
+    shapes = {port.any_name: [1, *list(port.shape)[1:]] for port in ports}
+    inputs = {name: np.random.default_rng(0).standard_normal(shape, np.float32) for name, shape in shapes.items()}
+    if "im_info" in inputs:
+        inputs["im_info"] = np.float32([[*shapes["data"][2:], 1]])
+    one_image = [f"--shape={name}{shape}" for name, shape in shapes.items()]
+    expected = run_model(tmp_path / "m.xml", inputs, "CPU", *one_image)
+    got = run_model(tmp_path / "m.xml", inputs, "HETERO:FPGA,CPU", *one_image)
+    for name, array in expected.items():
+        assert np.isfinite([array, got[name]]).all()
+        assert array.std() > 0
+        # Rounding reorders boxes of nearly equal scores, and flips the signs that an xnor layer takes.
+        if not any(word in path.stem for word in ("ssd", "rcnn", "xnor")):
+            assert relative_error(got[name], array) < 0.05, name

@@ -48,6 +48,11 @@ void check_outputs(const Network& network, const std::vector<std::string>& outpu
   }
 }
 
+std::vector<std::string> port_names(const Network& network, const std::string& name) {
+  const auto second = network.second_names.find(name);
+  return second == network.second_names.end() ? std::vector{name} : std::vector{name, second->second};
+}
+
 }  // namespace
 
 Graph translate_network(const Network& network, const ReadOptions& options) {
@@ -69,7 +74,8 @@ Graph translate_network(const Network& network, const ReadOptions& options) {
   for (const auto& [name, type, shape] : inputs) {
     if (!read.contains(name) && !options.inputs.contains(name)) continue;
     try {
-      tensors.define(name, graph.add_input({name}, {type, input_shape(name, shape, options.inputs)}));
+      tensors.define(name,
+                     graph.add_input(port_names(network, name), {type, input_shape(name, shape, options.inputs)}));
     } catch (const Error& error) {
       refusals.add(name, "input", error.what());
       tensors.define(name, {});
@@ -80,7 +86,7 @@ Graph translate_network(const Network& network, const ReadOptions& options) {
 
   Names added;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
-    if (added.insert(outputs[index]).second) graph.add_output({outputs[index]}, results[index]);
+    if (added.insert(outputs[index]).second) graph.add_output(port_names(network, outputs[index]), results[index]);
   }
   return graph;
 }
@@ -153,7 +159,7 @@ std::vector<Value> NamedTensors::results_of(const NetworkLayer& layer) {
       inputs.push_back(tensor.empty() ? Value{} : read(tensor));
       if (!tensor.empty() && !inputs.back()) return {};
     }
-    std::vector<Value> results = layer.translate(LayerBuilder(*graph_, {name}), inputs);
+    std::vector<Value> results = layer.translate(LayerSite(*graph_, name), inputs);
     if (results.empty()) fail("it has no results");
     return results;
   } catch (const Error& error) {

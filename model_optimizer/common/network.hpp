@@ -11,6 +11,13 @@
 // The skeleton of an importer: it describes its layers by the names of their tensors, and this builds the graph.
 namespace tercet {
 
+/// A layer's builder, with what a branch or a loop needs too.
+struct LayerSite : LayerBuilder {
+  LayerSite(Graph& target, const std::string& layer) : LayerBuilder(target, {layer}), graph(&target), name(layer) {}
+  Graph* graph;
+  std::string name;
+};
+
 struct NetworkLayer {
   std::string name;
   std::string op;
@@ -19,7 +26,7 @@ struct NetworkLayer {
   std::vector<std::string> writes{};
   /// Gets a value for each of `reads`, and gives one for each of `writes`; it may leave out those that nothing reads.
   /// Throws the cause alone. Null for a layer that is not supported.
-  std::function<std::vector<Value>(const LayerBuilder& build, const std::vector<Value>& inputs)> translate{};
+  std::function<std::vector<Value>(const LayerSite& build, const std::vector<Value>& inputs)> translate{};
   /// Why there is no `translate`, if there is more to say than that the op is unknown.
   std::string refusal{};
 };
@@ -36,6 +43,8 @@ struct Network {
   /// In any order. No two write the same tensor.
   std::vector<NetworkLayer> layers;
   std::vector<std::string> outputs;
+  /// A second name that an input or an output also answers to, by its first.
+  std::unordered_map<std::string, std::string> second_names{};
 };
 
 /// Translates the layers that the outputs need, as `ImportFunction` says. Inputs that they do not need are left out,
