@@ -60,6 +60,13 @@ def test_on_the_overlay(case, image):
     assert {counter["device"] for counter in counters if counter["macs"]} <= {"FPGA.emulator"}
 
 
+def test_on_the_gpu(case):
+    report = case.ir.with_name("report.json")
+    case.check(case.run(case.ir, "-d", "GPU", "--report", report))
+    products = [counter for counter in json.loads(report.read_text())["counters"] if counter["macs"]]
+    assert {counter["device"] for counter in products if not counter["op"].endswith("Sequence")} <= {"GPU.0"}
+
+
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("topologies/*/*")), ids=lambda path: path.stem)
 def test_a_topology_runs_with_random_weights(path, tmp_path):
     tercet("convert", path, "--random-weights", "-o", tmp_path / "m.xml")

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/memory.hpp"
 #include "tercet/plugin/store.hpp"
 
 namespace tercet::gpu {
@@ -58,7 +59,9 @@ void for_ranges(Index count, Index grain, const std::function<void(Index, Index)
 Constant Constants::plain(Value value) {
   const Tensor& tensor = value.known();
   Constant& constant = made_[std::to_string(value.id())];
-  if (!constant.memory) constant = {card_.upload(tensor.bytes()), tensor.type(), tensor.shape()};
+  if (constant.memory) return constant;
+  constant = {card_.upload(tensor.bytes()), tensor.type(), tensor.shape()};
+  release_mapped_pages(tensor.bytes());
   return constant;
 }
 
@@ -69,7 +72,9 @@ Constant Constants::packed(Value value, std::string_view form, ElementType type,
   Constant& constant = made_[key];
   if (constant.memory) return constant;
   const Tensor tensor = store_.packed(key, std::span(&value.known(), 1), type, shape, fill);
-  return constant = {card_.upload(tensor.bytes()), type, shape};
+  constant = {card_.upload(tensor.bytes()), type, shape};
+  release_mapped_pages(tensor.bytes());
+  return constant;
 }
 
 Constant Constants::rearranged(Value value, const View& view, ElementType type, Index chunk) {

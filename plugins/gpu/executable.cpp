@@ -11,7 +11,7 @@ namespace {
 
 constexpr int runs_per_trial = 5;
 
-void build_programs(const Network& network, const Compilation& compilation, Store& store) {
+void build_programs(const Network& network, const Compilation& compilation, Store& store, int threads) {
   const Settings& settings = compilation.settings;
   const CardFacts& facts = compilation.card.facts();
   const std::vector<Program*> programs(network.programs.begin(), network.programs.end());
@@ -23,7 +23,9 @@ void build_programs(const Network& network, const Compilation& compilation, Stor
   if (settings.tensor_cores == TensorCores::ptx && !facts.driver.starts_with("NVIDIA")) {
     fail("TERCET_GPU_TENSOR_CORES=ptx needs NVIDIA's driver, and {} has {}", facts.name, facts.driver);
   }
-  for_ranges(std::ssize(programs), 1, [&](Index index, Index /*end*/) { programs[index]->build(store); });
+  for_ranges(std::ssize(programs), threads > 1 ? 1 : std::ssize(programs), [&](Index begin, Index end) {
+    for (Index index = begin; index < end; ++index) programs[index]->build(store);
+  });
 }
 
 /// Empty unless all sizes are known.
@@ -58,7 +60,7 @@ std::map<const Layer*, double> time_layers(Runner& runner, double launch_seconds
 
 /// Each trial runs the whole network with every product on its next choice, so that a layer is timed with its own
 /// links and with the caches as it will find them.
-void tune(const Graph& graph, const Compilation& given) {
+void tune(const Graph& graph, const Compilation& given, int threads) {
   const std::vector<const TensorInfo*> sizes = known_sizes(graph);
   if (sizes.empty()) return;
   Store nowhere;
@@ -69,7 +71,7 @@ void tune(const Graph& graph, const Compilation& given) {
   std::map<std::string, std::pair<double, Choice>> best;
   for (chooser.trial = 0; chooser.trial < std::max<std::size_t>(chooser.most_choices, 1); ++*chooser.trial) {
     const Network network = compile_network(graph, compilation);
-    build_programs(network, given, nowhere);
+    build_programs(network, given, nowhere, threads);
     Runner runner(Planner::plan(network, sizes, given.card), workspace);
     std::map<std::string, std::pair<double, Choice>> totals;
     for (const auto& [layer, seconds] : time_layers(runner, given.model.launch_seconds())) {
@@ -110,9 +112,9 @@ class GpuExecutable final : public Executable {
     Chooser chooser(model_, settings_, store, std::string(to_string(stored)) + ' ' + model_.tiles().back()->name());
     Constants constants(card, store);
     const Compilation compilation{card, settings_, stored, model_, chooser, constants};
-    if (options.tune && !chooser.forced()) tune(graph, compilation);
+    if (options.tune && !chooser.forced()) tune(graph, compilation, options.threads);
     network_ = compile_network(graph, compilation);
-    build_programs(network_, compilation, store);
+    build_programs(network_, compilation, store, options.threads);
   }
 
   std::unique_ptr<Context> create_context() const override {

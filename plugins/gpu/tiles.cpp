@@ -16,7 +16,7 @@ namespace {
 // largest tiles are those of like kernels on an H100. The others are reasoned from their loads for each multiply.
 // `resident` follows from the registers that ptxas counts, and from local memory.
 // A team must have no more than four work-items for each row, and for each column.
-constexpr std::array<Tile, 16> all_tiles{{
+constexpr std::array<Tile, 18> all_tiles{{
     // core, rows, columns, unit rows, unit columns, slices, stages, efficiency, resident, for any size
     {Core::vector, 1, 4, 1, 4, 128, 4, 0.1, 12, true},
     {Core::portable, 128, 128, 8, 8, 1, 2, 0.72, 1},
@@ -25,6 +25,7 @@ constexpr std::array<Tile, 16> all_tiles{{
     {Core::portable, 64, 64, 8, 4, 1, 2, 0.55, 4},
     {Core::portable, 64, 64, 8, 4, 2, 2, 0.55, 2},
     {Core::portable, 64, 32, 4, 4, 2, 2, 0.42, 3},
+    {Core::portable, 64, 16, 4, 4, 1, 2, 0.33, 8},
     {Core::portable, 32, 32, 4, 4, 4, 2, 0.38, 2, true},
     {Core::portable, 16, 16, 4, 4, 8, 2, 0.28, 4},
     {Core::tensor, 128, 128, 64, 64, 1, 4, 0.65, 2, true},
@@ -32,6 +33,7 @@ constexpr std::array<Tile, 16> all_tiles{{
     {Core::tensor, 128, 32, 32, 32, 1, 3, 0.35, 5},
     {Core::tensor, 64, 64, 32, 32, 1, 4, 0.4, 5, true},
     {Core::tensor, 64, 32, 32, 32, 2, 4, 0.3, 4},
+    {Core::tensor, 64, 16, 32, 16, 1, 3, 0.18, 12},
     {Core::tensor, 32, 32, 32, 32, 4, 4, 0.25, 3, true},
     {Core::tensor, 16, 16, 16, 16, 8, 4, 0.12, 3},
 }};

@@ -185,12 +185,12 @@ TEST(Conformance, SquareDepthwiseConvolution) {
 
 /// Every tile of the GPU, whole and with a split sum, on more than one tile's rows and columns.
 TEST(Conformance, Tiles) {
-  const GpuShare gpu{8,
+  const GpuShare gpu{9,
                      {"add_parts"},
                      {"gemm_128x128", "gemm_128x64/2", "gemm_128x32", "gemm_64x64/3", "gemm_64x64x2", "vector_product",
-                      "gemm_32x32x4/2", "gemm_16x16x8"},
+                      "gemm_32x32x4/2", "gemm_16x16x8", "gemm_64x16"},
                      {"tensor_128x128", "tensor_128x64", "tensor_128x32/2", "tensor_64x64", "gemm_64x64",
-                      "gemm_32x32x4", "tensor_32x32x4", "tensor_16x16x8/2"}};
+                      "gemm_32x32x4", "tensor_32x32x4", "tensor_16x16x8/2", "tensor_64x16"}};
   check_conformance(0, {}, gpu, [](Draw& net) {
     const Value x = net.operand({1, net.pick({24, 35}), 11, net.seed() == 5 ? 2 : 13});
     return net.with_links(

@@ -18,15 +18,15 @@ KERNEL(GatherSizes) GIVEN(x), GIVEN(indices)) {
   ROLLED for (int column = place.column; column < place.column + place.count; column += run) {
     int from = offset_of(x_layout, place.row, column);
     const int tuple = offset_of(indices_layout, place.row, column);
+    bool is_valid = true;
     UNROLLED for (int axis = 0; axis < max_index_tuple; ++axis) {
-      if (axis >= s.tuple) break;
+      if (axis >= s.tuple || !is_valid) continue;
       const long index = load_index(PASS(indices), tuple + axis * s.tuple_stride, s.signed_indices);
-      if (index < -(long)s.sizes[axis] || index >= s.sizes[axis]) {
-        REPORT(index_fault, index, s.sizes[axis]);
-        return;
-      }
-      from += (int)(index < 0 ? index + s.sizes[axis] : index) * s.strides[axis];
+      is_valid = index >= -(long)s.sizes[axis] && index < s.sizes[axis];
+      if (!is_valid) REPORT(index_fault, index, s.sizes[axis]);
+      from += is_valid ? (int)(index < 0 ? index + s.sizes[axis] : index) * s.strides[axis] : 0;
     }
+    if (!is_valid) return;
     const int to = offset_of(y_layout, place.row, column);
     if (x_layout.width != y_layout.width || x_layout.width == 4) {
       const float4 quad = load_real(PASS(x), from, run);
