@@ -124,8 +124,10 @@ std::vector<LayerCounter> check_way(const Way& way, const Net& net, const std::v
   std::vector<Tensor> inputs(net.inputs.size());
   std::ranges::transform(net.inputs, inputs.begin(), guarded);
   const std::atomic<bool> cancelled = false;
-  // The second run meets whatever the first left in the request's memory.
-  for (int run = 0; run < 2; ++run) {
+  // The second run meets whatever the first left in the request's memory. Under a checker, which is slow, tensors
+  // share no memory.
+  const int runs = variable("TERCET_GPU_SEPARATE_BUFFERS") == "1" ? 1 : 2;
+  for (int run = 0; run < runs; ++run) {
     std::vector<Tensor> outputs(expected.size());
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       outputs[index] = guarded(expected[index]);
