@@ -10,6 +10,9 @@
 namespace tercet::cpu {
 namespace {
 
+/// A picture's channels are too few to pay for the call of a vector kernel.
+constexpr Index few_channels = 3;
+
 void blend_bytes(const std::uint8_t* source, const Index* offsets, const float* weights, Index taps, Index count,
                  float* __restrict out) {
   std::fill_n(out, count, 0.F);
@@ -45,13 +48,15 @@ void plan_axis(Planner& planner, const View& from, const View& to, const Order& 
           continue;
         }
         const float* const source = frame.at(x) + start;
-        if (inner > 1) {
+        if (inner > few_channels) {
           combine_taps({Combine::weighted_sum, source, 0, offsets, table.taps, out, 0, 1, inner, 1, weights});
           continue;
         }
-        float sum = 0;
-        for (Index tap = 0; tap < table.taps; ++tap) sum += weights[tap] * source[offsets[tap]];
-        *out = sum;
+        for (Index channel = 0; channel < inner; ++channel) {
+          float sum = 0;
+          for (Index tap = 0; tap < table.taps; ++tap) sum += weights[tap] * source[offsets[tap] + channel];
+          out[channel] = sum;
+        }
       }
     });
   };
