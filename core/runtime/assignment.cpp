@@ -90,7 +90,7 @@ class Assigner {
     } else {
       assignment = first_taker(node, {}, 0, target_.members.size());
       const auto leaves_rest = [](const Target::Member& other) { return other.device->leaves_rest_to_core(); };
-      if (assignment.refused && std::ranges::any_of(target_.members, leaves_rest)) {
+      if (assignment.refused && !target_.must_run_all && std::ranges::any_of(target_.members, leaves_rest)) {
         assignment = {.member = Target::host, .reason = assignment.reason};
       }
     }

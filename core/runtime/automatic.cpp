@@ -80,15 +80,17 @@ std::string choose_automatically(const std::vector<Target>& candidates, const st
   std::ranges::stable_sort(gpus, {}, [&](const Target* gpu) { return seconds_on(*gpu, work); });
   for (const Target* gpu : gpus) {
     reason = gpu == gpus.front() ? "" : reason + "; ";
-    const std::string estimate = fmt::format("an inference should take {:.3g} ms on {} and {:.3g} ms on {}",
-                                             1e3 * seconds_on(*gpu, work), gpu->name, 1e3 * seconds_on(fallback, work),
-                                             fallback.name);
+    const std::string estimate =
+        fmt::format("an inference should take {:.3g} ms on {} and {:.3g} ms on {}", 1e3 * seconds_on(*gpu, work),
+                    gpu->name, 1e3 * seconds_on(fallback, work), fallback.name);
     if (seconds_on(*gpu, work) >= seconds_on(fallback, work)) {
       reason += estimate;
       break;
     }
     try {
-      attempt(*gpu);
+      Target alone = *gpu;
+      alone.must_run_all = true;
+      attempt(alone);
       return reason + estimate;
     } catch (const Error& error) {
       reason += fmt::format("{} cannot take it: {}", gpu->name, error.what());

@@ -24,6 +24,8 @@ struct Target {
   std::vector<Member> members;
   /// Members by the names of layers.
   std::map<std::string, std::size_t> affinity;
+  /// Whether a refused layer is an error even on a device that leaves such to core.
+  bool must_run_all = false;
   /// In place of a member, for what core computes itself.
   static constexpr std::size_t host = SIZE_MAX;
 };

@@ -70,7 +70,9 @@ TEST(Auto, TakesTheFastestRealGpuOnlyForAModelThatGains) {
 
 TEST(Auto, PassesOverAGpuThatRefusesOrFails) {
   Core core;
-  add_gpu(core, "GPU.0")->refused = &ops::Tanh;
+  const auto partial = add_gpu(core, "GPU.0");
+  partial->refused = &ops::Tanh;
+  partial->leaves_rest = true;
   add_gpu(core, "GPU.1")->on_compile = [](const Graph& /*graph*/, Store& /*store*/) { throw Error("no memory"); };
   const CompiledModel compiled = core.compile_model(product(512), "AUTO", {.threads = 1});
   EXPECT_EQ(compiled.device(), "CPU");

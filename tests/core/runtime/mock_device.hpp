@@ -12,6 +12,7 @@ class MockDevice final : public Device {
   explicit MockDevice(DeviceInfo info) : info_(std::move(info)) {}
 
   const Op* refused = nullptr;
+  bool leaves_rest = false;
   std::string driver = "1.0";
   std::function<void(const Graph&, Store&)> on_compile = [](const Graph& /*graph*/, Store& /*store*/) {};
   /// Called inside each request's first run.
@@ -19,6 +20,7 @@ class MockDevice final : public Device {
 
   DeviceInfo info() const override { return info_; }
   std::string signature(const CompileOptions& /*options*/) const override { return driver; }
+  bool leaves_rest_to_core() const override { return leaves_rest; }
   int preferred_streams(Hint /*hint*/, int /*threads*/) const override { return 1; }
   std::string refusal(const Node& node, const Readers& /*readers*/, const CompileOptions& /*options*/) const override {
     return node.op == refused ? "no such block" : "";
