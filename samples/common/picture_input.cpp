@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "tercet/error.hpp"
+#include "tercet/files.hpp"
 
 namespace tercet::apps {
 namespace {
@@ -163,6 +164,20 @@ Tensor picture_to_input(const Picture& picture, const Port& port, const PictureO
   }
   const Tensor typed = input.converted(port.type);
   return port.shape.size() == 4 ? with_batch(typed, port.shape.front().value_or(1)) : typed;
+}
+
+Tensor read_frame(const std::filesystem::path& path) {
+  const Tensor file = map_file(path);
+  try {
+    const Picture picture = decode_picture(file);
+    const Shape& shape = picture.samples.shape();
+    if (picture.samples.type() == u8 && shape[2] == 3 && picture.orientation == 1) {
+      return picture.samples.reshaped({1, shape[0], shape[1], 3});
+    }
+    return picture_to_input(picture, {{"frame"}, u8, {1, Dim(), Dim(), 3}}, {});
+  } catch (const Error& error) {
+    throw Error(path.string() + ": " + error.what());
+  }
 }
 
 Tensor with_batch(const Tensor& tensor, std::int64_t batch) {

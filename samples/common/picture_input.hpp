@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <vector>
 
 #include "samples/common/picture.hpp"
@@ -26,6 +27,9 @@ bool takes_pictures(const Port& port);
 /// The picture upright, in the port's size, layout, colours and type, once for each place in the batch.
 /// An unknown height or width is the picture's own. The port must take pictures.
 Tensor picture_to_input(const Picture& picture, const Port& port, const PictureOptions& options);
+
+/// A PNG or JPEG file's picture upright, as u8 RGB [1, height, width, 3]. Errors name the file.
+Tensor read_frame(const std::filesystem::path& path);
 
 /// The tensor with its first dimension cut or cycled to `batch`.
 Tensor with_batch(const Tensor& tensor, std::int64_t batch);
