@@ -13,6 +13,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 list(TRANSFORM CMAKE_PREFIX_PATH APPEND /lib OUTPUT_VARIABLE TERCET_DEPENDENCY_FOLDERS)
 set(CMAKE_INSTALL_RPATH $ORIGIN/../lib ${TERCET_DEPENDENCY_FOLDERS})
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+# What running a model needs; the headers and the programs are components of their own.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
 # Editing a library need not relink what uses it.
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
@@ -61,6 +63,25 @@ function(tercet_embed_files variable)
   set(${variable} "${entries}" PARENT_SCOPE)
 endfunction()
 
+# Gives the folder of each CMakeLists.txt that follows an option TERCET_WITH_<its first word>, and sets `variable` to
+# the folders that are on.
+function(tercet_chosen_folders variable)
+  set(chosen "")
+  foreach(list ${ARGN})
+    cmake_path(GET list PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    string(REGEX MATCH "^[a-z]+" name ${name})
+    string(TOUPPER ${name} name)
+    option(TERCET_WITH_${name} "Build the module for ${name}" ON)
+    if(TERCET_WITH_${name})
+      list(APPEND chosen ${folder})
+    else()
+      set_property(GLOBAL PROPERTY TERCET_IS_PARTIAL ON)
+    endif()
+  endforeach()
+  set(${variable} ${chosen} PARENT_SCOPE)
+endfunction()
+
 # A plugin or an importer: `name`.so, in the folder where core looks for them.
 function(tercet_add_module name)
   add_library(${name} MODULE ${ARGN})
@@ -78,6 +99,6 @@ endfunction()
 function(tercet_add_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE Tercet::runtime)
-  install(TARGETS ${name} RUNTIME DESTINATION bin)
+  install(TARGETS ${name} RUNTIME DESTINATION bin COMPONENT programs)
   add_dependencies(tercet_programs ${name})
 endfunction()

@@ -1,3 +1,13 @@
+# A folder named *_ops is a library that several importers share.
+file(GLOB importer_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+set(library_lists ${importer_lists})
+list(FILTER library_lists INCLUDE REGEX "_ops/CMakeLists.txt$")
+list(FILTER importer_lists EXCLUDE REGEX "_ops/CMakeLists.txt$")
+tercet_chosen_folders(importers ${importer_lists})
+if(NOT importers)
+  return()
+endif()
+
 find_package(protobuf CONFIG REQUIRED)
 
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
@@ -24,8 +34,10 @@ function(tercet_add_schema target name)
   target_link_libraries(${target} PRIVATE protobuf::libprotobuf)
 endfunction()
 
-file(GLOB importer_lists CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list ${importer_lists})
+foreach(list ${library_lists})
   cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder} EXCLUDE_FROM_ALL)
+endforeach()
+foreach(folder ${importers})
   add_subdirectory(${folder})
 endforeach()

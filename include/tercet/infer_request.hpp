@@ -27,7 +27,7 @@ class InferRequest {
   /// Sets an input or an output, without copying. Throws unless its type and shape fit the port.
   void set_tensor(std::string_view name, const Tensor& tensor);
   void set_input(std::size_t index, const Tensor& tensor);
-  void set_output(std::size_t index, const Tensor& tensor);
+  void set_output(std::size_t index, const Tensor& tensor);  ///< Given no tensor, the request takes new memory.
 
   /// An input that was not set is allocated, as zeros, for the caller to fill; that needs a static shape.
   const Tensor& input(std::size_t index);

@@ -153,7 +153,7 @@ def test_a_file_is_no_cache(model):
     assert "is not a folder" in error_of(benchmark_app("-m", model, "-cache_dir", model, check=False))
 
 
-@pytest.mark.parametrize("device", ["CPU", "REFERENCE", "HETERO:FPGA,CPU", "AUTO"])
+@pytest.mark.parametrize("device", ["CPU", "REFERENCE", "HETERO:FPGA,CPU", "AUTO", "GPU"])
 def test_an_exported_model_gives_the_same_bits_on_its_own_device(tmp_path, device):
     flags = ["-d", device, *(["--image", TINY_IMAGE] if "FPGA" in device else [])]
     tercet("compile", DEMO_MODEL, "-o", tmp_path / "m.tercet", *flags)

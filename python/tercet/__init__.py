@@ -1,0 +1,46 @@
+"""Tercet's API, as in C++: a Core reads and compiles a Model, and an InferRequest runs it on NumPy arrays."""
+
+from ._tercet import (
+    Cancelled,
+    Color,
+    CompiledModel,
+    CompileOptions,
+    Core,
+    DeviceInfo,
+    ElementType,
+    Error,
+    Hint,
+    InferRequest,
+    LayerCounter,
+    LayerPlacement,
+    Layout,
+    Model,
+    Port,
+    Precision,
+    Resize,
+    preprocess,
+    version,
+)
+
+__all__ = [
+    "Cancelled",
+    "Color",
+    "CompileOptions",
+    "CompiledModel",
+    "Core",
+    "DeviceInfo",
+    "ElementType",
+    "Error",
+    "Hint",
+    "InferRequest",
+    "LayerCounter",
+    "LayerPlacement",
+    "Layout",
+    "Model",
+    "Port",
+    "Precision",
+    "Resize",
+    "preprocess",
+    "version",
+]
+__version__: str = version()
