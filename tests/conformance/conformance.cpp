@@ -40,7 +40,7 @@ struct Way {
   std::string tile{};
 };
 
-/// Rounding the operands of a few products in a row to halves costs this much.
+/// Rounding the operands of a few products in a row to 16 bits costs this much.
 constexpr double half_tolerance = 4e-3;
 
 std::string variable(const char* name) {
@@ -92,7 +92,11 @@ Graph with_unknown_sizes(const Graph& graph) {
   return copy.finish();
 }
 
-std::vector<Way> cpu_ways(unsigned seed) {
+bool has_products(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node* node) { return node->op->macs != nullptr; });
+}
+
+std::vector<Way> cpu_ways(unsigned seed, const Graph& graph) {
   hwy::SetSupportedTargetsForTest(0);
   const int threads = std::array{1, 2, 3, 16}[seed % 4];
   std::vector<Way> ways{{"CPU", threads, 0}};
@@ -100,6 +104,10 @@ std::vector<Way> cpu_ways(unsigned seed) {
     if ((hwy::SupportedTargets() & target) != 0) ways.push_back({"CPU", ways.back().threads % 3 + 1, target});
   }
   ways[seed % ways.size()].sizes_unknown = true;
+  if (has_products(graph)) {
+    ways.push_back(ways[seed / 4 % ways.size()]);
+    ways.back().precision = Precision::bfp16;
+  }
   return ways;
 }
 
@@ -109,7 +117,7 @@ std::vector<Way> gpu_ways(const std::string& device, const GpuShare& share, unsi
   };
   std::vector<Way> ways{{device, 1, 0, seed % 4 == 2, Precision::f32, tile(share.tiles)}};
   // Only what products read is stored as halves.
-  if (std::ranges::any_of(graph.nodes(), [](const Node* node) { return node->op->macs != nullptr; })) {
+  if (has_products(graph)) {
     ways.push_back({device, 1, 0, seed % 4 == 3, Precision::f16, tile(share.half_tiles)});
   }
   return ways;
@@ -150,7 +158,7 @@ void check_net(const Draw& net, const std::vector<Way>& ways, double tolerance, 
     SCOPED_TRACE(testing::Message() << "seed " << net.seed() << " on " << way.device << ", " << to_string(way.precision)
                                     << ", " << way.threads << " threads, target " << way.target << ' ' << way.tile
                                     << (way.sizes_unknown ? ", unsized: " : ": ") << ops_of(net.graph));
-    const double limit = way.precision == Precision::f16 ? half_tolerance : tolerance;
+    const double limit = way.precision == Precision::f32 ? tolerance : half_tolerance;
     for (const LayerCounter& counter : check_way(way, net, expected, limit)) {
       EXPECT_NE(counter.kernel, reference_kernel_name) << counter.op;
       seen.insert(counter.kernel);
@@ -174,17 +182,14 @@ void check_conformance(unsigned rounds, const std::set<std::string>& cpu_kernels
       net.output(build(net));
       const Way plain{device, 1, 0, seed % 2 == 1};
       check_net(net,
-                on_cpu   ? cpu_ways(seed)
+                on_cpu   ? cpu_ways(seed, net.graph)
                 : on_gpu ? gpu_ways(device, gpu, seed, net.graph)
                          : std::vector{plain},
                 tolerance, seen);
     }
-    for (const std::string& kernel : on_cpu ? cpu_kernels : std::set<std::string>()) {
-      EXPECT_TRUE(seen.contains(kernel)) << kernel << " never ran on the CPU";
-    }
-    for (const std::string& kernel : on_gpu ? gpu.kernels : std::set<std::string>()) {
+    for (const std::string& kernel : on_cpu ? cpu_kernels : on_gpu ? gpu.kernels : std::set<std::string>()) {
       const auto next = seen.lower_bound(kernel);
-      EXPECT_TRUE(next != seen.end() && next->starts_with(kernel)) << kernel << " never ran on the GPU";
+      EXPECT_TRUE(next != seen.end() && next->starts_with(kernel)) << kernel << " never ran on " << device;
     }
   }
 }

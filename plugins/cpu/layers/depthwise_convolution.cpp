@@ -93,8 +93,8 @@ void plan_strips(Planner& planner, const float* weights, Index group_size) {
 
 bool fits_strips(const ConvolutionFacts& facts) {
   return facts.kernel.size() == 2 && (!facts.is_dilated() || facts.strides[1] == 1) &&
-         facts.groups * facts.inputs >= vector_unit().lanes &&
-         has_depthwise_kernel(facts.kernel[1], facts.strides[1], facts.inputs);
+
+         has_depthwise_kernel(facts.kernel[1], facts.strides[1], facts.groups * facts.inputs, facts.inputs);
 }
 
 /// From [channel][member][row][column] to [row][member][column][channel].

@@ -11,18 +11,20 @@ namespace tercet::cpu::HWY_NAMESPACE {
 namespace {
 
 /// `Pixels` outputs side by side, so that each input is loaded once for all the windows that hold it.
+/// Where `Unusual`, channels may be in groups, or fewer than a vector.
 /// Where `AtEdge`, some of the inputs are padding and some of the outputs may lie past the row's end.
-template <bool Grouped, int Columns, int Stride, int Pixels, bool AtEdge>
+template <bool Unusual, int Columns, int Stride, int Pixels, bool AtEdge>
 HWY_INLINE void convolve_vector(const DepthwiseLines& job, const DepthwiseLine& line, Index first_pixel,
                                 Index channel) {
   constexpr int span = (Pixels - 1) * Stride + Columns;
   const Index left = first_pixel * Stride - job.pad_left;
   const Finish& finish = job.finish;
-  const Vector bias = finish.bias != nullptr ? load(finish.bias + channel) : hn::Zero(tag);
+  const Index count = Unusual ? job.channels : lanes;
+  const Vector bias = finish.bias != nullptr ? load(finish.bias + channel, count) : hn::Zero(tag);
   Vector sums[Pixels];
   TERCET_UNROLL for (int pixel = 0; pixel < Pixels; ++pixel) sums[pixel] = bias;
 
-  const Index members = Grouped ? job.group_size : 1;
+  const Index members = Unusual ? job.group_size : 1;
   const hn::RebindToSigned<Tag> lane_tag;
   const auto group_starts = hn::And(hn::Iota(lane_tag, 0), hn::Set(lane_tag, static_cast<std::int32_t>(-members)));
   for (Index turn = 0, kernel_row = 0, member = 0; kernel_row < line.kernel_rows; ++turn) {
@@ -30,14 +32,14 @@ HWY_INLINE void convolve_vector(const DepthwiseLines& job, const DepthwiseLine& 
         hn::IndicesFromVec(tag, hn::Add(group_starts, hn::Set(lane_tag, static_cast<std::int32_t>(member))));
     Vector weights[Columns];
     TERCET_UNROLL for (int tap = 0; tap < Columns; ++tap) {
-      weights[tap] = load(line.weights + (turn * Columns + tap) * job.weight_stride + channel);
+      weights[tap] = load(line.weights + (turn * Columns + tap) * job.weight_stride + channel, count);
     }
     const float* x = line.x + kernel_row * job.row_stride + left * job.pixel_stride + channel;
     TERCET_UNROLL for (int column = 0; column < span; ++column, x += job.pixel_stride) {
       // One pointer that moves, or the compiler keeps an offset for each column, on the stack.
       asm("" : "+r"(x));
       if (AtEdge && static_cast<std::uint64_t>(left + column) >= static_cast<std::uint64_t>(job.width)) continue;
-      const Vector value = Grouped ? hn::TableLookupLanes(load(x), sources) : load(x);
+      const Vector value = Unusual ? hn::TableLookupLanes(load(x, count), sources) : load(x);
       TERCET_UNROLL for (int pixel = 0; pixel < Pixels; ++pixel) {
         const int tap = column - pixel * Stride;
         if (tap >= 0 && tap < Columns) sums[pixel] = hn::MulAdd(value, weights[tap], sums[pixel]);
@@ -52,48 +54,49 @@ HWY_INLINE void convolve_vector(const DepthwiseLines& job, const DepthwiseLine& 
     TERCET_UNROLL for (int pixel = 0; pixel < Pixels; ++pixel) {
       if (AtEdge && first_pixel + pixel >= job.out_width) break;
       sums[pixel] =
-          hn::Add(sums[pixel], load(line.residual + (first_pixel + pixel) * finish.residual_stride + channel));
+          hn::Add(sums[pixel], load(line.residual + (first_pixel + pixel) * finish.residual_stride + channel, count));
     }
   }
   float* out = line.out + first_pixel * job.out_stride + channel;
   TERCET_UNROLL for (int pixel = 0; pixel < Pixels; ++pixel, out += job.out_stride) {
     asm("" : "+r"(out));
     if (AtEdge && first_pixel + pixel >= job.out_width) break;
-    store(clamp(sums[pixel], finish.low, finish.high), out);
+    store(clamp(sums[pixel], finish.low, finish.high), out, count);
   }
 }
 
-template <bool Grouped, int Columns, int Stride, int Pixels, bool AtEdge>
+template <bool Unusual, int Columns, int Stride, int Pixels, bool AtEdge>
 HWY_INLINE void convolve_strip(const DepthwiseLines& job, Index first_pixel) {
   for (Index next = 0; next < job.channels; next += lanes) {
     // The last vector steps back over the one before it, which spares every load a mask.
-    const Index channel = std::min(next, job.channels - lanes);
+    const Index channel = std::min(next, std::max<Index>(job.channels - lanes, 0));
     for (const DepthwiseLine& line : job.lines)
-      convolve_vector<Grouped, Columns, Stride, Pixels, AtEdge>(job, line, first_pixel, channel);
+      convolve_vector<Unusual, Columns, Stride, Pixels, AtEdge>(job, line, first_pixel, channel);
   }
 }
 
-template <bool Grouped, int Columns, int Stride, int Pixels>
+template <bool Unusual, int Columns, int Stride, int Pixels>
 HWY_NOINLINE void convolve_strips(const DepthwiseLines job) {
   for (Index pixel = 0; pixel < job.out_width; pixel += Pixels) {
     const Index left = pixel * Stride - job.pad_left;
     if (left >= 0 && left + (Pixels - 1) * Stride + Columns <= job.width && pixel + Pixels <= job.out_width) {
-      convolve_strip<Grouped, Columns, Stride, Pixels, false>(job, pixel);
+      convolve_strip<Unusual, Columns, Stride, Pixels, false>(job, pixel);
     } else {
-      convolve_strip<Grouped, Columns, Stride, Pixels, true>(job, pixel);
+      convolve_strip<Unusual, Columns, Stride, Pixels, true>(job, pixel);
     }
   }
 }
 
-template <bool Grouped, int Columns, int Stride>
+template <bool Unusual, int Columns, int Stride>
 void convolve_with(const DepthwiseLines& job) {
   const auto computed = [&](Index strip) { return (job.out_width + strip - 1) / strip * strip; };
-  return computed(7) < computed(8) ? convolve_strips<Grouped, Columns, Stride, 7>(job)
-                                   : convolve_strips<Grouped, Columns, Stride, 8>(job);
+  return computed(7) < computed(8) ? convolve_strips<Unusual, Columns, Stride, 7>(job)
+                                   : convolve_strips<Unusual, Columns, Stride, 8>(job);
 }
 
 void convolve(const DepthwiseLines& job) {
-  if (job.group_size > 1) return job.stride == 1 ? convolve_with<true, 3, 1>(job) : convolve_with<true, 3, 2>(job);
+  if (job.group_size > 1 || job.channels < lanes)
+    return job.stride == 1 ? convolve_with<true, 3, 1>(job) : convolve_with<true, 3, 2>(job);
   if (job.kernel_columns == 3)
     return job.stride == 1 ? convolve_with<false, 3, 1>(job) : convolve_with<false, 3, 2>(job);
   if (job.kernel_columns == 5)

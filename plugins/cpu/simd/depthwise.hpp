@@ -17,7 +17,7 @@ struct DepthwiseLine {
   const float* residual;
 };
 
-/// A few lines over at least a vector of channels, which lie innermost. Lines that follow each other share input
+/// A few lines, with the channels innermost. Lines that follow each other share input
 /// rows, which are then read from the first level cache.
 struct DepthwiseLines {
   std::span<const DepthwiseLine> lines;
@@ -39,8 +39,8 @@ struct DepthwiseLines {
 };
 
 /// Whether `convolve_depthwise` has a kernel for this window.
-constexpr bool has_depthwise_kernel(Index kernel_columns, Index stride, Index group_size) {
-  if (group_size > 1) return kernel_columns == 3 && stride <= 2;
+inline bool has_depthwise_kernel(Index kernel_columns, Index stride, Index channels, Index group_size) {
+  if (group_size > 1 || channels < vector_unit().lanes) return kernel_columns == 3 && stride <= 2;
   return ((kernel_columns == 3 || kernel_columns == 5) && stride <= 2) || (kernel_columns == 7 && stride == 1);
 }
 

@@ -81,6 +81,13 @@ HWY_INLINE Vector keeping_nan(Vector x, Vector result) { return hn::IfThenElse(h
 
 HWY_INLINE Vector tanh(Vector x) { return keeping_nan(x, hn::Tanh(tag, x)); }
 
+HWY_INLINE Vector log(Vector x) {
+  const Vector zero = hn::Zero(tag);
+  const Vector of_positive = hn::IfThenElse(hn::IsFinite(x), hn::Log(tag, x), x);
+  return hn::IfThenElse(hn::Gt(x, zero), of_positive,
+                        hn::IfThenElse(hn::Eq(x, zero), hn::Neg(hn::Inf(tag)), hn::NaN(tag)));
+}
+
 HWY_INLINE Vector soft_plus(Vector x) {
   return hn::Add(at_least(x, hn::Zero(tag)), hn::Log1p(tag, exp(hn::Neg(hn::Abs(x)))));
 }

@@ -81,7 +81,7 @@ void apply(const PointwiseBlock& block) {
     case Pointwise::round: return map(block, [](Vector x) HWY_ATTR { return hn::Round(x); });
     case Pointwise::sign: return map(block, [](Vector x) HWY_ATTR { return sign(x); });
     case Pointwise::erf: return zip_scalars(block, [](float x, float) { return std::erf(x); });
-    case Pointwise::log: return zip_scalars(block, [](float x, float) { return std::log(x); });
+    case Pointwise::log: return map(block, [](Vector x) HWY_ATTR { return log(x); });
     case Pointwise::sin: return zip_scalars(block, [](float x, float) { return std::sin(x); });
     case Pointwise::cos: return zip_scalars(block, [](float x, float) { return std::cos(x); });
     case Pointwise::power: return zip_scalars(block, [](float x, float y) { return std::pow(x, y); });
