@@ -1,8 +1,8 @@
 #include "tercet/core.hpp"
 
+#include "core/runtime/compilation.hpp"
 #include "core/runtime/device_registry.hpp"
 #include "core/runtime/formats.hpp"
-#include "core/runtime/compilation.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
 
@@ -43,7 +43,11 @@ Model Core::read_model_from_memory(std::span<const std::byte> model, std::span<c
 }
 
 CompiledModel Core::compile_model(const Model& model, std::string_view device, const CompileOptions& options) const {
-  return CompiledModel(compile_program(Origin(model), select_devices(*devices_, device, options)));
+  return compile_model(Model(model), device, options);
+}
+
+CompiledModel Core::compile_model(Model&& model, std::string_view device, const CompileOptions& options) const {
+  return CompiledModel(compile_program(Origin(std::move(model)), select_devices(*devices_, device, options)));
 }
 
 CompiledModel Core::compile_model(const std::filesystem::path& path, std::string_view device,

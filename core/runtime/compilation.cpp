@@ -1,6 +1,7 @@
 #include "core/runtime/compilation.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/cache/exported.hpp"
 #include "core/cache/source_files.hpp"
@@ -9,7 +10,6 @@
 #include "core/runtime/streams.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
-#include "tercet/plugin/memory.hpp"
 
 namespace tercet {
 namespace {
@@ -17,11 +17,11 @@ namespace {
 using Compile = std::function<std::shared_ptr<Program>(const Target&)>;
 
 template <class Work>
-auto naming(const Model& model, const Work& work) {
+auto naming(const std::string& source, const Work& work) {
   try {
     return work();
   } catch (...) {
-    rethrow_with_context(model.source());
+    rethrow_with_context(source);
   }
 }
 
@@ -29,17 +29,21 @@ const CompileOptions& options_of(const Selection& selection) {
   return selection.targets.front().members.front().options;
 }
 
-std::shared_ptr<Program> compile_afresh(const Model& model, const Target& target) {
-  auto program = naming(model, [&] { return std::make_shared<Program>(model, target); });
-  for (const Node* node : model.graph().nodes()) release_mapped_pages(node->output().known().bytes());
-  return program;
+/// Unless the caller has a copy of the model, each of its weights is freed as soon as it is packed.
+std::shared_ptr<Program> compile_afresh(Model model, const Target& target) {
+  const Interface interface = Interface::of(model);
+  return naming(interface.source, [&] {
+    PreparedGraph prepared = prepare_graph(Model(std::move(model)).graph(), target);
+    return std::make_shared<Program>(interface, std::move(prepared), target, keep_nothing);
+  });
 }
 
-std::shared_ptr<Program> load_or_compile(Origin& origin, const cache::Folder& folder, const Target& target) {
+std::shared_ptr<Program> load_or_compile(Origin& origin, const cache::Folder& folder, bool is_only,
+                                         const Target& target) {
   if (origin.exported()) {
     if (auto program = cache::load_program(*origin.exported(), folder, target, origin.source(), {})) return program;
   }
-  if (!folder) return compile_afresh(origin.model(), target);
+  if (!folder) return compile_afresh(is_only ? origin.take_model() : origin.model(), target);
 
   if (const auto entry = folder.open(cache::entry_name(origin.digest(folder), target))) {
     if (auto program = cache::load_program(*entry, folder, target, origin.source(), origin.digest(folder))) {
@@ -48,7 +52,7 @@ std::shared_ptr<Program> load_or_compile(Origin& origin, const cache::Folder& fo
   }
   const Model& model = origin.model();
   cache::EntryWriter writer(folder, origin.digest(folder), false);
-  auto program = naming(model, [&] { return writer.compile(model, target); });
+  auto program = naming(model.source(), [&] { return writer.compile(model, target); });
   folder.write(cache::entry_name(origin.digest(folder), target), writer.finish());
   return program;
 }
@@ -90,6 +94,12 @@ const Model& Origin::model() {
   return *model_;
 }
 
+Model Origin::take_model() {
+  model();
+  files_.clear();
+  return *std::exchange(model_, std::nullopt);
+}
+
 const std::string& Origin::digest(const cache::Folder& folder) {
   if (digest_.empty() && !model_) digest_ = cache::recall_source(folder, source_).value_or("");
   if (digest_.empty()) {
@@ -103,7 +113,9 @@ std::shared_ptr<const Program> compile_program(Origin origin, const Selection& s
   const cache::Folder folder(options_of(selection).cache_dir);
   std::shared_ptr<const Program> program;
   with_threads(options_of(selection).threads, [&] {
-    program = compile_selection(origin, selection, std::bind_front(load_or_compile, std::ref(origin), folder));
+    program = compile_selection(origin, selection, [&](const Target& target) {
+      return load_or_compile(origin, folder, selection.targets.size() == 1, target);
+    });
   });
   return program;
 }
@@ -114,7 +126,7 @@ void export_program(const Model& model, const Selection& selection, const Export
     Origin origin(model);
     cache::EntryWriter writer(cache::Folder(settings.options.cache_dir), cache::digest_of(model), true);
     compile_selection(origin, selection, [&](const Target& target) {
-      return naming(model, [&] { return writer.compile(model, target); });
+      return naming(model.source(), [&] { return writer.compile(model, target); });
     });
     cache::write_exported(path, model, settings, writer);
   });
@@ -127,7 +139,7 @@ std::vector<LayerPlacement> place_layers(const Model& model, const Selection& se
     if (selection.kind == Selection::Kind::automatic) placement.require_support(target);
     layers = placement.describe(target);
   };
-  naming(model, [&] {
+  naming(model.source(), [&] {
     if (selection.kind != Selection::Kind::automatic) return place(selection.targets.front());
     choose_automatically(selection.targets, [&]() -> const Model& { return model; }, place);
   });

@@ -13,13 +13,15 @@ namespace tercet {
 /// What is to be compiled. A file is read no sooner than it must be, and with a warm cache never.
 class Origin {
  public:
-  explicit Origin(const Model& model) : source_(model.source()), model_(model) {}
+  explicit Origin(Model model) : source_(model.source()), model_(std::move(model)) {}
   Origin(const std::filesystem::path& path, std::function<Model()> read);
 
   const std::string& source() const { return source_; }
   /// Set if the file is an exported model.
   const std::optional<cache::Archive>& exported() const { return exported_; }
   const Model& model();
+  /// Gives up the model, so that its weights can be freed. Nothing but `source` may be called after this.
+  Model take_model();
   /// Of the model's content. It is taken anew once `model` has read the file.
   const std::string& digest(const cache::Folder& folder);
 

@@ -6,18 +6,21 @@
 #include "core/runtime/shape_program.hpp"
 #include "core/runtime/stage.hpp"
 #include "core/runtime/subgraph.hpp"
+#include "tercet/plugin/forget.hpp"
 
 namespace tercet {
 namespace {
 
 class DeviceStage final : public Stage {
  public:
-  DeviceStage(const Graph& part, const Device& device, const CompileOptions& options, std::shared_ptr<Store> store)
-      : shapes_(part), store_(std::move(store)) {
+  DeviceStage(const Graph& part, const Device& device, const CompileOptions& options, const StoreMaker& make_store)
+      : shapes_(part), store_(make_store ? make_store(device, options) : std::make_shared<Store>()) {
     std::vector<const Node*> nodes = working_nodes(part);
     std::erase_if(nodes, [&](const Node* node) { return shapes_.folds(*node); });
     const Subgraph work = extract_subgraph(nodes, output_values(part));
+    if (make_store) forget_constants(part);
     executable_ = device.compile(work.graph, options, *store_);
+    forget_constants(work.graph);  // What the device has not released of a mapped file leaves memory.
 
     for (const Value origin : work.origins) origins_.push_back(origin.id());
     for (const GraphPort& output : part.outputs()) outputs_.push_back(output.value.id());
@@ -114,8 +117,7 @@ std::unique_ptr<StageRunner> DeviceStage::create_runner() const { return std::ma
 
 std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options,
                                             const StoreMaker& make_store) {
-  return std::make_unique<DeviceStage>(part, device, options,
-                                       make_store ? make_store(device, options) : std::make_shared<Store>());
+  return std::make_unique<DeviceStage>(part, device, options, make_store);
 }
 
 }  // namespace tercet

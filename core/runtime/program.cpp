@@ -4,6 +4,7 @@
 
 #include "core/runtime/graph_stage.hpp"
 #include "core/runtime/multi_stage.hpp"
+#include "tercet/plugin/forget.hpp"
 
 namespace tercet {
 namespace {
@@ -21,8 +22,12 @@ CompileOptions combined_options(const std::vector<Item>& items, Options options_
 
 }  // namespace
 
+std::shared_ptr<Store> keep_nothing(const Device& /*device*/, const CompileOptions& /*options*/) {
+  return std::make_shared<Store>();
+}
+
 Program::Program(const Model& model, const Target& target)
-    : Program(Interface::of(model), prepare_graph(model.graph(), target), target, {}) {}
+    : Program(Interface::of(model), prepare_graph(model.graph(), target), target, keep_nothing) {}
 
 Program::Program(const std::vector<std::shared_ptr<const Program>>& replicas)
     : Interface(*replicas.front()),
@@ -55,7 +60,9 @@ Program::Program(Interface interface, PreparedGraph graph, const Target& target,
                  [&] { placed.stage = compile_device_stage(part.graph, *member.device, member.options, make_store); });
     return placed;
   };
-  stage = compile_graph_stage(cut_into_parts(placement), compile, options);
+  const Partition partition = cut_into_parts(placement);
+  forget_constants(*placement.graph);
+  stage = compile_graph_stage(partition, compile, options);
 }
 
 }  // namespace tercet

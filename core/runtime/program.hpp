@@ -14,6 +14,9 @@ namespace tercet {
 
 struct PreparedGraph;
 
+/// A `StoreMaker`.
+std::shared_ptr<Store> keep_nothing(const Device& device, const CompileOptions& options);
+
 /// What users see of a model.
 struct Interface {
   std::string source;

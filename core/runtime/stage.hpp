@@ -35,7 +35,8 @@ inline void store_result(const Tensor& result, Tensor& output) {
 /// Gives the store of the next part that is compiled.
 using StoreMaker = std::function<std::shared_ptr<Store>(const Device& device, const CompileOptions& options)>;
 
-/// Runs on the device, through a plan for each set of sizes.
+/// Runs on the device, through a plan for each set of sizes. With a `make_store`, the part is used up: its constants
+/// are forgotten, so that the device can free them.
 std::unique_ptr<Stage> compile_device_stage(const Graph& part, const Device& device, const CompileOptions& options,
                                             const StoreMaker& make_store = {});
 

@@ -23,7 +23,7 @@ class Core {
  public:
   Core();
 
-  /// Reads IR (version 10 or 11) or ONNX. An IR's weights are the `.bin` beside it.
+  /// Reads a model of any format. Weights in a file of their own are looked for beside it.
   Model read_model(const std::filesystem::path& path, const ReadOptions& options = {}) const;
   Model read_model(const std::filesystem::path& path, const std::filesystem::path& weights,
                    const ReadOptions& options = {}) const;
@@ -35,6 +35,9 @@ class Core {
   /// "MULTI:a,b" spreads requests over them. "AUTO" takes a GPU where the model gains from it, and else the CPU.
   CompiledModel compile_model(const Model& model, std::string_view device = "CPU",
                               const CompileOptions& options = {}) const;
+  /// Frees each of the model's weights once it is packed, unless a copy of the model has it.
+  CompiledModel compile_model(Model&& model, std::string_view device = "CPU", const CompileOptions& options = {}) const;
+  /// Takes an exported model too. With a warm `cache_dir`, the file is only checked, and not read as a model.
   CompiledModel compile_model(const std::filesystem::path& path, std::string_view device = "CPU",
                               const CompileOptions& options = {}) const;
   std::vector<LayerPlacement> query_model(const Model& model, std::string_view device,

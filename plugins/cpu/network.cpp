@@ -6,6 +6,7 @@
 #include "plugins/cpu/layers/kernels.hpp"
 #include "tercet/plugin/chains.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/forget.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {
@@ -88,6 +89,9 @@ class NetworkBuilder {
       fused_[last = reader->index] = true;
     }
     by_last_node_[last] = std::move(layer);
+    if (kernel.packed_input && readers_.only(node.inputs[*kernel.packed_input]) == &node) {
+      forget_constant(node.inputs[*kernel.packed_input]);
+    }
   }
 
   void append(Layer layer) {

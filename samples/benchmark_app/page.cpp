@@ -73,17 +73,19 @@ std::string side_by_side(const std::vector<Measurement>& results, Colours& colou
   return table(headings, rows);
 }
 
-/// From the fastest inference to the 99th percentile; the last bar also holds all that are slower.
+/// From the fastest inference to the 99th percentile, or twice the median; the last bar also holds all slower ones.
 std::string histogram(const Samples& latency, std::string_view colour) {
   constexpr int bins = 60;
   const double low = latency.min();
-  const double step = std::max(latency.percentile(99) - low, low / 100) / bins;
+  const double step = std::max(std::min(latency.percentile(99), 2 * latency.median()) - low, low / 100) / bins;
   std::array<std::size_t, bins> counts{};
-  for (const double value : latency.kept()) ++counts[static_cast<int>(std::min<double>((value - low) / step, bins - 1))];
+  for (const double value : latency.kept())
+    ++counts[static_cast<int>(std::min<double>((value - low) / step, bins - 1))];
   std::string bars;
   for (int bin = 0; bin < bins; ++bin) {
     bars += fmt::format(R"(<div style="height:{:.1f}%;background:{}" title="{} from {} ms"></div>)",
-                        100.0 * counts[bin] / std::ranges::max(counts), colour, counts[bin], format_milliseconds(low + bin * step));
+                        100.0 * counts[bin] / std::ranges::max(counts), colour, counts[bin],
+                        format_milliseconds(low + bin * step));
   }
   return fmt::format(
       "<h3>Latency of {} inferences</h3>\n<div class=histogram>{}</div>\n"
@@ -112,13 +114,14 @@ std::string split_strip(const KernelTimes& times, Colours& colours) {
   if (totals.size() < 2) return {};
   std::string text = "<h3>Split over devices, in order</h3>\n<div class=strip>";
   for (const auto& [device, milliseconds, kernels] : runs) {
-    text += fmt::format(R"(<div style="flex:{:.0f};background:{}" title="{}: {} kernels, {} ms"></div>)", 1e6 * milliseconds,
-                        colours.of(device), escaped(device), kernels, format_milliseconds(milliseconds));
+    text += fmt::format(R"(<div style="flex:{:.0f};background:{}" title="{}: kernels {}, {} ms"></div>)",
+                        1e6 * milliseconds, colours.of(device), escaped(device), kernels,
+                        format_milliseconds(milliseconds));
   }
   text += "</div>\n<p class=note>";
   for (const auto& [device, total] : totals) {
-    text += fmt::format("<span class=key style=\"background:{}\"></span>{}: {} kernels, {} ms &emsp;", colours.of(device),
-                        escaped(device), total.kernels, format_milliseconds(total.milliseconds));
+    text += fmt::format("<span class=key style=\"background:{}\"></span>{}: kernels {}, {} ms &emsp;",
+                        colours.of(device), escaped(device), total.kernels, format_milliseconds(total.milliseconds));
   }
   return text + "</p>\n";
 }
@@ -130,7 +133,8 @@ std::string layer_table(const KernelTimes& times, Colours& colours) {
   for (const auto& [first, milliseconds, gigaflops] : times.kernels()) {
     rows += fmt::format("<tr><td class=layers>{}<td>{}<td>{}<td>{}{}{}{}\n", escaped(describe_layers(first.layers)),
                         escaped(first.op), escaped(first.kernel), escaped(first.device),
-                        number_cell(format_rate(gigaflops.median())), number_cell(format_milliseconds(milliseconds.median())),
+                        number_cell(format_rate(gigaflops.median())),
+                        number_cell(format_milliseconds(milliseconds.median())),
                         bar_cell(longest > 0 ? milliseconds.median() / longest : 0, colours.of(first.device)));
   }
   return "<h3>Time per layer</h3>\n" + table({"layers", "op", "kernel", "device", ">GFLOP/s", ">median ms", ""}, rows);
@@ -140,15 +144,18 @@ std::string layer_table(const KernelTimes& times, Colours& colours) {
 
 std::string html_page(const Settings& settings, const std::vector<Measurement>& results) {
   Colours colours;
-  std::string body = fmt::format("<h1>{}</h1>\n<p class=note>Tercet {}, hint {}, API {}. Errors are relative L2, against the first device.</p>\n",
-                                 escaped(settings.model.path.string()), version(), settings.hint, settings.api);
+  std::string body = fmt::format(
+      "<h1>{}</h1>\n<p class=note>Tercet {}, hint {}, API {}. Errors are relative L2, against the first device.</p>\n",
+      escaped(settings.model.path.string()), version(), settings.hint, settings.api);
   body += side_by_side(results, colours);
   for (const Measurement& result : results) {
     body += fmt::format("<h2>{}</h2>\n<p class=note>Requests {}, streams {}, threads {}.", escaped(result.device),
                         result.requests, result.options.streams, result.options.threads);
     if (result.overlay && result.overlay->cycles_from != "board") {
-      body += fmt::format(" Latency and throughput are this machine's, with no FPGA. The times of the overlay's layers are {} cycles at {:g} MHz.",
-                          result.overlay->source(), result.overlay->clock_mhz);
+      body += fmt::format(
+          " Latency and throughput are this machine's, with no FPGA. The times of the overlay's layers are {} cycles "
+          "at {:g} MHz.",
+          result.overlay->source(), result.overlay->clock_mhz);
     }
     body += "</p>\n" + histogram(result.latency, colours.of(result.device));
     body += split_strip(result.kernels, colours);

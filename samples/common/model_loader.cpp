@@ -1,5 +1,7 @@
 #include "samples/common/model_loader.hpp"
 
+#include <utility>
+
 #include "samples/common/clock.hpp"
 #include "samples/common/progress.hpp"
 #include "tercet/exported_model.hpp"
@@ -25,11 +27,11 @@ std::vector<ModelLoader::Result> ModelLoader::compile() {
   for (const auto& [device, options] : std::span(jobs_).subspan(results_.size())) {
     const Progress progress("Compiling for " + device);
     const auto start = Clock::now();
+    std::optional<Model> model = results_.size() + 1 < jobs_.size() ? model_ : std::exchange(model_, std::nullopt);
     CompiledModel compiled =
-        model_ ? core_.compile_model(*model_, device, options) : core_.compile_model(path_, device, options);
+        model ? core_.compile_model(*std::move(model), device, options) : core_.compile_model(path_, device, options);
     results_.push_back({std::move(compiled), milliseconds_since(start)});
   }
-  model_.reset();
   return results_;
 }
 

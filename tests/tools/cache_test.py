@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cases import Case
 from onnx import helper
 from programs import benchmark_app, error_of, load_arrays, relative_error, save_arrays, tercet
 from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, contents, dense_case, port, save_model
@@ -209,3 +210,30 @@ def test_a_model_exported_in_format_version_1_still_runs(tmp_path):
     np.save(tmp_path / "x.npy", x)
     tercet("run", STORED / "dense-v1.tercet", "-i", tmp_path / "x.npy", "-o", tmp_path / "y.npy")
     assert relative_error(np.load(tmp_path / "y.npy"), y) < 1e-5
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "onnx/silero-vad",
+        "onnx/bidi-lstm",
+        "onnx/yunet-n-dynamic",
+        "openvino-ir/face-detection-retail-0004-int8",
+        "caffe/wechat-qr-ssd",
+        "kaldi/lstm_10-4-6_T10_S1_delay1",
+    ],
+)
+def test_branches_state_and_int8_survive_every_way_of_starting(tmp_path, name):
+    folder = Path(os.environ.get("TERCET_CORPUS", "/no corpus"), name)
+    if not folder.is_dir():
+        pytest.skip("TERCET_CORPUS does not name the corpus")
+    case = Case(folder, tmp_path)
+    tercet("compile", case.ir, "-o", tmp_path / "m.tercet")
+    expected = case.run(case.ir)
+    cached = [case.ir, "--cache-dir", tmp_path / "cache"]
+    case.run(*cached)
+    for arguments in cached, [tmp_path / "m.tercet"]:
+        got = case.run(*arguments, "--report", tmp_path / "report.json")
+        assert json.loads((tmp_path / "report.json").read_text())["precompiled"]
+        assert all(np.array_equal(got[output], expected[output]) for output in expected)
+    case.check(case.run(tmp_path / "m.tercet", "-d", "HETERO:CPU,REFERENCE"))

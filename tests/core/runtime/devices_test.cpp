@@ -7,6 +7,7 @@
 #include <future>
 #include <set>
 
+#include "tercet/plugin/forget.hpp"
 #include "tercet/tercet.hpp"
 #include "tests/core/runtime/mock_device.hpp"
 #include "tests/support/net.hpp"
@@ -144,6 +145,27 @@ TEST(Threads, StayInTheApplicationsArena) {
   const CompiledModel compiled = core.compile_model(product(128), "CPU");
   const Tensor expected = result_of(compiled);
   tbb::parallel_for(0, 200, [&](int /*task*/) { EXPECT_TRUE(close(result_of(compiled), expected)); });
+}
+
+TEST(Weights, AreFreedOnceTheDeviceForgetsThemAndNoModelHasThem) {
+  Core core;
+  const std::vector<float> elements(512 * 512);
+  auto owner = std::make_shared<int>();
+  const std::weak_ptr<int> held = owner;
+  Net net;
+  net.output(net(ops::MatMul,
+                 {net.random_input({2, 512}), net.constant({f32, {512, 512}, elements.data(), std::move(owner)})}));
+  Model model(std::move(net.graph), "product");
+  EXPECT_TRUE(close(result_of(core.compile_model(model)), result_of(core.compile_model(model, "REFERENCE"))));
+
+  std::vector<bool> freed;
+  add_gpu(core, "GPU.0")->on_compile = [&](const Graph& graph, Store& /*store*/) {
+    forget_constants(graph);
+    freed.push_back(held.expired());
+  };
+  core.compile_model(model, "GPU");
+  core.compile_model(std::move(model), "GPU");
+  EXPECT_EQ(freed, (std::vector{false, true}));
 }
 
 /// A device that keeps one thing of each kind, and notes which it had to make.
