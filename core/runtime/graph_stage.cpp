@@ -41,7 +41,7 @@ class GraphRunner final : public StageRunner {
         run_stage();
       }
       for (std::size_t port = 0; port < output_slots.size(); ++port) {
-        std::swap(written(output_slots[port]), state.outputs[port]);
+        written(output_slots[port]) = state.outputs[port];
       }
     }
   }
