@@ -92,7 +92,13 @@ def many_nodes(kind: str, nodes: int) -> onnx.GraphProto:
     elif kind == "loop":
         body = Graph("b")
         inputs = [helper.make_empty_tensor_value_info(name) for name in ("iteration", "condition", "state")]
-        y = graph.add("Loop", graph.constant(2), "", "x", body=body.finish(inputs, "condition", repeated(body, residual, "state", nodes)))
+        y = graph.add(
+            "Loop",
+            graph.constant(2),
+            "",
+            "x",
+            body=body.finish(inputs, "condition", repeated(body, residual, "state", nodes)),
+        )
     else:
         y = repeated(graph, BLOCKS[kind], "x", nodes)
     return graph.finish([helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", WIDTH, WIDTH])], y)

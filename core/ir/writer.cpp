@@ -1,7 +1,8 @@
 #include <algorithm>
-#include <map>
-#include <set>
+#include <array>
 #include <sstream>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "core/graph/state.hpp"
 #include "core/ir/ir.hpp"
@@ -101,13 +102,17 @@ class Writer {
 
   /// Of the nodes that share a layer's name, an input keeps it; else the one that does most work, or the last.
   void name_layers() {
-    std::vector<const Node*> claimants(nodes_.rbegin(), nodes_.rend());
-    std::ranges::stable_sort(claimants, {}, [](const Node* node) {
-      return node->is(ops::Parameter) ? 0 : node->op->macs ? 1 : node->is(ops::Constant) ? 3 : 2;
-    });
+    std::array<std::vector<const Node*>, 4> by_priority;
+    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+      const Op& op = *(*node)->op;
+      by_priority[&op == &ops::Parameter ? 0 : op.macs ? 1 : &op == &ops::Constant ? 3 : 2].push_back(*node);
+    }
     layer_names_.resize(graph_.nodes().size());
-    for (const Node* node : claimants) {
-      if (!name_uses_.contains(node->name())) layer_names_[node->index] = claim(node->name());
+    name_uses_.reserve(nodes_.size() + graph_.outputs().size());
+    for (const std::vector<const Node*>& claimants : by_priority) {
+      for (const Node* node : claimants) {
+        if (!name_uses_.contains(node->name())) layer_names_[node->index] = claim(node->name());
+      }
     }
     for (const Node* node : nodes_) {
       std::string& name = layer_names_[node->index];
@@ -119,7 +124,7 @@ class Writer {
   /// Result too, which tells apart those that share a tensor.
   void name_tensors() {
     tensor_names_.resize(graph_.value_count());
-    std::set<std::string_view> taken;
+    std::unordered_set<std::string_view> taken(graph_.value_count());
     const auto add = [&](Value value, const std::string& name) {
       if (taken.insert(name).second) tensor_names_[value.id()].push_back(name);
     };
@@ -218,7 +223,7 @@ class Writer {
   pugi::xml_node layers_, edges_;
   WeightsWriter& weights_;
   std::size_t layer_count_ = 0;
-  std::map<std::string, std::size_t> name_uses_;
+  std::unordered_map<std::string, std::size_t> name_uses_;
   /// By node.
   Names layer_names_;
   std::vector<std::size_t> ids_;

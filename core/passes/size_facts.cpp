@@ -42,20 +42,30 @@ void SizeFacts::learn(const Node& node) {
       terms[axis] = shape[axis].value_or(terms[axis]);
       if (terms[axis] == anything) terms[axis] = --last_symbol_;
     }
-    facts_[node.output(port).id()].sizes = std::move(terms);
+    facts_[node.output(port).id()].sizes = store(terms);
   }
   if (!node.output().known() && is_short_list(node.output())) {
-    facts_[node.output().id()].elements = derive_elements(node);
+    facts_[node.output().id()].elements = store(derive_elements(node));
   }
+}
+
+SizeFacts::Stored SizeFacts::store(const Terms& terms) {
+  terms_.insert(terms_.end(), terms.begin(), terms.end());
+  return {terms_.size() - terms.size(), terms.size()};
+}
+
+Terms SizeFacts::load(Stored stored) const {
+  const std::span terms = std::span(terms_).subspan(stored.first, stored.count);
+  return {terms.begin(), terms.end()};
 }
 
 Terms SizeFacts::sizes(Value value) const {
-  const Terms& terms = facts_[value.id()].sizes;
-  return terms.empty() ? to_shape(value.shape()) : terms;
+  const Stored stored = facts_[value.id()].sizes;
+  return stored.count == 0 ? to_shape(value.shape()) : load(stored);
 }
 
 std::optional<Terms> SizeFacts::elements(Value value) const {
-  if (const Terms& terms = facts_[value.id()].elements; !terms.empty()) return terms;
+  if (const Stored stored = facts_[value.id()].elements; stored.count > 0) return load(stored);
   if (!value.known() || !is_short_list(value)) return std::nullopt;
   Terms numbers = to_integers(value.known());
   if (std::ranges::any_of(numbers, is_symbol)) return std::nullopt;

@@ -26,13 +26,20 @@ class SizeFacts {
   std::optional<Terms> elements(Value value) const;
 
  private:
+  /// A range of `terms_`. Lists of their own would lie between the graph's nodes, and leave holes in memory.
+  struct Stored {
+    std::size_t first = 0;
+    std::size_t count = 0;
+  };
   struct Facts {
     /// Empty for a static shape.
-    Terms sizes;
+    Stored sizes;
     /// Empty for a known value.
-    Terms elements;
+    Stored elements;
   };
 
+  Stored store(const Terms& terms);
+  Terms load(Stored stored) const;
   Terms derive_sizes(const Node& node);
   Terms reshaped_sizes(const Node& node) const;
   Terms product_sizes(const Node& node);
@@ -44,6 +51,7 @@ class SizeFacts {
   Term symbol_for(const Op& op, Term a, Term b);
 
   std::vector<Facts> facts_;
+  Terms terms_;
   Term last_symbol_ = symbols_end;
   std::map<std::tuple<std::string_view, Term, Term>, Term> results_;
 };

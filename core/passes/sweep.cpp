@@ -45,7 +45,8 @@ class Sweep {
         source_uses_(count_uses(source)),
         constants_(source.value_count()),
         successors_(source.nodes().size()),
-        is_exact_(find_exact_nodes(source)) {
+        is_exact_(find_exact_nodes(source)),
+        twins_(source.nodes().size()) {
     for (const Rule& rule : stage.rules) {
       for (const Op* op : rule.ops) rules_[op].push_back(&rule);
     }

@@ -1,5 +1,7 @@
 #include "core/passes/twins.hpp"
 
+#include <cstring>
+
 #include "core/passes/matching.hpp"
 
 namespace tercet::passes {
@@ -17,30 +19,52 @@ void append(std::string& key, const T& item) {
   }
 }
 
+constexpr std::size_t anywhere = SIZE_MAX;
+
 enum class Kind : std::uint8_t { shape_arithmetic, node, constant };
 
 }  // namespace
 
+std::size_t Twins::KeyHash::operator()(std::string_view key) const {
+  constexpr std::size_t spread = 4096;
+  std::size_t place = 0;
+  std::memcpy(&place, key.data(), sizeof(place));
+  const std::size_t hash = std::hash<std::string_view>()(key);
+  return place == anywhere ? hash : place + hash % spread;
+}
+
+const Node*& Twins::slot_of_key() {
+  if (const auto found = nodes_.find(key_); found != nodes_.end()) return found->second;
+  auto* const kept = static_cast<char*>(memory_.allocate(key_.size(), 1));
+  std::ranges::copy(key_, kept);
+  return nodes_[{kept, key_.size()}];
+}
+
 const Node*& Twins::slot(const Node& node, const SizeFacts& facts) {
   key_.clear();
   if (const std::optional<Terms> terms = node.outputs.size() == 1 ? facts.elements(node.output()) : std::nullopt) {
+    append(key_, anywhere);
     append(key_, Kind::shape_arithmetic);
     append(key_, node.output().type());
     append(key_, node.output().rank());
     append(key_, *terms);
-    return nodes_[key_];
+    return slot_of_key();
   }
+  std::size_t newest_input = 0;
+  for (const Value input : node.inputs) newest_input = std::max(newest_input, input.id());
+  append(key_, newest_input);
   append(key_, Kind::node);
   append(key_, node.op);
   for (const Attribute& attribute : node.attributes) {
     std::visit([&](const auto& value) { append(key_, value); }, attribute.value);
   }
   for (const Value input : node.inputs) append(key_, input.id());
-  return nodes_[key_];
+  return slot_of_key();
 }
 
 const Node*& Twins::slot(const Tensor& constant) {
   key_.clear();
+  append(key_, anywhere);
   append(key_, Kind::constant);
   append(key_, constant.type());
   append(key_, constant.shape());
@@ -49,7 +73,7 @@ const Node*& Twins::slot(const Tensor& constant) {
   } else {
     append(key_, constant.bytes().data());
   }
-  return nodes_[key_];
+  return slot_of_key();
 }
 
 }  // namespace tercet::passes
