@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <atomic>
 
@@ -20,7 +21,8 @@ bool rewrites_in_place(const ConvertOptions& options, const fs::path& bin) {
   ModelOptions but_for_weights = model;
   but_for_weights.weights.clear();
   return is_same_file(model.path, options.output) && lower_case(model.path.extension()) == ".xml" &&
-         (model.weights.empty() || is_same_file(model.weights, bin)) && !but_for_weights.changes_the_model() && !options.compress_to_fp16;
+         (model.weights.empty() || is_same_file(model.weights, bin)) && !but_for_weights.changes_the_model() &&
+         !options.compress_to_fp16;
 }
 
 void save(const Model& model, const ConvertOptions& options) {
@@ -42,6 +44,8 @@ void convert(const ConvertOptions& options) {
   const fs::path bin = fs::path(xml).replace_extension(".bin");
   if (!rewrites_in_place(options, bin)) check_outputs({xml, bin}, options.model);
 
+  // Each pass frees a whole graph. Fast bins would put off merging its blocks, and then visit them out of order.
+  mallopt(M_MXFAST, 0);
   const Model model = read_model(Core(), options.model);
   print(port_table(model.inputs(), model.outputs()).text());
   save(model, options);

@@ -27,12 +27,24 @@ struct Cost {
 
 std::string describe_macs(Dim macs) { return macs.known() ? format_count(macs.value()) : "?"; }
 
+/// With the nodes of branches and loops, each once.
+std::vector<const Node*> all_nodes(const Graph& graph) {
+  std::vector<const Node*> nodes = graph.nodes();
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    for (const Attribute& attribute : nodes[index]->attributes) {
+      const Body* const body = std::get_if<Body>(&attribute.value);
+      if (body != nullptr) nodes.insert(nodes.end(), (*body)->nodes().begin(), (*body)->nodes().end());
+    }
+  }
+  return nodes;
+}
+
 std::string describe_cost(const Graph& graph) {
   std::map<std::string_view, Cost> by_op;
   Cost total;
   std::int64_t parameters = 0;
   std::int64_t constant_bytes = 0;
-  for (const Node* const node : graph.nodes()) {
+  for (const Node* const node : all_nodes(graph)) {
     if (node->is(ops::Constant)) {
       const Tensor& constant = node->output().known();
       // Integer constants are mostly shapes and axes, but quantised weights are bytes.

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <sstream>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -10,6 +9,7 @@
 #include "core/ir/port_map.hpp"
 #include "core/ir/spelling.hpp"
 #include "core/ir/weights.hpp"
+#include "core/ir/xml_stream.hpp"
 #include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -46,46 +46,58 @@ std::vector<const Node*> live_nodes(const Graph& graph) {
 
 class Writer {
  public:
-  Writer(const Graph& graph, pugi::xml_node net, WeightsWriter& weights)
-      : graph_(graph),
-        nodes_(live_nodes(graph)),
-        layers_(net.append_child("layers")),
-        edges_(net.append_child("edges")),
-        weights_(weights) {}
+  Writer(const Graph& graph, XmlStream& xml, WeightsWriter& weights)
+      : graph_(graph), nodes_(live_nodes(graph)), xml_(xml), weights_(weights), tensor_names_(graph.value_count()) {}
 
-  void write() {
-    name_tensors();
-    write_nodes();
+  /// Writes the layers and the edges. The tensors of a body need no names.
+  BodyIds write(bool is_body) {
+    name_layers();
+    if (!is_body) name_tensors();
+    ids_.resize(graph_.nodes().size());
+    xml_.open("layers");
+    for (const Node* node : nodes_) write_node(*node);
+    BodyIds ports;
+    for (const GraphPort& input : graph_.inputs()) ports.parameters.push_back(ids_[input.value.node->index]);
     for (const GraphPort& output : graph_.outputs()) {
-      if (!is_assignment(output)) set(write_result(output), "output_names", join_names(output.names));
+      if (is_assignment(output)) continue;
+      ports.results.push_back(layer_count_);
+      const std::string name = claim(output.names.at(0) + std::string(result_suffix) + "0");
+      const pugi::xml_node layer = add_layer(name, "Result", "opset1");
+      if (!is_body) set(layer, "output_names", join_names(output.names));
+      write_inputs(layer, {output.value});
     }
+    xml_.close();
+    write_edges();
+    return ports;
   }
 
  private:
-  void write_nodes() {
-    name_layers();
-    tensor_names_.resize(graph_.value_count());
-    ids_.resize(graph_.nodes().size());
-    for (const Node* node : nodes_) write_node(*node);
-  }
+  struct Edge {
+    std::size_t from_layer, from_port, to_layer, to_port;
+  };
 
-  pugi::xml_node write_result(const GraphPort& output) {
-    const pugi::xml_node layer =
-        add_layer(claim(output.names.at(0) + std::string(result_suffix) + "0"), "Result", "opset1");
-    write_inputs(layer, {output.value});
-    return layer;
-  }
-
-  BodyIds write_body(const Graph& body, pugi::xml_node element) {
-    Writer writer(body, element, weights_);
-    writer.write_nodes();
-    BodyIds ids;
-    for (const GraphPort& input : body.inputs()) ids.parameters.push_back(writer.ids_[input.value.node->index]);
-    for (const GraphPort& output : body.outputs()) {
-      ids.results.push_back(writer.layer_count_);
-      writer.write_result(output);
+  void write_edges() {
+    xml_.open("edges");
+    for (const auto& [from_layer, from_port, to_layer, to_port] : edges_) {
+      pugi::xml_node edge = xml_.next().append_child("edge");
+      edge.append_attribute("from-layer") = from_layer;
+      edge.append_attribute("from-port") = from_port;
+      edge.append_attribute("to-layer") = to_layer;
+      edge.append_attribute("to-port") = to_port;
     }
-    return ids;
+    xml_.close();
+  }
+
+  /// Into the layer that was added last.
+  void write_bodies(const Node& node) {
+    xml_.open();
+    for (const BodyUse& use : bodies_of(node)) {
+      xml_.open(std::string(use.attribute).c_str());
+      const BodyIds ports = Writer(*use.body, xml_, weights_).write(true);
+      xml_.close();
+      write_port_map(xml_.next(), node, use, ports);
+    }
+    xml_.close();
   }
 
   /// `name`, with a number added if it is taken.
@@ -123,7 +135,6 @@ class Writer {
   /// A name goes to one tensor only: an input, else an output, else the first that has it. Outputs have theirs on the
   /// Result too, which tells apart those that share a tensor.
   void name_tensors() {
-    tensor_names_.resize(graph_.value_count());
     std::unordered_set<std::string_view> taken(graph_.value_count());
     const auto add = [&](Value value, const std::string& name) {
       if (taken.insert(name).second) tensor_names_[value.id()].push_back(name);
@@ -149,7 +160,7 @@ class Writer {
   }
 
   pugi::xml_node add_layer(std::string_view name, std::string_view type, std::string_view version) {
-    pugi::xml_node layer = layers_.append_child("layer");
+    pugi::xml_node layer = xml_.next().append_child("layer");
     layer.append_attribute("id") = layer_count_++;
     set(layer, "name", name);
     set(layer, "type", type);
@@ -171,11 +182,8 @@ class Writer {
     const pugi::xml_node list = layer.append_child("input");
     for (std::size_t port = 0; port < inputs.size(); ++port) {
       add_port(list, port, inputs[port]);
-      pugi::xml_node edge = edges_.append_child("edge");
-      edge.append_attribute("from-layer") = ids_[inputs[port].node->index];
-      edge.append_attribute("from-port") = inputs[port].node->inputs.size() + inputs[port].port;
-      edge.append_attribute("to-layer") = layer_count_ - 1;
-      edge.append_attribute("to-port") = port;
+      const Node& source = *inputs[port].node;
+      edges_.push_back({ids_[source.index], source.inputs.size() + inputs[port].port, layer_count_ - 1, port});
     }
   }
 
@@ -213,15 +221,14 @@ class Writer {
       const Names& names = tensor_names_[node.output(port).id()];
       if (!names.empty()) set(xml, "names", join_names(names));
     }
-    for (const BodyUse& use : bodies_of(node)) {
-      write_port_map(layer, node, use, write_body(*use.body, layer.append_child(std::string(use.attribute).c_str())));
-    }
+    if (has_bodies(*node.op)) write_bodies(node);
   }
 
   const Graph& graph_;
   std::vector<const Node*> nodes_;
-  pugi::xml_node layers_, edges_;
+  XmlStream& xml_;
   WeightsWriter& weights_;
+  std::vector<Edge> edges_;
   std::size_t layer_count_ = 0;
   std::unordered_map<std::string, std::size_t> name_uses_;
   /// By node.
@@ -231,51 +238,46 @@ class Writer {
   std::vector<Names> tensor_names_;
 };
 
-struct FileSink : pugi::xml_writer {
-  explicit FileSink(StagedFile& target) : file(target) {}
-  void write(const void* data, std::size_t size) override { file.write({static_cast<const char*>(data), size}); }
-
-  StagedFile& file;
-};
-
-pugi::xml_node add_net(pugi::xml_document& document, const Graph& graph, WeightsWriter& weights) {
-  pugi::xml_node net = document.append_child("net");
+/// Leaves <net> open.
+void write_net(XmlStream& xml, const Graph& graph, WeightsWriter& weights) {
+  pugi::xml_node net = xml.next().append_child("net");
   // The file's name is left out, so that the same model gives the same bytes wherever it is saved.
   net.append_attribute("name") = "model";
   net.append_attribute("version") = 11;
-  Writer(to_openvino_form(graph), net, weights).write();
-  return net;
+  xml.open();
+  Writer(to_openvino_form(graph), xml, weights).write(false);
 }
 
 }  // namespace
 }  // namespace ir
 
 std::string write_ir_text(const Graph& graph, ir::WeightsWriter& weights) {
-  pugi::xml_document document;
-  ir::add_net(document, graph, weights);
-  std::ostringstream text;
-  document.save(text);
-  return std::move(text).str();
+  std::string text;
+  ir::XmlStream xml([&](std::string_view piece) { text += piece; });
+  ir::write_net(xml, graph, weights);
+  xml.close();
+  return text;
 }
 
 void write_ir(const Graph& graph, const std::filesystem::path& xml_path, const std::function<void(double)>& progress) {
-  pugi::xml_document document;
-  pugi::xml_node net;
+  const std::string name = xml_path.string();
+  if (lower_case(xml_path.extension().string()) == ".bin")
+    fail("{}: the XML cannot have the name of its weights", name);
+  StagedFile xml_file(xml_path);
+  StagedFile bin_file(ir::weights_path(xml_path));
+  ir::XmlStream xml([&](std::string_view piece) { xml_file.write(piece); });
   ir::WeightsWriter weights;
   try {
-    if (lower_case(xml_path.extension().string()) == ".bin") fail("the XML cannot have the name of its weights");
-    net = ir::add_net(document, graph, weights);
-  } catch (...) {
-    rethrow_with_context(xml_path.string());
+    ir::write_net(xml, graph, weights);
+  } catch (const std::exception& error) {
+    // The file's own errors name it already.
+    if (std::string_view(error.what()).starts_with(name)) throw;
+    rethrow_with_context(name);
   }
-
-  StagedFile xml(xml_path);
-  StagedFile bin(ir::weights_path(xml_path));
-  weights.write(bin, net, progress);
-  ir::FileSink sink(xml);
-  document.save(sink);
-  bin.commit();
-  xml.commit();
+  weights.write(bin_file, xml.next(), progress);
+  xml.close();
+  bin_file.commit();
+  xml_file.commit();
 }
 
 }  // namespace tercet

@@ -60,6 +60,7 @@ std::vector<std::size_t> needed_nodes(const SourceGraph& source, const std::vect
 Bindings Translator::translate(const SourceGraph& source, const std::vector<std::string>& outputs, Scope& scope,
                                const std::vector<std::string>& cuts) {
   scope.source = &source;
+  scope.tensors.reserve(scope.tensors.size() + source.initializers.size() + source.nodes.size());
   const auto define = [&](const std::string& name, const Binding& binding) {
     if (std::ranges::count(cuts, name) != 0) return;
     if (!scope.tensors.emplace(name, binding).second) throw DamagedModel{"tensor '" + name + "' is defined twice"};

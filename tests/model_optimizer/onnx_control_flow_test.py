@@ -193,7 +193,17 @@ def test_reshaping_reaches_into_bodies(name, tmp_path):
     assert_same(got["y"], by_onnxruntime(model_of(text), requests[0])[0])
 
 
-def test_an_f16_loop_is_computed_in_f32(tmp_path):
+def test_bodies_survive_the_cache_and_an_export(tmp_path):
+    model = model_of(BRANCHES)
+    path = save(model, tmp_path / "model.onnx")
+    tercet("compile", path, "-o", tmp_path / "model.blob")
+    for inputs in CASES["branches"][1]:
+        cached = run_model(path, inputs, "CPU", "--cache-dir", tmp_path / "cache")
+        for outputs in (cached, run_model(tmp_path / "model.blob", inputs)):
+            assert_same(outputs["y"], by_onnxruntime(model, inputs)[0])
+
+
+def test_a_loop_carries_f16(tmp_path):
     text = WHILE.replace("float", "float16").replace("to = 1", "to = 10").replace("{2, 3}", "{16384, 16896}")
     inputs = {"x": np.float16([1, 2]), "limit": np.array(100, np.float16), "start": YES}
     assert_same(run_model(save(model_of(text), tmp_path / "model.onnx"), inputs)["y"], np.float16([16, 162]))

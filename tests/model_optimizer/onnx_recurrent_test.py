@@ -1,6 +1,7 @@
 """RNN, GRU and LSTM in all their forms, on the plain and the tuned kernels, against ONNX Runtime."""
 
 import itertools
+import json
 import os
 
 import numpy as np
@@ -125,3 +126,13 @@ def test_no_steps_leave_the_states_as_they_were(device, tmp_path):
     y, h, c = run_model(save(model, tmp_path / "model.onnx"), inputs, device).values()
     assert y.shape == (0, 1, 3, 6)
     assert_same(np.stack([h, c]), np.stack(item.operands[5:]))
+
+
+def test_hetero_leaves_the_layer_to_the_cpu(tmp_path):
+    cases = [case("Conv", normal(1, 8, 6, 6), fixed(normal(8, 8, 3, 3))), layer("GRU")]
+    model, inputs = model_of(cases)
+    report = tmp_path / "report.json"
+    outputs = run_model(save(model, tmp_path / "model.onnx"), inputs, "HETERO:FPGA,CPU", "--report", report)
+    assert_same(outputs["GRU_1_out0"], expected_outputs(cases[1])[0])
+    kernels = {item["device"]: item["kernel"] for item in json.loads(report.read_text())["counters"] if item["macs"]}
+    assert kernels.keys() == {"FPGA.emulator", "CPU"} and kernels["CPU"] == "recurrent"
