@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "model_optimizer/onnx/control_flow.hpp"

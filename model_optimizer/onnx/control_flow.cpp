@@ -19,33 +19,33 @@ Value tensor_of(const Binding& binding) {
   return binding.value;
 }
 
-  Bindings Control::translate_body(const SourceGraph& source, BodyDraft& draft, const Bindings& inputs, Scope& outer) const {
-    if (source.inputs.size() != inputs.size()) {
-      fail("its subgraph has {} inputs, but needs {}", source.inputs.size(), inputs.size());
-    }
-    Destination destination(draft.graph());
-    Scope inner{destination, scope.opset, layer.full_name + "/", scope.arguments, &outer, &draft};
-    for (std::size_t place = 0; place < inputs.size(); ++place)
-      inner.tensors[source.inputs[place].name] = inputs[place];
-    Bindings outputs = translator.translate(source, source.outputs, inner);
-    if (!destination.refusals.empty()) throw RefusedBody(std::move(destination.refusals));
-    return outputs;
+Bindings Control::translate_body(const SourceGraph& source, BodyDraft& draft, const Bindings& inputs,
+                                 Scope& outer) const {
+  if (source.inputs.size() != inputs.size()) {
+    fail("its subgraph has {} inputs, but needs {}", source.inputs.size(), inputs.size());
   }
+  Destination destination(draft.graph());
+  Scope inner{destination, scope.opset, layer.full_name + "/", scope.arguments, &outer, &draft};
+  for (std::size_t place = 0; place < inputs.size(); ++place) inner.tensors[source.inputs[place].name] = inputs[place];
+  Bindings outputs = translator.translate(source, source.outputs, inner);
+  if (!destination.refusals.empty()) throw RefusedBody(std::move(destination.refusals));
+  return outputs;
+}
 
-  JoinAxis Control::join_axis_of(const Sequence& sequence, std::size_t port) const {
-    if (sequence.earlier) return sequence.earlier->join_axis;
-    if (!layer.has_output(port)) return std::nullopt;
-    for (const SourceNode& reader : scope.source->nodes) {
-      if (reader.op != "ConcatFromSequence" || reader.inputs != std::vector{layer.node.outputs[port]}) continue;
-      const auto number = [&](std::string_view name) -> const std::int64_t* {
-        const auto found = std::ranges::find(reader.attributes, name, &SourceAttribute::name);
-        return found == reader.attributes.end() ? nullptr : std::get_if<std::int64_t>(&found->value);
-      };
-      if (number("axis") != nullptr && (number("new_axis") == nullptr || *number("new_axis") == 0))
-        return *number("axis");
-    }
-    return std::nullopt;
+JoinAxis Control::join_axis_of(const Sequence& sequence, std::size_t port) const {
+  if (sequence.earlier) return sequence.earlier->join_axis;
+  if (!layer.has_output(port)) return std::nullopt;
+  for (const SourceNode& reader : scope.source->nodes) {
+    if (reader.op != "ConcatFromSequence" || reader.inputs != std::vector{layer.node.outputs[port]}) continue;
+    const auto number = [&](std::string_view name) -> const std::int64_t* {
+      const auto found = std::ranges::find(reader.attributes, name, &SourceAttribute::name);
+      return found == reader.attributes.end() ? nullptr : std::get_if<std::int64_t>(&found->value);
+    };
+    if (number("axis") != nullptr && (number("new_axis") == nullptr || *number("new_axis") == 0))
+      return *number("axis");
   }
+  return std::nullopt;
+}
 
 const Operator* find_control_operator(std::string_view name) {
   const auto* const found = std::ranges::find(operators, name, &Operator::name);

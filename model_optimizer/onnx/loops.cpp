@@ -175,7 +175,9 @@ Values add_scan(const Control& control, const Values& inputs, std::size_t states
 
 }  // namespace
 
-Bindings translate_loop(const Control& control, const Bindings& inputs) { return LoopTranslation(control, inputs).run(); }
+Bindings translate_loop(const Control& control, const Bindings& inputs) {
+  return LoopTranslation(control, inputs).run();
+}
 
 Bindings translate_scan(const Control& control, Bindings given) {
   const Layer& layer = control.layer;

@@ -17,6 +17,8 @@ namespace {
 constexpr Index chunk_rows = 96;
 /// Fewer multiply-accumulates are not worth handing to another thread and waiting for it.
 constexpr Index least_shared_macs = 96 * 1024;
+/// A shorter sum costs less than fetching it from the core that made it.
+constexpr Index least_shared_features = 192;
 /// Recurrent weights up to this many stay in a core's own cache from one step to the next.
 constexpr Index cached_weights = 160 * 1024;
 /// With so many rows, a product no longer waits for weights that come from farther away.
@@ -158,20 +160,22 @@ class GroupRun {
     const Index rows = count * group_.rows;
     const Index stride = step_.gate_count * width_;
     const float* const x = frame_.at(step_.x.address) + first * step_.x.strides[1];
-    for_panels(step_.shares_steps || rows * stride * step_.features() >= least_shared_macs, [&](Index panel) {
-      for (Index gate = 0; gate < step_.gate_count; ++gate) {
-        multiply_panel({.a = x,
-                        .row_offsets = group_.x_offsets.data(),
-                        .depth_offsets = step_.x_depth.data(),
-                        .b = panel_of(step_.weights, step_.features(), gate, panel),
-                        .c = sums_ + gate * width_ + step_.panels.first_column(panel),
-                        .c_stride = stride,
-                        .rows = rows,
-                        .columns = step_.panels.columns(panel),
-                        .depth = step_.features(),
-                        .finish = {.bias = biases_of(gate, panel)}});
-      }
-    });
+    for_panels(step_.shares_steps ||
+                   (step_.features() >= least_shared_features && rows * stride * step_.features() >= least_shared_macs),
+               [&](Index panel) {
+                 for (Index gate = 0; gate < step_.gate_count; ++gate) {
+                   multiply_panel({.a = x,
+                                   .row_offsets = group_.x_offsets.data(),
+                                   .depth_offsets = step_.x_depth.data(),
+                                   .b = panel_of(step_.weights, step_.features(), gate, panel),
+                                   .c = sums_ + gate * width_ + step_.panels.first_column(panel),
+                                   .c_stride = stride,
+                                   .rows = rows,
+                                   .columns = step_.panels.columns(panel),
+                                   .depth = step_.features(),
+                                   .finish = {.bias = biases_of(gate, panel)}});
+                 }
+               });
   }
 
   /// Adds a gate's product with `state` to the sums, or else leaves it where the reset gate finds it.

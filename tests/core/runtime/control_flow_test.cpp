@@ -39,7 +39,7 @@ Graph fibonacci() {
 TEST(Loop, RunsOnTheDeviceAsOnItsReferenceKernel) {
   const std::vector inputs{count(3), tensor({1, 2}, {1, 2})};
   InferRequest request = request_for(fibonacci());
-  for (const auto& outputs : {run_request(request, inputs), test::outputs_of(fibonacci(), inputs)}) {
+  for (const auto& outputs : {run_request(request, inputs, 2), test::outputs_of(fibonacci(), inputs)}) {
     EXPECT_TRUE(close(outputs[0], tensor({1, 2}, {5, 8})));
     EXPECT_TRUE(close(outputs[1], tensor({3, 2}, {2, 3, 3, 5, 5, 8})));
   }
@@ -63,7 +63,9 @@ TEST(Loop, CountersAddUpItsIterations) {
 TEST(Loop, AnEndlessOneCompilesAndIsCancelled) {
   Graph graph;
   const Values initial{graph.add_constant(count(0), {"zero"})};
-  const auto step = [](BodyDraft& /*body*/, Value iteration, const Values&) { return LoopStep{.carried = {iteration}}; };
+  const auto step = [](BodyDraft& /*body*/, Value iteration, const Values&) {
+    return LoopStep{.carried = {iteration}};
+  };
   graph.add_output({"y"}, add_loop(graph, {"loop"}, {}, {}, initial, step).front());
   InferRequest request = request_for(std::move(graph));
   request.start_async();
