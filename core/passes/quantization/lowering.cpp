@@ -19,15 +19,14 @@ std::pair<Value, Value> centred_limits(const LayerBuilder& build, const Values& 
   return {settled(build, build.subtract(range.lowest, zero)), settled(build, build.subtract(range.highest, zero))};
 }
 
-/// A Quantize's codes less the zero point, still as floats.
-Value centred_codes(const LayerBuilder& build, const Values& inputs) {
-  const auto [low, high] = centred_limits(build, inputs);
-  return build.clamp(build(ops::Round, {build.divide(inputs[0], inputs[1])}, {{"mode", "half_to_even"}}), low, high);
+Value rounded_quotient(const LayerBuilder& build, const Values& inputs) {
+  return build(ops::Round, {build.divide(inputs[0], inputs[1])}, {{"mode", "half_to_even"}});
 }
 
 Value quantize_in_pieces(const LayerBuilder& build, const Values& inputs) {
-  const Value codes = build.add(centred_codes(build, inputs), build.convert(inputs[2], inputs[0].type()));
-  return build.convert(codes, inputs[2].type());
+  const CodeRange range(inputs[2].type());
+  const Value codes = build.add(rounded_quotient(build, inputs), build.convert(inputs[2], inputs[0].type()));
+  return build.convert(build(ops::Clamp, {codes}, {{"min", range.lowest}, {"max", range.highest}}), inputs[2].type());
 }
 
 Value dequantize_in_pieces(const LayerBuilder& build, const Values& inputs) {
@@ -39,8 +38,8 @@ Value dequantize_in_pieces(const LayerBuilder& build, const Values& inputs) {
 
 /// A Dequantize of a Quantize with the same zero point, with no integers between them.
 Value round_trip(const LayerBuilder& build, const Values& quantize, Value scale, bool rounds) {
-  if (rounds) return build.multiply(centred_codes(build, quantize), scale);
   const auto [low, high] = centred_limits(build, quantize);
+  if (rounds) return build.multiply(build.clamp(rounded_quotient(build, quantize), low, high), scale);
   const Value held = build.clamp(quantize[0], build.multiply(low, quantize[1]), build.multiply(high, quantize[1]));
   return build.multiply(held, build.divide(scale, quantize[1]));
 }

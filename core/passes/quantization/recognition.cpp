@@ -71,11 +71,11 @@ std::vector<bool> find_weights(const Graph& graph) {
   return is_weights;
 }
 
-/// The operands of (Convert(codes) - zero point) * scale. The zero point may be null.
 struct Pieces {
-  Value codes, scale, zero_point;
+  Value input, scale, zero_point;
 };
 
+/// The operands of (Convert(codes) - zero point) * scale. The zero point may be null.
 std::optional<Pieces> dequantize_pieces(const Node& node) {
   if (!node.is(ops::Multiply) || !is_float(node.output().type())) return {};
   for (const std::size_t side : {0, 1}) {
@@ -89,6 +89,22 @@ std::optional<Pieces> dequantize_pieces(const Node& node) {
   return {};
 }
 
+/// The operands of Convert(Clamp(Round(x / scale) + Convert(zero point))).
+std::optional<Pieces> quantize_pieces(const Node& convert) {
+  const ElementType type = convert.output().type();
+  const Node* clamp = made_by(convert.inputs[0], ops::Clamp);
+  const Node* add = clamp != nullptr ? made_by(clamp->inputs[0], ops::Add) : nullptr;
+  const Node* round = add != nullptr ? made_by(add->inputs[0], ops::Round) : nullptr;
+  const Node* divide = round != nullptr ? made_by(round->inputs[0], ops::Divide) : nullptr;
+  if (divide == nullptr || !is_eight_bits(type) || convert.inputs[0].type() != f32) return {};
+  const CodeRange range(type);
+  const Value zero_point = before_converts(add->inputs[1]);
+  const bool saturates =
+      clamp->attributes.real("min") == range.lowest && clamp->attributes.real("max") == range.highest;
+  if (!saturates || round->attributes.text("mode") != "half_to_even" || zero_point.type() != type) return {};
+  return Pieces{divide->inputs[0], divide->inputs[1], zero_point};
+}
+
 class Recognizer {
  public:
   explicit Recognizer(const Graph& source) : source_(source), copy_(source), is_weights_(find_weights(source)) {}
@@ -97,7 +113,7 @@ class Recognizer {
   bool is_quantized() const {
     return std::ranges::any_of(source_.nodes(), [&](const Node* node) {
       const std::optional<Pieces> pieces = is_weights_[node->output().id()] ? dequantize_pieces(*node) : std::nullopt;
-      return is_quantization(*node) || (pieces && pieces->codes.known());
+      return is_quantization(*node) || (pieces && pieces->input.known());
     });
   }
 
@@ -129,7 +145,7 @@ class Recognizer {
     if (node.is(ops::Dequantize)) return build(ops::Dequantize, copy_.inputs_of(node));
     const std::optional<Pieces> pieces = dequantize_pieces(node);
     if (!pieces) return {};
-    const ElementType type = pieces->codes.type();
+    const ElementType type = pieces->input.type();
     Value zero_point;
     if (!pieces->zero_point) {
       zero_point = build.scalar(type, 0);
@@ -141,11 +157,15 @@ class Recognizer {
       if (!codes) return {};
       zero_point = build.constant(codes);
     }
-    return build(ops::Dequantize, {copy_.image(pieces->codes), copy_.image(pieces->scale), zero_point});
+    return build(ops::Dequantize, {copy_.image(pieces->input), copy_.image(pieces->scale), zero_point});
   }
 
-  /// A Convert of a FakeQuantize whose outputs are all the codes of that type.
+  /// A Convert of plain arithmetic, or of a FakeQuantize whose outputs are all the codes of that type.
   Value read_quantize(const Builder& build, const Node& convert) {
+    if (const std::optional<Pieces> pieces = quantize_pieces(convert)) {
+      return build(ops::Quantize,
+                   {copy_.image(pieces->input), copy_.image(pieces->scale), copy_.image(pieces->zero_point)});
+    }
     const ElementType type = convert.output().type();
     const Node* fake = made_by(convert.inputs[0], ops::FakeQuantize);
     if (fake == nullptr || !is_eight_bits(type) || fake->attributes.integer("levels") != 256) return {};

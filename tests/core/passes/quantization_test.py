@@ -85,6 +85,7 @@ def test_dynamic_quantization_multiplies_integers(tmp_path):
     for model in (path, path.with_suffix(".xml")):
         kernels, output = kernels_and_output(model, inputs)
         assert kernels == ["int8_gemm"]
+        assert '"quantize"' in model.with_name("report.json").read_text()
         assert relative_error(output, expected) < 1e-6
 
 
