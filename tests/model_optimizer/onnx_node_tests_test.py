@@ -1,4 +1,4 @@
-"""ONNX 1.21's node tests through `tercet run`. TERCET_ONNX_NODE_TESTS names their folder, onnx/backend/test/data/node."""
+"""ONNX 1.21's node tests through `tercet run`. TERCET_ONNX_NODE_TESTS names their folder."""
 
 import os
 import re
@@ -7,15 +7,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, numpy_helper
+from onnx import helper, numpy_helper
 from onnx_models import by_onnxruntime
 from programs import error_of, load_arrays, save_arrays, tercet
 
 FOLDER = Path(os.environ.get("TERCET_ONNX_NODE_TESTS", "none"))
-NUMPY_TYPES = {
-    TensorProto.DataType.Value(name)
-    for name in "BOOL UINT8 INT8 UINT16 INT16 UINT32 INT32 UINT64 INT64 FLOAT16 FLOAT DOUBLE".split()
-}
+NUMPY_TYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(code)) for code in "?BbHhIiLlefd"}
 LEAST_PASSES = 1300
 # Tests whose expected outputs are faulty; docs/converting.md says why. ONNX Runtime's outputs take their place.
 FAULTY = re.compile(

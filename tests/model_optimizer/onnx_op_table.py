@@ -1,4 +1,4 @@
-"""Asks `tercet convert` which of ONNX's ops it takes. Run as a program, it rewrites their table in docs/converting.md."""
+"""Asks `tercet convert` which of ONNX's ops it takes. As a program, it rewrites their table in the manual."""
 
 import itertools
 import re

@@ -65,7 +65,7 @@ def test_ir_keeps_the_codes_and_loads_as_the_same_layers(qdq):
     assert relative_error(run_openvino(ir, inputs)["y"], expected) < 1e-2
 
 
-@pytest.mark.parametrize(("device", "tolerance"), [("REFERENCE", 1e-3), ("FPGA.emulator", 3e-2)])
+@pytest.mark.parametrize(("device", "tolerance"), [("REFERENCE", 1e-3), ("GPU", 1e-3), ("FPGA.emulator", 3e-2)])
 def test_other_devices_run_it(qdq, device, tolerance):
     path, inputs, expected = qdq
     assert relative_error(run_model(path, inputs, device)["y"], expected) < tolerance
