@@ -274,10 +274,8 @@ InputMatrix convolution_input(Planner& planner, const Matrices& matrices) {
   Ints begin{0, 0};
   Shape shape = x.shape;
   for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
-    const Index last =
-        (window.output[axis] - 1) * window.strides[axis] + (window.kernel[axis] - 1) * window.dilations[axis];
     begin.push_back(window.pads_begin[axis]);
-    shape[axis + 2] = std::max(last + 1, window.pads_begin[axis] + window.input[axis]);
+    shape[axis + 2] = padded_size(window, axis);
   }
   // The last quad of a run may reach into the pixels after it.
   shape.back() += ceil_div(matrices.run_quads() * quad - matrices.run_bytes(), x.shape[1]);
@@ -285,14 +283,7 @@ InputMatrix convolution_input(Planner& planner, const Matrices& matrices) {
     x = pad_codes(planner, x, begin, shape, planner.input(2));
   }
 
-  View pixels{x.address, u8, {x.shape[0]}, {x.strides[0]}};
-  View runs;
-  for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
-    pixels.shape.push_back(window.output[axis]);
-    pixels.strides.push_back(x.strides[axis + 2] * window.strides[axis]);
-    runs.shape.push_back(window.kernel[axis]);
-    runs.strides.push_back(x.strides[axis + 2] * window.dilations[axis]);
-  }
+  auto [pixels, runs] = WindowViews::of(x, window);
   runs.shape.back() /= matrices.taps_in_run;
   Shape rows = planner.output_shape();
   rows.erase(rows.begin() + 1);

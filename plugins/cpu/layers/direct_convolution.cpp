@@ -36,12 +36,6 @@ View unfolded(Planner& planner, const View& x, Window& window, std::size_t axis)
   return result;
 }
 
-Index padded_size(const Window& window, std::size_t axis) {
-  const Index reach =
-      (window.output[axis] - 1) * window.strides[axis] + (window.kernel[axis] - 1) * window.dilations[axis] + 1;
-  return std::max(reach, window.pads_begin[axis] + window.input[axis]);
-}
-
 /// The input with its padding written out, so that the kernel has no edges. Where most of that would never be read,
 /// the axis is unfolded instead.
 View padded_input(Planner& planner, Window& window, bool scaled) {
@@ -67,14 +61,7 @@ void plan_with(Planner& planner, const Packing& packing, const PanelLayout& layo
   const Index channels = packing.source.channels;
 
   // Rows are the output's pixels, and the sum runs over the taps and then a group's channels.
-  View pixels{.shape = {x.shape[0]}, .strides = {x.strides[0]}};
-  View terms;
-  for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
-    pixels.shape.push_back(window.output[axis]);
-    pixels.strides.push_back(x.strides[axis + 2] * window.strides[axis]);
-    terms.shape.push_back(window.kernel[axis]);
-    terms.strides.push_back(x.strides[axis + 2] * window.dilations[axis]);
-  }
+  auto [pixels, terms] = WindowViews::of(x, window);
   terms.shape.push_back(channels);
   terms.strides.push_back(x.strides[1]);
 

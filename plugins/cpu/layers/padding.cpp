@@ -77,6 +77,22 @@ View pad_for_convolution(Planner& planner, const View& source, const Ints& begin
   return target;
 }
 
+Index padded_size(const Window& window, std::size_t axis) {
+  const Index reach =
+      (window.output[axis] - 1) * window.strides[axis] + (window.kernel[axis] - 1) * window.dilations[axis] + 1;
+  return std::max(reach, window.pads_begin[axis] + window.input[axis]);
+}
+
+WindowViews WindowViews::of(const View& padded, const Window& window) {
+  WindowViews views{{padded.address, padded.type, {padded.shape[0]}, {padded.strides[0]}}, {.shape = window.kernel}};
+  for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
+    views.pixels.shape.push_back(window.output[axis]);
+    views.pixels.strides.push_back(padded.strides[axis + 2] * window.strides[axis]);
+    views.taps.strides.push_back(padded.strides[axis + 2] * window.dilations[axis]);
+  }
+  return views;
+}
+
 View zero(Planner& planner, ElementType type) {
   static constexpr double bits = 0;
   return planner.constant(Tensor(type, {}, &bits));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugins/cpu/planner.hpp"
+#include "tercet/plugin/window.hpp"
 
 namespace tercet::cpu {
 
@@ -13,5 +14,18 @@ void plan_padding(Planner& planner, const View& source, const Ints& begin, const
 /// `source`, [batch, channels, spatial...], with zeros around it, from `begin` on in a new tensor of this shape.
 /// The result has its channels last, or with `planar` its lines of pixels.
 View pad_for_convolution(Planner& planner, const View& source, const Ints& begin, const Shape& shape, bool planar);
+
+/// The length of a spatial axis with the padding that the window reads written out.
+Index padded_size(const Window& window, std::size_t axis);
+
+/// How a window walks an input whose padding is written out.
+struct WindowViews {
+  /// Where each window starts, as [batch, output positions...].
+  View pixels;
+  /// Its taps, counted from there.
+  View taps;
+
+  static WindowViews of(const View& padded, const Window& window);
+};
 
 }  // namespace tercet::cpu
