@@ -16,6 +16,7 @@ dependencies:
       - pillow>=11
       - pnnx>=20260701
       - py-cpuinfo>=9,<10
+      - timm>=1.0.20,<2
       - torch>=2.16,<3
       - torchvision>=0.29,<1
       - transformers>=5.27,<6

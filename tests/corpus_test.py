@@ -22,6 +22,7 @@ CASES = [
     "onnx/ultraface-slim-320",
     "onnx/yunet-n-dynamic",
     "openvino-ir/face-detection-retail-0004-fp16",
+    "openvino-ir/face-detection-retail-0004-int8",
     "openvino-ir/landmarks-regression-retail-0009-v10",
     "openvino-ir/landmarks-regression-retail-0009-v11",
     "openvino-ir/open-closed-eye-0001",
