@@ -18,9 +18,9 @@ LARGEST_TILE = 6
 
 def time_product(rows: int, size: int) -> float:
     """The ms that OpenVINO takes for [rows, size] times constant [size, size]."""
-    ports = [[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [rows, size])] for name in "xy"]
+    x, y = [[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [rows, size])] for name in "xy"]
     weights = numpy_helper.from_array(np.random.default_rng(0).random((size, size), np.float32), "w")
-    graph = helper.make_graph([helper.make_node("MatMul", ["x", "w"], ["y"])], "product", *ports, [weights])
+    graph = helper.make_graph([helper.make_node("MatMul", ["x", "w"], ["y"])], "product", x, y, [weights])
     with tempfile.TemporaryDirectory() as scratch:
         model, inputs = Path(scratch, "m.onnx"), Path(scratch, "x.npz")
         onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), model)
@@ -64,11 +64,11 @@ def print_layers(folder: Path, args: argparse.Namespace, macs_per_ms: float, byt
         floor = min(max(share * counter["macs"] / macs_per_ms, size / bytes_per_ms) for share, size in own)
         rows.append((counter["time_ms"] - floor, counter["layers"][0], counter["kernel"], counter["time_ms"], floor))
     rows.sort(reverse=True)
-    total = tuple(sum(row[column] for row in rows) for column in (0, 3, 4))
+    gaps, _, _, times, floors = zip(*rows, strict=True)
     print(f"\n{folder.name}\n")
     print_row(["layer", "kernel", "ms", "floor", "gap"])
     print_row(["---", "---", "---:", "---:", "---:"])
-    for gap, layer, kernel, time, floor in [*rows[: args.rows], (total[0], "all", "", *total[1:])]:
+    for gap, layer, kernel, time, floor in [*rows[: args.rows], (sum(gaps), "all", "", sum(times), sum(floors))]:
         print_row([layer, kernel, *(f"{ms:.3f}" for ms in (time, floor, gap))])
 
 

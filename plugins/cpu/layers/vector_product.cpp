@@ -123,7 +123,8 @@ struct VectorStep {
     const Index column = weights.panels.first_column(panel);
     std::fill_n(sums, width, 0.F);
     // Rows shorter than a page share their streams.
-    const Index together = width * static_cast<Index>(size_of(weights.rows.type())) < page_bytes ? 3 * streams : streams;
+    const Index together =
+        width * static_cast<Index>(size_of(weights.rows.type())) < page_bytes ? 3 * streams : streams;
     for (Index first = 0; first < count; first += together) {
       const Index rows = std::min(together, count - first);
       if (units != nullptr) {
