@@ -10,6 +10,7 @@
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tercet/plugin/reorganize.hpp"
+#include "tercet/plugin/slicing.hpp"
 
 namespace tercet::ir {
 namespace {
@@ -122,21 +123,8 @@ Values shuffle_channels(LayerReader& layer) {
   return {reshape_like(build, build.transpose(grouped, order), x)};
 }
 
-Values roll(LayerReader& layer) {
-  const LayerBuilder& build = layer.build;
-  Value x = layer.input(0);
-  const Ints axes = layer.constant_integers(2, "the axes");
-  const Value shifts = build(ops::Broadcast, {build.convert(layer.input(1), i64), build.integers({std::ssize(axes)})});
-  const Value one = build.integers({1});
-  for (std::int64_t i = 0; i < std::ssize(axes); ++i) {
-    const Value axis = build.integers({axes[i]});
-    const Value size = build(ops::Maximum, {build.sizes(x, {axes[i]}), one});
-    const Value cut = build(ops::FloorMod, {build(ops::Negative, {build.slice(shifts, 0, i, i + 1)}), size});
-    x = build.concat(
-        {build(ops::Slice, {x, cut, size, one, axis}), build(ops::Slice, {x, build.integers({0}), cut, one, axis})},
-        axes[i]);
-  }
-  return {x};
+Values read_roll(LayerReader& layer) {
+  return {roll(layer.build, layer.input(0), layer.input(1), layer.constant_integers(2, "the axes"))};
 }
 
 Values reverse(LayerReader& layer) {
@@ -240,7 +228,7 @@ constexpr Translation translations[] = {
     {"RegionYolo", 1, region_yolo},
     {"ReorgYolo", 1, reorg_yolo},
     {"Reverse", 1, reverse},
-    {"Roll", 7, roll},
+    {"Roll", 7, read_roll},
     {"ScatterUpdate", 3, scatter_update},
     {"Selu", 1, read_selu},
     {"ShuffleChannels", 1, shuffle_channels},

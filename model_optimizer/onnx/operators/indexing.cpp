@@ -2,6 +2,7 @@
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
 #include "tercet/plugin/numeric_ops.hpp"
+#include "tercet/plugin/slicing.hpp"
 
 namespace tercet::onnx {
 namespace {
@@ -50,14 +51,8 @@ Outputs tensor_scatter(const Layer& layer) {
 }
 
 Outputs reverse_sequence(const Layer& layer) {
-  const LayerBuilder& build = layer.build;
-  const Value x = layer.input(0);
-  const Ints axes = normalize_axes({layer.integer("batch_axis", 1), layer.integer("time_axis", 0)}, x.rank());
-  const Value lengths = along(build, layer.list("sequence_lens", 1), x, axes[0]);
-  const Value time = build.positions(x, axes[1]);
-  const Value mirrored = build.subtract(build.subtract(lengths, 1.0), time);
-  const Value sources = build.select(build(ops::Less, {time, lengths}), mirrored, time);
-  return {build(ops::GatherElements, {x, build(ops::Broadcast, {sources, build.shape_of(x)})}, {{"axis", axes[1]}})};
+  return {reverse_sequences(layer.build, layer.input(0), layer.list("sequence_lens", 1), layer.integer("batch_axis", 1),
+                            layer.integer("time_axis", 0))};
 }
 
 Outputs non_zero(const Layer& layer) { return {layer.build(ops::NonZero, layer.inputs(), {{"output_type", i64}})}; }
