@@ -1,4 +1,5 @@
 #include "core/passes/bodies.hpp"
+#include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
 #include "core/passes/quantization/quantization.hpp"
 #include "core/passes/rules/rules.hpp"
@@ -42,17 +43,41 @@ Draft sink_shared_transposes(Draft draft) {
   return count_transposes(trial, 1) < count_transposes(draft, 1) ? std::move(trial) : std::move(draft);
 }
 
+/// Whether a Transpose feeds a convolution or a pool that is not the first.
+bool has_inner_transposes(const Graph& graph) {
+  std::vector<bool> follows_window(graph.nodes().size());
+  for (const Node* node : graph.nodes()) {
+    const bool is_window = is_one_of(*node, convolution_ops()) || is_one_of(*node, {&ops::MaxPool, &ops::AvgPool});
+    if (is_window && node->inputs[0].node->is(ops::Transpose) && follows_window[node->inputs[0].node->index])
+      return true;
+    follows_window[node->index] = is_window || std::ranges::any_of(node->inputs, [&](Value input) -> bool {
+                                    return follows_window[input.node->index];
+                                  });
+  }
+  return false;
+}
+
+/// Tries what may add Transposes, or change layers, in order to reach those that it cancels.
+Draft sink_inner_transposes(Draft draft) {
+  if (!has_inner_transposes(draft.graph)) return draft;
+  const Draft eager = advance(
+      draft, {shared_transpose_sinking_rules(), channels_last_sinking_rules(), eager_transpose_sinking_rules()});
+  Draft trial = advance(eager, {transpose_sinking_rules(), scale_chain_rules()});
+  return count_transposes(trial, 1) < count_transposes(draft, 1) ? std::move(trial) : std::move(draft);
+}
+
 Graph simplify(const Graph& graph) {
   Stage first = stage_with({});
   first.keeps_transposed_weights = true;
   Draft draft = sweep(graph, graph.nodes(), first);
   // Composite ops are recognised before their pieces are moved, or folded into their neighbours.
-  draft = advance(draft, {activation_rules(), layer_norm_rules(), attention_rules()});
+  draft = advance(draft, {activation_rules(), leaky_rules(), layer_norm_rules(), attention_rules()});
   draft = sink_shared_transposes(advance(draft, {transpose_sinking_rules(), scale_chain_rules()}));
+  draft = sink_inner_transposes(std::move(draft));
   // Each chain of scales is by now one scale, so weights are rewritten once.
   for (int count = 0; count < max_closing_sweeps && (count == 0 || draft.patched); ++count) {
     draft = advance(draft, {activation_rules(), layer_norm_rules(), transpose_sinking_rules(), scale_chain_rules(),
-                            weight_rules(), picture_rules(), pad_rules()});
+                            weight_rules(), channels_last_closing_rules(), picture_rules(), pad_rules()});
   }
   return finish(draft, graph);
 }

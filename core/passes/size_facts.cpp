@@ -94,8 +94,9 @@ Terms SizeFacts::derive_sizes(const Node& node) {
     terms = without_axes(terms, *axes);
     return node.output().rank() == x.rank() ? with_ones(terms, *axes) : terms;
   }
-  if (node.is(ops::Concat) || node.is(ops::Slice)) {
-    const std::optional<Ints> axes = node.is(ops::Slice) ? known_axes(node.inputs[4], x.rank()) : Ints{axis_of(node)};
+  if (is_one_of(node, {&ops::Concat, &ops::Slice, &ops::Interpolate})) {
+    const std::optional<Ints> axes =
+        node.is(ops::Concat) ? Ints{axis_of(node)} : known_axes(node.inputs.back(), x.rank());
     if (!axes) return {};
     for (const std::int64_t axis : *axes) terms[axis] = anything;
     return terms;

@@ -14,6 +14,7 @@ Rules reshape_rules();
 Rules transpose_merging_rules();
 
 Rules activation_rules();
+Rules leaky_rules();
 Rules layer_norm_rules();
 Rules attention_rules();
 
@@ -21,6 +22,13 @@ Rules attention_rules();
 Rules transpose_sinking_rules();
 /// Moves it even if it has other readers. That adds one, which may or may not cancel further on.
 Rules shared_transpose_sinking_rules();
+/// Moves it even if its reader's other operands then need one each.
+Rules eager_transpose_sinking_rules();
+/// Moves one that puts the channels last past reshapes, dense layers and norms. That too may not pay.
+Rules channels_last_sinking_rules();
+/// Folds such a Transpose into the weights of the dense layer at either end of the convolutions, and tidies up after
+/// it.
+Rules channels_last_closing_rules();
 
 /// Shortens chains of Multiply and Add by constants.
 Rules scale_chain_rules();

@@ -1,3 +1,5 @@
+#include "core/passes/rules/transposes.hpp"
+
 #include "core/passes/matching.hpp"
 #include "core/passes/rules/rules.hpp"
 
@@ -52,13 +54,13 @@ Value untransposed(const Builder& build, Value operand, const Ints& order) {
   if (is_transposed_by(operand, order)) return operand.node->inputs[0];
   if (element_count(operand.shape()) == 1) return operand;
   const Ints back = inverse_permutation(order);
-  if (!operand.known()) return build.reshape(operand, *transposition_as_target(operand.shape(), back));
-  const Tensor aligned = operand.known().reshaped(padded_to_rank(operand.known().shape(), std::ssize(back)));
-  return build.constant(compute(ops::Transpose, {aligned, Tensor::copy_of(i64, {std::ssize(back)}, back.data())}));
+  if (operand.known()) return transposed_constant(build, operand, back);
+  if (can_untranspose(operand, order)) return build.reshape(operand, *transposition_as_target(operand.shape(), back));
+  return transposed(build, build.unsqueeze(operand, axis_range(0, std::ssize(back) - operand.rank())), back);
 }
 
 /// Elementwise ops, Concat and softmax.
-Proposal through_operands(const Node& root, const Context& context) {
+Proposal through_operands(const Node& root, const Context& context, bool may_add_transposes) {
   const Node* transpose = nullptr;
   for (const Value input : root.inputs) {
     if (!input.node->is(ops::Transpose) || input.rank() != root.output().rank()) continue;
@@ -66,7 +68,8 @@ Proposal through_operands(const Node& root, const Context& context) {
   }
   if (transpose == nullptr) return {};
   const Ints order = order_of(*transpose);
-  if (!std::ranges::all_of(root.inputs, [&](Value input) { return can_untranspose(input, order); })) return {};
+  const auto is_free = [&](Value input) { return can_untranspose(input, order); };
+  if (!may_add_transposes && !std::ranges::all_of(root.inputs, is_free)) return {};
   return sunk(transpose, order, [order, &root](const PatchBuilder& build) {
     std::vector<Value> inputs = root.inputs;
     for (Value& input : inputs) input = untransposed(build, input, order);
@@ -91,7 +94,7 @@ Proposal through_axes(const Node& root, const Context&) {
   const Node* transpose = made_by(root.inputs[0], ops::Transpose);
   if (transpose == nullptr) return {};
   const Ints order = order_of(*transpose);
-  const std::size_t place = root.is(ops::Slice) ? 4 : root.is(ops::Interpolate) ? 2 : 1;
+  const std::size_t place = root.is(ops::Slice) ? 4 : is_one_of(root, {&ops::Interpolate, &ops::Gather}) ? 2 : 1;
   const std::optional<Ints> axes = known_axes(root.inputs[place], std::ssize(order));
   // A Squeeze with no axes removes every size of 1.
   if (!axes || axes->empty()) return {};
@@ -116,13 +119,14 @@ Proposal through_lists(const Node& root, const Context&) {
   const Ints order = order_of(*transpose);
   const std::size_t lists = root.is(ops::Pad) ? 2 : 1;
   for (const Value list : std::span(root.inputs).subspan(1, lists)) {
-    if (!list.known() || list.known().size() != order.size()) return {};
+    if (list.shape() != PartialShape{std::ssize(order)}) return {};
   }
   return sunk(transpose, order, [=, &root](const PatchBuilder& build) {
     std::vector<Value> inputs = root.inputs;
     inputs[0] = transpose->inputs[0];
     for (Value& list : std::span(inputs).subspan(1, lists)) {
-      list = build.integers(permuted(to_integers(list.known()), inverse_permutation(order)));
+      const Value moved = build(ops::Gather, {list, build.integers(inverse_permutation(order)), build.integer(0)});
+      list = moved.known() ? build.constant(moved.known()) : moved;
     }
     return build.copy(root, inputs);
   });
@@ -140,11 +144,23 @@ Proposal shape_of_transpose(const Node& root, const Context&) {
 Proposal through_any(const Node& root, const Context& context) {
   if (is_one_of(root, {&ops::Pad, &ops::Tile})) return through_lists(root, context);
   const bool takes_axes = is_one_of(root, {&ops::Slice, &ops::Squeeze, &ops::CumSum, &ops::MVN, &ops::Interpolate});
-  return takes_axes || is_one_of(root, reduction_ops()) ? through_axes(root, context) : through_operands(root, context);
+  return takes_axes || is_one_of(root, reduction_ops()) ? through_axes(root, context)
+                                                        : through_operands(root, context, false);
 }
 
 Proposal through_any_if_shared_too(const Node& root, const Context& context) {
   Proposal patch = through_any(root, context);
+  if (patch) patch->absorbed.clear();
+  return patch;
+}
+
+Proposal through_any_operands(const Node& root, const Context& context) {
+  Proposal patch;
+  if (!root.is(ops::Gather)) {
+    patch = through_operands(root, context, true);
+  } else if (root.inputs[1].rank() <= 1 && root.attributes.integer("batch_dims") == 0) {
+    patch = through_axes(root, context);
+  }
   if (patch) patch->absorbed.clear();
   return patch;
 }
@@ -160,12 +176,24 @@ Ops permeable_ops() {
 
 }  // namespace
 
+Value transposed_constant(const Builder& build, Value constant, const Ints& order) {
+  if (constant.known().size() == 1) return constant;
+  const Tensor aligned = constant.known().reshaped(padded_to_rank(constant.known().shape(), std::ssize(order)));
+  return build.constant(compute(ops::Transpose, {aligned, Tensor::copy_of(i64, {std::ssize(order)}, order.data())}));
+}
+
 Rules transpose_merging_rules() { return {{{&ops::Transpose}, merge_transposes}, {{&ops::MatMul}, transpose_as_flag}}; }
 
 Rules transpose_sinking_rules() { return {{permeable_ops(), through_any}, {{&ops::ShapeOf}, shape_of_transpose}}; }
 
 Rules shared_transpose_sinking_rules() {
   return {{permeable_ops(), through_any_if_shared_too}, {{&ops::ShapeOf}, shape_of_transpose}};
+}
+
+Rules eager_transpose_sinking_rules() {
+  Ops roots = broadcasting_ops();
+  roots.insert(roots.end(), {&ops::Concat, &ops::Gather});
+  return {{roots, through_any_operands}};
 }
 
 }  // namespace tercet::passes

@@ -17,6 +17,42 @@ Value gelu_around(Net& n, Value x, Value argument) {
 
 Value relu6_of_shifted(Net& n, Value x) { return n.with(Minimum, n(Relu, {n.with(Add, x, 3)}), 6); }
 
+TEST(Activations, LeakyOnesAreRecognised) {
+  check_cases({
+      {"two relus", "PReLU",
+       [](Net& n) {
+         const Value x = rows(n);
+         return n(Add, {n(Relu, {x}), n(Multiply, {n.weights({8}), n(Relu, {n(Negative, {x})})})});
+       }},
+      {"absolute value", "PReLU",
+       [](Net& n) {
+         const Value x = rows(n);
+         return n(Subtract,
+                  {n(Relu, {x}), n.with(Multiply, n(Multiply, {n(Subtract, {x, n(Abs, {x})}), n.weights({8})}), 0.5)});
+       }},
+      {"minimum", "PReLU",
+       [](Net& n) {
+         const Value x = rows(n);
+         return n(Add, {n(Relu, {x}), n(Multiply, {n.with(Minimum, x, 0), n.weights({8})})});
+       }},
+      {"choice", "PReLU",
+       [](Net& n) {
+         const Value x = rows(n);
+         return n(Select, {n.with(Greater, x, 0), x, n(Multiply, {x, n.weights({8})})});
+       }},
+      {"maximum", "PReLU",
+       [](Net& n) {
+         const Value x = rows(n);
+         return n(Maximum, {n.with(Multiply, x, 0.1), x});
+       }},
+      {"steep maximum", "Multiply Maximum",
+       [](Net& n) {
+         const Value x = rows(n);
+         return n(Maximum, {n.with(Multiply, x, 2), x});
+       }},
+  });
+}
+
 TEST(Activations, AreRecognised) {
   check_cases({
       {"half last", "Gelu",

@@ -250,6 +250,43 @@ TEST(Transposes, SinkAndCancel) {
   });
 }
 
+Value convolved(Net& n) { return last(n, n.convolution(image(n, {0}))); }
+
+TEST(Transposes, LeaveChannelsLastNetworks) {
+  check_cases({
+      {"flatten", "Convolution Reshape Add MatMul",
+       [](Net& n) {
+         return n(MatMul, {n(Add, {n.reshape(convolved(n), {0, -1}), n.weights({60})}), n.weights({60, 2})});
+       }},
+      {"joined", "Convolution Reshape Concat MatMul",
+       [](Net& n) {
+         const Value flat = n.builder().concat({n.random_input({2, 3}), n.reshape(convolved(n), {0, -1})}, 1);
+         return n(MatMul, {flat, n.weights({2, 63})}, {{"transpose_b", true}});
+       }},
+      {"rows of pixels", "Convolution Transpose Reshape MatMul",
+       [](Net& n) { return n(MatMul, {n.reshape(convolved(n), {-1, 15}), n.weights({15, 2})}); }},
+      {"unflatten", "MatMul Reshape Add Convolution",
+       [](Net& n) {
+         const Value pictures = n.reshape(n(MatMul, {n.random_input({2, 3}), n.weights({3, 60})}), {0, 4, 5, 3});
+         return n.convolution(first(n, n(Add, {pictures, n.weights({3})})));
+       }},
+      {"norm and dense", "Convolution MVN Convolution Convolution",
+       [](Net& n) {
+         const Attributes how{{"eps", 1e-3}, {"normalize_variance", true}, {"eps_mode", std::string("inside_sqrt")}};
+         return n.convolution(first(n, n(MatMul, {n(MVN, {convolved(n), n.integers({-1})}, how), n.weights({3, 3})})));
+       }},
+      {"regrouped pixels", "Convolution Reshape Convolution",
+       [](Net& n) { return n.convolution(first(n, n.reshape(convolved(n), {0, 10, 2, 3}))); }},
+      {"regrouped channels", "Convolution Transpose Reshape Transpose Convolution",
+       [](Net& n) { return n.convolution(first(n, n.reshape(convolved(n), {0, 4, 3, 5}))); }},
+      {"repeated rows", "Convolution Interpolate Convolution",
+       [](Net& n) {
+         const Value tiled = n(Tile, {n.builder().unsqueeze(convolved(n), {2}), n.integers({1, 1, 3, 1, 1})});
+         return n.convolution(first(n, n.reshape(tiled, {0, 12, 5, 3})));
+       }},
+  });
+}
+
 Value batch_norm(Net& n, Value x, const Shape& shape) {
   return n(Add, {n(Multiply, {n.weights(shape), n(Divide, {n(Subtract, {x, n.weights(shape)}), n.weights(shape)})}),
                  n.weights(shape)});
