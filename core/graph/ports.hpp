@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/state.hpp"
+#include "tercet/plugin/state.hpp"
 #include "tercet/port.hpp"
 
 namespace tercet {

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <map>
 
-#include "core/graph/state.hpp"
 #include "core/ir/graph_reader.hpp"
 #include "core/ir/spelling.hpp"
 #include "core/ir/translations.hpp"
 #include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/state.hpp"
 
 namespace tercet::ir {
 namespace {

@@ -6,12 +6,12 @@
 #include <map>
 #include <utility>
 
-#include "core/graph/state.hpp"
 #include "core/passes/bodies.hpp"
 #include "core/passes/graph_copy.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/state.hpp"
 
 namespace tercet::ir {
 namespace {

@@ -2,11 +2,11 @@
 #include <map>
 #include <set>
 
-#include "core/graph/state.hpp"
 #include "core/ir/graph_reader.hpp"
 #include "core/ir/ir.hpp"
 #include "core/ir/spelling.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/state.hpp"
 
 namespace tercet {
 namespace ir {

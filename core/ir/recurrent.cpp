@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "core/graph/state.hpp"
 #include "core/ir/graph_reader.hpp"
 #include "core/ir/translations.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/state.hpp"
 
 namespace tercet::ir {
 namespace {

@@ -3,7 +3,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/graph/state.hpp"
 #include "core/ir/ir.hpp"
 #include "core/ir/openvino_form.hpp"
 #include "core/ir/port_map.hpp"
@@ -13,6 +12,7 @@
 #include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/state.hpp"
 
 namespace tercet {
 namespace ir {

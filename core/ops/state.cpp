@@ -1,4 +1,4 @@
-#include "core/graph/state.hpp"
+#include "tercet/plugin/state.hpp"
 
 #include "core/ops/common.hpp"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/graph/state.hpp"
 #include "core/passes/graph_copy.hpp"
 #include "tercet/plugin/control_flow.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/state.hpp"
 
 namespace tercet {
 namespace {
