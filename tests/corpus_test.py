@@ -14,7 +14,7 @@ CORPUS = Path(os.environ.get("TERCET_CORPUS", ""))
 CASES = [
     *(
         str(path.parent.relative_to(CORPUS))
-        for kind in ("caffe", "darknet", "kaldi", "mxnet")
+        for kind in ("caffe", "darknet", "kaldi", "keras", "mxnet", "tensorflow", "tflite")
         for path in sorted(CORPUS.glob(f"{kind}/*/case.json"))
     ),
     "onnx/mnist-8",
@@ -56,7 +56,8 @@ def test_openvino_runs_our_ir(case):
 def test_on_the_overlay(case, image):
     report = case.ir.with_name("report.json")
     outputs = case.run(case.ir, "-d", "HETERO:FPGA,CPU", "--image", image, "--report", report)
-    case.check(outputs, **IN_FP16)
+    # A quantised case's own tolerance may be wider.
+    case.check(outputs, max(IN_FP16["tolerance"], case.settings["tolerance"]), IN_FP16["min_score"])
     counters = json.loads(report.read_text())["counters"]
     assert {counter["device"] for counter in counters if counter["macs"]} <= {"FPGA.emulator"}
 
