@@ -93,6 +93,7 @@ constexpr Sign text_starts[] = {{"<Nnet", {"kaldi"}},
                                 {"node", {"tensorflow"}},
                                 {"saved_model_schema_version", {"tensorflow"}},
                                 {"name", {"caffe", definition}},
+                                {"force_backward", {"caffe", definition}},
                                 {"input", {"caffe", definition}},
                                 {"layer", {"caffe", definition}}};
 
@@ -122,6 +123,8 @@ std::optional<FileKind> kind_by_content(std::string_view bytes) {
   for (const auto& [start, kind] : binary_starts) {
     if (bytes.starts_with(start)) return kind;
   }
+  // Protobuf's binary form can start with a line feed and any letter, but soon has a tag that no text has.
+  if (bytes.substr(0, 1024).find('\x12') != std::string_view::npos) return {};
   const std::string_view words = first_words(bytes);
   for (const auto& [start, kind] : text_starts) {
     if (words.starts_with(start)) return kind;
