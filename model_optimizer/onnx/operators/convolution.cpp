@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "model_optimizer/common/image_layers.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "model_optimizer/onnx/operators/window_geometry.hpp"
 
@@ -20,24 +21,11 @@ PartialShape kernel_of(const Layer& layer) {
   return stated;
 }
 
-Value convolve(const Layer& layer, const Op& plain, const Op& grouped, const Attributes& attributes) {
-  const std::int64_t groups = layer.integer("group", 1);
-  if (groups == 1) return layer.build(plain, {layer.input(0), layer.input(1)}, attributes);
-  return layer.build(grouped, {layer.input(0), layer.build.split_groups(layer.input(1), groups)}, attributes);
-}
-
-Value add_bias(const LayerBuilder& build, Value x, Value bias) {
-  if (!bias) return x;
-  if (!compatible(bias.shape(), {x.shape()[1]})) {
-    fail("a bias of shape {} does not fit an output of shape {}", to_string(bias.shape()), to_string(x.shape()));
-  }
-  return build.add(x, build.per_channel(bias, x.rank()));
-}
-
 Outputs convolution(const Layer& layer) {
   const WindowGeometry window(layer, layer.input(0).rank() - 2);
   kernel_of(layer);
-  const Value sums = convolve(layer, ops::Convolution, ops::GroupConvolution, window.attributes());
+  const Value sums =
+      convolve(layer.build, layer.input(0), layer.input(1), layer.integer("group", 1), window.attributes());
   return {add_bias(layer.build, sums, layer.optional_input(2))};
 }
 
@@ -96,7 +84,7 @@ Outputs transposed_convolution(const Layer& layer) {
   window.auto_pad = "explicit";
   Attributes attributes = window.attributes();
   attributes.set("output_padding", output_padding);
-  Value sums = convolve(layer, ops::ConvolutionBackpropData, ops::GroupConvolutionBackpropData, attributes);
+  Value sums = convolve_transposed(layer.build, layer.input(0), layer.input(1), layer.integer("group", 1), attributes);
   if (!output_shape.empty()) sums = fit_output(layer, sums, output_shape, odd_pad_last);
   return {add_bias(layer.build, sums, layer.optional_input(2))};
 }
