@@ -92,7 +92,9 @@ Ints region_images(std::span<const float> regions, std::int64_t batch) {
   for (; !regions.empty(); regions = regions.subspan(region_length)) {
     const bool is_blank = std::ranges::count(regions.first(region_length), 0.0F) == region_length;
     const float image = is_blank && !images.empty() && images.back() == -1 ? -1 : regions[0];
-    if (!(image >= -1 && image < batch)) fail("batch index {} is out of range for a batch of {}", image, batch);
+    if (std::isnan(image) || image < -1 || image >= batch) {
+      fail("batch index {} is out of range for a batch of {}", image, batch);
+    }
     images.push_back(static_cast<std::int64_t>(image));
   }
   return images;

@@ -10,34 +10,15 @@
 namespace tercet::caffe {
 namespace {
 
+// clang-format off
 /// These keys, at any depth, are for training or for Caffe's own running.
-constexpr std::string_view harmless_keys[] = {"bias_filler",
-                                              "blob_share_mode",
-                                              "blobs_lr",
-                                              "debug_info",
-                                              "engine",
-                                              "exclude",
-                                              "include",
-                                              "filler",
-                                              "force_nd_im2col",
-                                              "frozen",
-                                              "loss_param",
-                                              "loss_weight",
-                                              "momentum",
-                                              "moving_average_fraction",
-                                              "param",
-                                              "phase",
-                                              "propagate_down",
-                                              "save_file",
-                                              "save_output_param",
-                                              "scale_filler",
-                                              "shift_filler",
-                                              "slope_filler",
-                                              "stable_prod_grad",
-                                              "visualize",
-                                              "visualize_threshold",
-                                              "weight_decay",
-                                              "weight_filler"};
+constexpr std::string_view harmless_keys[] = {
+    "backward_math", "backward_type", "bias_filler", "blob_share_mode", "blobs_lr", "cudnn_math_override",
+    "debug_info", "engine", "exclude", "filler", "force_nd_im2col", "forward_math", "forward_type", "frozen",
+    "include", "loss_param", "loss_weight", "momentum", "moving_average_fraction", "param", "phase", "propagate_down",
+    "save_file", "save_output_param", "scale_filler", "shift_filler", "slope_filler", "stable_prod_grad", "visualize",
+    "visualize_threshold", "weight_decay", "weight_filler"};
+// clang-format on
 
 std::string plain_type(const std::string& type) {
   std::string plain = lower_case(type);

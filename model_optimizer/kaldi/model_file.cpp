@@ -11,6 +11,7 @@ namespace tercet::kaldi {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
+constexpr std::int64_t max_count = 1 << 24;
 
 /// Whether anything is left.
 bool skip_blanks(ByteReader& reader) {
@@ -72,7 +73,7 @@ std::string_view within_brackets(const Tensor& value, std::string_view tag) {
   return text.substr(1, text.size() - 2);
 }
 
-const Tensor& of_kind(const Tensor& value, std::string_view tag, ElementType type, const Shape& shape) {
+Tensor of_kind(const Tensor& value, std::string_view tag, ElementType type, const Shape& shape) {
   if (value.type() != type || value.shape().size() != shape.size() || (type == u8 && value.shape() != shape)) {
     fail("the value of {} is of the wrong kind", tag);
   }
@@ -104,7 +105,7 @@ const Tensor& Fields::find(std::string_view tag) const {
 std::int64_t Fields::count(std::string_view tag) const {
   const std::int64_t number = is_binary_ ? ByteReader(of_kind(find(tag), tag, u8, {4})).read<std::int32_t>()
                                          : parse_integer(bytes_of(find(tag)), tag);
-  if (number < 1) fail("{} is {}, but must be at least 1", tag, number);
+  if (number < 1 || number > max_count) fail("{} is {}, but must be from 1 to {}", tag, number, max_count);
   return number;
 }
 

@@ -74,7 +74,7 @@ class NnetReader {
   /// A step may add nodes, so it works on a copy.
   void for_each_node(void (NnetReader::*step)(NnetNode&)) {
     UnsupportedLayers refusals;
-    for (std::size_t index = 0; index < nnet_.nodes.size(); ++index) {
+    for (std::size_t index = 0; index < places_.size(); ++index) {
       NnetNode node = nnet_.nodes[index];
       try {
         (this->*step)(node);

@@ -32,6 +32,7 @@ class Translator::Recurrence {
 
   void add() {
     std::vector<Value> zeros;
+    zeros.reserve(history_rows_.size());
     for (const auto& [node, rows] : history_rows_) {
       zeros.push_back(build_.constant(Tensor::zeros(f32, {rows, outer_.nnet_.nodes[node].component.output_dim})));
     }

@@ -106,16 +106,32 @@ Values prior_boxes(const Layer& layer) {
   return {settings.flag("clip") ? clamp_between(build, boxes, 0, 1) : boxes};
 }
 
+/// The corners of `anchors`, moved and stretched by `moves`. An anchor is two corners, or a centre and a size.
+Value moved_anchors(const LayerBuilder& build, Value anchors, bool are_corners, Value moves) {
+  const Value place = column(build, anchors, 0, 2);
+  const Value size = are_corners ? build.subtract(column(build, anchors, 2, 2), place) : column(build, anchors, 2, 2);
+  const Value centre =
+      build.add(place, build.multiply(build.add(column(build, moves, 0, 2), are_corners ? 0.5 : 0), size));
+  const Value reach = build.multiply(build(ops::Exp, {column(build, moves, 2, 2)}), build.multiply(size, 0.5));
+  return build.concat({build.subtract(centre, reach), build.add(centre, reach)}, 2);
+}
+
+Values box_decoding(const Layer& layer) {
+  const auto& [build, settings, inputs, names, random] = layer;
+  const Reals deviations{settings.real("std0", 1), settings.real("std1", 1), settings.real("std2", 1),
+                         settings.real("std3", 1)};
+  Value moves = build.multiply(layer.input(), real_list(build, deviations));
+  if (const double limit = settings.real("clip", -1); limit > 0) {
+    moves = build.apply(ops::Minimum, moves, real_list(build, {INFINITY, INFINITY, limit, limit}));
+  }
+  return {moved_anchors(build, layer.input(1), settings.text("format", "center") == "corner", moves)};
+}
+
 Value decoded_boxes(const Layer& layer) {
   const LayerBuilder& build = layer.build;
-  const Value anchors = layer.input(2);
   const Value variances = real_list(build, layer.settings.reals("variances", {0.1, 0.1, 0.2, 0.2}));
-  const Value moves = build.multiply(build.reshape(layer.input(1), {0, -1, 4}), variances);
-  const Value size = build.subtract(column(build, anchors, 2, 2), column(build, anchors, 0, 2));
-  const Value centre =
-      build.add(column(build, anchors, 0, 2), build.multiply(build.add(column(build, moves, 0, 2), 0.5), size));
-  const Value reach = build.multiply(build(ops::Exp, {column(build, moves, 2, 2)}), build.multiply(size, 0.5));
-  const Value boxes = build.concat({build.subtract(centre, reach), build.add(centre, reach)}, 2);
+  const Value boxes =
+      moved_anchors(build, layer.input(2), true, build.multiply(build.reshape(layer.input(1), {0, -1, 4}), variances));
   return layer.settings.flag("clip", true) ? clamp_between(build, boxes, 0, 1) : boxes;
 }
 
@@ -170,6 +186,7 @@ constexpr Operator operators[] = {{" ROIPooling ", roi_pooling},
                                   {" _contrib_MultiBoxPrior MultiBoxPrior ", prior_boxes},
                                   {" _contrib_PSROIPooling ", position_sensitive_pooling},
                                   {" _contrib_ROIAlign ", roi_align},
+                                  {" _contrib_box_decode ", box_decoding},
                                   {" _contrib_box_nms _contrib_box_non_maximum_suppression ", box_suppression}};
 
 }  // namespace

@@ -99,7 +99,7 @@ BY_FORMULA = {
         X * 4 + 3,
     ),
     "weighted shortcut": (
-        "[dropout] [activation] activation=relu [shortcut] from=0,1 weights_type=per_feature weights_normalization=relu",
+        "[empty] [activation] activation=relu [shortcut] from=0,1 weights_type=per_feature weights_normalization=relu",
         [1, 3, -2],
         (np.maximum(X, 0) + 3 * X) / 4.0001,
     ),

@@ -10,7 +10,8 @@ from recording import RANDOM, finish_case, new_case, normal, recording
 
 def layer(name, kind, source, **settings):
     options = " ".join(f"{key.replace('_', '-')}={value}" for key, value in settings.items())
-    return f"component name={name} type={kind}Component {options}\ncomponent-node name={name} component={name} input={source}\n"
+    node = f"component-node name={name} component={name} input={source}\n"
+    return f"component name={name} type={kind}Component {options}\n{node}"
 
 
 def affine(name, source, inputs, outputs):
@@ -166,9 +167,7 @@ def record(name, config, frames, subsampling, file="final.raw", with_priors=Fals
     if ".mdl" in file:
         Path("topo").write_text(TOPOLOGY)
         Path("priors").write_text(text_of(RANDOM.uniform(0.1, 0.3, (1, 6))))
-        run(
-            "gmm-init-mono topo 6 mono tree && copy-transition-model mono transitions && nnet3-am-init transitions raw am"
-        )
+        run("gmm-init-mono topo 6 mono tree && copy-transition-model mono moves && nnet3-am-init moves raw am")
         run(f"nnet3-am-adjust-priors am priors am && nnet3-am-copy {binary} am {model}")
     else:
         run(f"nnet3-copy {binary} raw {model}")

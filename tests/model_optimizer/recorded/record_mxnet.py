@@ -179,6 +179,8 @@ def detectors():
     rows = sym.concat(scores.argmax(axis=1).expand_dims(2), scores.max(axis=1).expand_dims(2), boxes, dim=2)
     yield contrib.box_nms(rows, overlap_thresh=0.33, valid_thresh=0.4, topk=30, id_index=0, background_id=0)
     yield contrib.box_nms(rows, overlap_thresh=0.43)
+    yield contrib.box_decode(offsets.reshape((0, -1, 4)), anchors, 0.1, 0.2, 0.3, 0.4, clip=0.2)
+    yield contrib.box_decode(offsets.reshape((0, -1, 4)), anchors, format="corner")
     yield sym.ROIPooling(x, y, pooled_size=(2, 3), spatial_scale=0.5)
     yield contrib.ROIAlign(x, y, pooled_size=(2, 2), spatial_scale=0.5)
     yield contrib.ROIAlign(x, y, pooled_size=(2, 2), spatial_scale=0.5, sample_ratio=2, aligned=True)
