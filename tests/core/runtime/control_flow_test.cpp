@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/graph/state.hpp"
+#include "tercet/plugin/state.hpp"
 #include "tests/support/allocations.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/run_graph.hpp"
