@@ -80,7 +80,7 @@ bool plan_standardized_columns(Planner& planner, const Ints& axes, Standardizati
   const auto group_end = std::find_if_not(order.rbegin(), order.rend(), reduced);
   const auto channels_end = std::find_if(group_end, order.rend(), reduced);
   const auto pixels_end = std::find_if_not(channels_end, order.rend(), reduced);
-  const auto size = [&](auto from, auto to) { return x.size(Ints(from, to)); };
+  const auto size = [&](const auto& from, const auto& to) { return x.size(Ints(from, to)); };
   const Layout layout = Layout::matrix(order, channels_end - order.rbegin());
   const std::optional<Index> stride = x.row_stride(order, layout.column_axes);
   const Index pixels = size(channels_end, pixels_end);
