@@ -59,10 +59,10 @@ class Variant:
         if ON_CARD:
             self.capture()
 
-    @torch.no_grad()
     def forward(self) -> tuple[torch.Tensor, ...]:
         values = [value.to(DEVICE, non_blocking=True) for value in self.inputs]
-        results = self.model(*(x.to(self.dtype, memory_format=self.layout) if x.dim() == 4 else x for x in values))
+        with torch.no_grad():
+            results = self.model(*(x.to(self.dtype, memory_format=self.layout) if x.dim() == 4 else x for x in values))
         return results if isinstance(results, tuple) else (results,)
 
     def enqueue(self) -> None:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "tercet/plugin/fail.hpp"
 
@@ -52,15 +53,15 @@ std::optional<Binding> try_bind(const View& view, const Axes& axes) {
   layout.in_quads = *column_stride == 1 && is_aligned(view, axes.rows, 4) ? 1 : 0;
 
   Ints sizes;
-  for (auto axis = axes.rows.rbegin(); axis != axes.rows.rend(); ++axis) {
-    if (view.shape[*axis] == 1) continue;
-    if (!sizes.empty() && view.strides[*axis] == layout.strides[sizes.size() - 1] * sizes.back()) {
-      sizes.back() *= view.shape[*axis];
+  for (const Index axis : std::views::reverse(axes.rows)) {
+    if (view.shape[axis] == 1) continue;
+    if (!sizes.empty() && view.strides[axis] == layout.strides[sizes.size() - 1] * sizes.back()) {
+      sizes.back() *= view.shape[axis];
       continue;
     }
     if (sizes.size() == max_row_axes) return std::nullopt;
-    layout.strides[sizes.size()] = to_int(view.strides[*axis]);
-    sizes.push_back(view.shape[*axis]);
+    layout.strides[sizes.size()] = to_int(view.strides[axis]);
+    sizes.push_back(view.shape[axis]);
   }
   layout.rank = static_cast<int>(sizes.size());
   sizes.resize(max_row_axes, 1);

@@ -1,6 +1,7 @@
 #include "plugins/gpu/network.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "plugins/gpu/layers/families.hpp"
 #include "tercet/plugin/chains.hpp"
@@ -32,10 +33,10 @@ bool reads_as_halves(const Node& reader, std::size_t place, const Network& netwo
 
 /// Only what products read is stored as halves. Masks, sums before a norm, and outputs keep the range of f32.
 void mark_halves(const Graph& graph, const Readers& readers, Network& network) {
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    for (std::size_t place = 0; place < (*node)->inputs.size(); ++place) {
-      const Value input = (*node)->inputs[place];
-      if (input.type() == f32 && !readers.is_output(input) && reads_as_halves(**node, place, network)) {
+  for (const Node* node : std::views::reverse(graph.nodes())) {
+    for (std::size_t place = 0; place < node->inputs.size(); ++place) {
+      const Value input = node->inputs[place];
+      if (input.type() == f32 && !readers.is_output(input) && reads_as_halves(*node, place, network)) {
         network.values[input.id()].in_halves = true;
       }
     }

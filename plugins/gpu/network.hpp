@@ -74,7 +74,7 @@ struct Draft {
   std::optional<std::size_t> packed_input{};
 
   /// A program that is built with the network.
-  Program* program(Source source) const { return *programs.insert(&compilation.card.program(std::move(source))).first; }
+  Program* program(const Source& source) const { return *programs.insert(&compilation.card.program(source)).first; }
   /// One that ends in the layer's chain.
   Program* chained(Source source) const { return program(layer.chain.appended_to(std::move(source))); }
   /// The source, built for the type that products read.

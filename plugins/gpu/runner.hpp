@@ -8,7 +8,7 @@ namespace tercet::gpu {
 /// What all plans of one request share: its queue, its block of device memory, and pinned memory for its ports.
 class Workspace {
  public:
-  Workspace(Card& card, const Settings& settings, bool profiling, bool has_threads);
+  Workspace(Card& device, const Settings& given, bool profiles, bool threads);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() { release_staging(); }

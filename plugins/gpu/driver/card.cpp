@@ -125,10 +125,9 @@ Memory Card::upload(std::span<const std::byte> bytes) {
   return memory;
 }
 
-Program& Card::program(Source source) {
+Program& Card::program(const Source& source) {
   const std::scoped_lock lock(mutex_);
-  std::string key = source.key();
-  return programs_.try_emplace(std::move(key), *this, std::move(source)).first->second;
+  return programs_.try_emplace(source.key(), *this, source).first->second;
 }
 
 }  // namespace tercet::gpu

@@ -77,7 +77,7 @@ class Card {
   Memory allocate(std::size_t bytes, cl_mem_flags flags = CL_MEM_READ_WRITE);
   /// Returns when the bytes are on the device.
   Memory upload(std::span<const std::byte> bytes);
-  Program& program(Source source);
+  Program& program(const Source& source);
 
  private:
   explicit Card(cl_device_id id);

@@ -36,7 +36,8 @@ KERNEL(AttentionSizes) GIVEN(query), GIVEN(key), GIVEN(value), GIVEN(mask), GIVE
   const int key_count = batch < s.batches ? s.keys : 0;
   const int lane = get_local_id(0) % LANES;
   const int row = get_local_id(0) / LANES;
-  global const STORED* const queries = ELEMENTS(STORED, query) + (row_offset(query_layout, batch) + first_query * s.query_stride);
+  global const STORED* const queries =
+      ELEMENTS(STORED, query) + (row_offset(query_layout, batch) + first_query * s.query_stride);
   global const STORED* const keys = ELEMENTS(STORED, key) + row_offset(key_layout, batch);
   global const STORED* const values = ELEMENTS(STORED, value) + (row_offset(value_layout, batch) + first_column);
   const int mask_offset = row_offset(mask_layout, batch);
@@ -104,7 +105,8 @@ KERNEL(AttentionSizes) GIVEN(query), GIVEN(key), GIVEN(value), GIVEN(mask), GIVE
       local const float4* const four = wide_block + 4 * k * LINE + lane;
       UNROLLED for (int i = 0; i < QUADS; ++i) {
         const float4 weights = narrow_block[(row + i * QUERY_STEP) * LINE + k];
-        sums[i] = sums[i] + weights.x * four[0] + weights.y * four[LINE] + weights.z * four[2 * LINE] + weights.w * four[3 * LINE];
+        sums[i] = sums[i] + weights.x * four[0] + weights.y * four[LINE] +
+                  weights.z * four[2 * LINE] + weights.w * four[3 * LINE];
       }
     }
     BARRIER;
@@ -120,8 +122,8 @@ KERNEL(AttentionSizes) GIVEN(query), GIVEN(key), GIVEN(value), GIVEN(mask), GIVE
   const int column = first_column + 4 * lane;
   const int left = query_count - row;
   if (left > 0 && column < result.columns) {
-    const Place place = {batch * s.queries + first_query + row, QUERY_STEP, min(QUADS, (left + QUERY_STEP - 1) / QUERY_STEP),
-                         column, min(4, result.columns - column)};
+    const Place place = {batch * s.queries + first_query + row, QUERY_STEP,
+                         min(QUADS, (left + QUERY_STEP - 1) / QUERY_STEP), column, min(4, result.columns - column)};
     finish(RESULT, sums, place);
   }
 }

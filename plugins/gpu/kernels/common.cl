@@ -14,7 +14,7 @@
 #define RESULT_PARAMETERS const Result result, TENSOR(fault), TENSOR(y) LINK_OPERANDS(TENSOR)
 #define RESULT result, PASS(fault), PASS(y) LINK_OPERANDS(PASS)
 /// To be followed by the kernel's own inputs, and a closing bracket.
-#define KERNEL(Sizes)                                               \
+#define KERNEL(Sizes)                                              \
   kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void \
   run(const Sizes s, const Result result, GIVEN(fault), GIVEN(y) LINK_OPERANDS(GIVEN),
 
@@ -60,28 +60,30 @@ INLINE ushort4 narrow(float4 quad) {
 INLINE bool overflows_half(float4 quad) { return any((fabs(quad) >= 65520.0f) & (fabs(quad) < INFINITY)); }
 
 /// The places of a quad's elements. Those past `count` repeat the last.
-INLINE int4 quad_places(int offset, int stride, int count) { return offset + min((int4)(0, 1, 2, 3), (int4)(count - 1)) * stride; }
+INLINE int4 quad_places(int offset, int stride, int count) {
+  return offset + min((int4)(0, 1, 2, 3), (int4)(count - 1)) * stride;
+}
 
 #define GATHER_QUAD(type, t, at) \
   (type##4)(ELEMENTS(type, t)[at.x], ELEMENTS(type, t)[at.y], ELEMENTS(type, t)[at.z], ELEMENTS(type, t)[at.w])
 
-#define DEFINE_ACCESS(type)                                                                \
-  INLINE type##4 load_##type(TENSOR(t), int offset, int count) {                           \
-    if (t_layout.in_quads && count == 4 && (offset & 3) == 0)                              \
-      return *(global const type##4*)(ELEMENTS(type, t) + offset);                         \
-    const int4 at = quad_places(offset, t_layout.column_stride, count);                    \
-    return GATHER_QUAD(type, t, at);                                                       \
-  }                                                                                        \
-  INLINE void store_##type(type##4 quad, TENSOR(t), int offset, int count) {               \
-    global type* const first = ELEMENTS(type, t) + offset;                                 \
-    if (t_layout.in_quads && count == 4 && (offset & 3) == 0) {                            \
-      *(global type##4*)first = quad;                                                      \
-      return;                                                                              \
-    }                                                                                      \
-    first[0] = quad.x;                                                                     \
-    if (count > 1) first[t_layout.column_stride] = quad.y;                                 \
-    if (count > 2) first[2 * t_layout.column_stride] = quad.z;                             \
-    if (count > 3) first[3 * t_layout.column_stride] = quad.w;                             \
+#define DEFINE_ACCESS(type)                                                  \
+  INLINE type##4 load_##type(TENSOR(t), int offset, int count) {             \
+    if (t_layout.in_quads && count == 4 && (offset & 3) == 0)                \
+      return *(global const type##4*)(ELEMENTS(type, t) + offset);           \
+    const int4 at = quad_places(offset, t_layout.column_stride, count);      \
+    return GATHER_QUAD(type, t, at);                                         \
+  }                                                                          \
+  INLINE void store_##type(type##4 quad, TENSOR(t), int offset, int count) { \
+    global type* const first = ELEMENTS(type, t) + offset;                   \
+    if (t_layout.in_quads && count == 4 && (offset & 3) == 0) {              \
+      *(global type##4*)first = quad;                                        \
+      return;                                                                \
+    }                                                                        \
+    first[0] = quad.x;                                                       \
+    if (count > 1) first[t_layout.column_stride] = quad.y;                   \
+    if (count > 2) first[2 * t_layout.column_stride] = quad.z;               \
+    if (count > 3) first[3 * t_layout.column_stride] = quad.w;               \
   }
 DEFINE_ACCESS(char)
 DEFINE_ACCESS(uchar)
@@ -101,14 +103,14 @@ INLINE float load_one_real(TENSOR(t), int offset) {
   return t_layout.width == 2 ? vload_half(0, ELEMENTS(half, t) + offset) : ELEMENTS(float, t)[offset];
 }
 
-#define store_real(quad, t, layout, offset, count)                 \
-  do {                                                             \
-    if (layout.width == 2) {                                       \
-      if (overflows_half(quad)) REPORT(half_range_fault, 0, 0);    \
-      store_ushort(narrow(quad), t, layout, offset, count);        \
-    } else {                                                       \
-      store_float(quad, t, layout, offset, count);                 \
-    }                                                              \
+#define store_real(quad, t, layout, offset, count)              \
+  do {                                                          \
+    if (layout.width == 2) {                                    \
+      if (overflows_half(quad)) REPORT(half_range_fault, 0, 0); \
+      store_ushort(narrow(quad), t, layout, offset, count);     \
+    } else {                                                    \
+      store_float(quad, t, layout, offset, count);              \
+    }                                                           \
   } while (0)
 
 // Some kernels are built for the type that their main input is stored in.
@@ -138,23 +140,23 @@ INLINE Place own_quad(const Result result) {
 }
 
 /// Takes the first quad off the front and puts `last` behind, so that a rolled loop keeps them all in registers.
-#define ROTATE(quads, last)                                                 \
-  do {                                                                      \
-    UNROLLED for (int j = 1; j < QUADS; ++j) quads[j - 1] = quads[j];       \
-    quads[QUADS - 1] = last;                                                \
+#define ROTATE(quads, last)                                           \
+  do {                                                                \
+    UNROLLED for (int j = 1; j < QUADS; ++j) quads[j - 1] = quads[j]; \
+    quads[QUADS - 1] = last;                                          \
   } while (0)
 
-#define LOAD_QUADS(type, quads, t, place)                                                                 \
-  ROLLED for (int i = 0; i < QUADS; ++i) {                                                                \
+#define LOAD_QUADS(type, quads, t, place)                                                                    \
+  ROLLED for (int i = 0; i < QUADS; ++i) {                                                                   \
     const int at = offset_of(t##_layout, place.row + min(i, place.rows - 1) * place.row_step, place.column); \
-    ROTATE(quads, load_##type(PASS(t), at, place.count));                                                 \
+    ROTATE(quads, load_##type(PASS(t), at, place.count));                                                    \
   }
 
-#define STORE_QUADS(type, quads, place)                                                                   \
-  ROLLED for (int i = 0; i < place.rows; ++i) {                                                           \
-    const int at = offset_of(y_layout, place.row + i * place.row_step, place.column);                     \
-    store_##type(quads[0], y, y_layout, at, place.count);                                                 \
-    ROTATE(quads, quads[QUADS - 1]);                                                                      \
+#define STORE_QUADS(type, quads, place)                                               \
+  ROLLED for (int i = 0; i < place.rows; ++i) {                                       \
+    const int at = offset_of(y_layout, place.row + i * place.row_step, place.column); \
+    store_##type(quads[0], y, y_layout, at, place.count);                             \
+    ROTATE(quads, quads[QUADS - 1]);                                                  \
   }
 
 INLINE bool is_plain(const Layout at, const Place place) {

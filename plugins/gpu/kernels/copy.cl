@@ -1,11 +1,11 @@
 // Moves elements of any type. Between two widths they are reals. Columns from `count` on are zeros.
 
-#define MOVE(type, element)                                                                     \
-  {                                                                                             \
-    element##4 quad = 0;                                                                        \
-    if (given > 0) quad = load_##type(PASS(x), from, given);                                    \
+#define MOVE(type, element)                                                                        \
+  {                                                                                                \
+    element##4 quad = 0;                                                                           \
+    if (given > 0) quad = load_##type(PASS(x), from, given);                                       \
     if (given < 4) quad = (element##4)(quad.x, given > 1 ? quad.y : 0, given > 2 ? quad.z : 0, 0); \
-    store_##type(quad, y, y_layout, to, place.count);                                           \
+    store_##type(quad, y, y_layout, to, place.count);                                              \
   }
 
 KERNEL(CountSizes) GIVEN(x)) {

@@ -9,7 +9,9 @@ KERNEL(RowSizes) GIVEN(x)) {
   const int begin = own.lane * stretch;
   const int end = min(own.end, begin + stretch);
   VALUE total = 0;
-  for (int column = begin; column < end; ++column) total += LOAD_VALUE(PASS(x), first + column * x_layout.column_stride, 1).x;
+  for (int column = begin; column < end; ++column) {
+    total += LOAD_VALUE(PASS(x), first + column * x_layout.column_stride, 1).x;
+  }
   shares[get_local_id(0)] = total;
   BARRIER;
   total = 0;

@@ -17,17 +17,18 @@ INLINE void put_chunk(local float* first, int width, float4 chunk) {
   first[3 * width] = chunk.w;
 }
 
-#define FETCH(k)                                                                        \
-  {                                                                                     \
-    const Spot depth = depth_spot(s, k);                                                \
-    UNROLLED for (int i = 0; i < A_FETCHES; ++i) {                                      \
-      next_a[i] = 0.0f;                                                                 \
-      if ((k < share.end) & is_inside(s, rows[i], depth)) next_a[i] = LOAD_STORED(left + offset_at(rows[i], depth)); \
-    }                                                                                   \
-    UNROLLED for (int i = 0; i < B_FETCHES; ++i) {                                      \
-      next_b[i] = 0.0f;                                                                 \
-      if (k < share.end) next_b[i] = LOAD_STORED(right + (columns[i] + k));             \
-    }                                                                                   \
+#define FETCH(k)                                                                      \
+  {                                                                                   \
+    const Spot depth = depth_spot(s, k);                                              \
+    UNROLLED for (int i = 0; i < A_FETCHES; ++i) {                                    \
+      next_a[i] = 0.0f;                                                               \
+      if ((k < share.end) & is_inside(s, from.rows[i], depth))                        \
+        next_a[i] = LOAD_STORED(from.left + offset_at(from.rows[i], depth));          \
+    }                                                                                 \
+    UNROLLED for (int i = 0; i < B_FETCHES; ++i) {                                    \
+      next_b[i] = 0.0f;                                                               \
+      if (k < share.end) next_b[i] = LOAD_STORED(from.right + (from.columns[i] + k)); \
+    }                                                                                 \
   }
 
 #define PUT(stage)                                                                                               \
@@ -71,13 +72,7 @@ KERNEL(ProductSizes) GIVEN(a), GIVEN(b)) {
   const int row = member / UNITS_ACROSS * 4;
   const int column = member % UNITS_ACROSS * 4;
   local float* const stages = memory + slice * 2 * STAGE_FLOATS;
-
-  global const STORED* const left = ELEMENTS(STORED, a) + row_offset(a_layout, share.batch);
-  global const STORED* const right = ELEMENTS(STORED, b) + row_offset(b_layout, share.batch);
-  Spot rows[A_FETCHES];
-  int columns[B_FETCHES];
-  UNROLLED for (int i = 0; i < A_FETCHES; ++i) rows[i] = row_spot(s, share.row + member / 4 + i * FETCH_ROWS);
-  UNROLLED for (int i = 0; i < B_FETCHES; ++i) columns[i] = column_offset(s, share.column + member / 4 + i * FETCH_ROWS);
+  const Fetches from = own_fetches(s, PASS(a), PASS(b), share, member);
 
   float4 sums[UNIT_ROWS][COLUMN_BLOCKS];
   UNROLLED for (int i = 0; i < UNIT_ROWS; ++i) {
@@ -89,8 +84,8 @@ KERNEL(ProductSizes) GIVEN(a), GIVEN(b)) {
   PUT(stages)
   BARRIER;
   int current = 0;
-  for (int next = share.begin + SLICES * STAGE_DEPTH; next - SLICES * STAGE_DEPTH < share.end; next += SLICES * STAGE_DEPTH) {
-    FETCH(next + own_depth)
+  for (int k = share.begin; k < share.end; k += SLICES * STAGE_DEPTH) {
+    FETCH(k + SLICES * STAGE_DEPTH + own_depth)
     multiply_stage(sums, stages + current, row, column);
     current ^= STAGE_FLOATS;
     PUT(stages + current)

@@ -91,6 +91,25 @@ INLINE Place product_place(const ProductSizes s, const Share share, int row, int
 #define BAND_FLOATS (BAND_ROWS * BAND_STRIDE)
 #define DRAIN_ROWS (THREADS * 4 / TILE_COLUMNS)
 
+/// The rows and columns that one member of a team fetches.
+typedef struct {
+  global const STORED *left, *right;
+  Spot rows[A_FETCHES];
+  int columns[B_FETCHES];
+} Fetches;
+
+INLINE Fetches own_fetches(const ProductSizes s, TENSOR(a), TENSOR(b), const Share share, int member) {
+  Fetches from;
+  from.left = ELEMENTS(STORED, a) + row_offset(a_layout, share.batch);
+  from.right = ELEMENTS(STORED, b) + row_offset(b_layout, share.batch);
+  const int first = member / 4;
+  UNROLLED for (int i = 0; i < A_FETCHES; ++i) from.rows[i] = row_spot(s, share.row + first + i * FETCH_ROWS);
+  UNROLLED for (int i = 0; i < B_FETCHES; ++i) {
+    from.columns[i] = column_offset(s, share.column + first + i * FETCH_ROWS);
+  }
+  return from;
+}
+
 INLINE void drain_band(const ProductSizes s, RESULT_PARAMETERS, const Share share, local const float* bands, int pass) {
   const int column = get_local_id(0) % (TILE_COLUMNS / 4) * 4;
   ROLLED for (int row = get_local_id(0) / (TILE_COLUMNS / 4); row < BAND_ROWS; row += QUADS * DRAIN_ROWS) {
@@ -101,7 +120,9 @@ INLINE void drain_band(const ProductSizes s, RESULT_PARAMETERS, const Share shar
     UNROLLED for (int i = 0; i < QUADS; ++i) {
       local const float* const first = bands + (row + i * DRAIN_ROWS) * BAND_STRIDE + column;
       quads[i] = *(local const float4*)first;
-      UNROLLED for (int slice = 1; slice < SLICES; ++slice) quads[i] += *(local const float4*)(first + slice * BAND_FLOATS);
+      UNROLLED for (int slice = 1; slice < SLICES; ++slice) {
+        quads[i] += *(local const float4*)(first + slice * BAND_FLOATS);
+      }
     }
     finish(RESULT, quads, place);
   }

@@ -29,32 +29,32 @@ INLINE Lane own_lane(const RowSizes s) {
   return own;
 }
 
-/// Runs the statement that follows for each of the lane's quads, which is `quad`, and has `count` columns from `column`.
-#define FOR_EACH_QUAD(body)                                                                          \
-  for (int column = own.begin; column < own.end; column += 4 * own.lanes) {                          \
-    const int count = min(4, own.end - column);                                                      \
-    VALUE4 quad = LOAD_VALUE(PASS(x), first + column * x_layout.column_stride, count);               \
-    body                                                                                             \
+/// Runs `body` for each `quad` of the lane, which has `count` columns from `column` on.
+#define FOR_EACH_QUAD(body)                                                            \
+  for (int column = own.begin; column < own.end; column += 4 * own.lanes) {            \
+    const int count = min(4, own.end - column);                                        \
+    VALUE4 quad = LOAD_VALUE(PASS(x), first + column * x_layout.column_stride, count); \
+    body                                                                               \
   }
 
-#define FOLD_QUAD(total, fold, quad, count)       \
-  total = fold(total, quad.x);                    \
-  if (count > 1) total = fold(total, quad.y);     \
-  if (count > 2) total = fold(total, quad.z);     \
+#define FOLD_QUAD(total, fold, quad, count)   \
+  total = fold(total, quad.x);                \
+  if (count > 1) total = fold(total, quad.y); \
+  if (count > 2) total = fold(total, quad.z); \
   if (count > 3) total = fold(total, quad.w);
 
 /// Gives every lane of a row the fold of all their totals, in two rounds of up to 16. `shares` has 2 x THREADS places.
-#define FOLD_LANES(total, fold)                                                           \
-  shares[get_local_id(0)] = total;                                                        \
-  BARRIER;                                                                                \
-  for (int other = own.lane + 16; own.lane < 16 && other < own.lanes; other += 16) {      \
-    total = fold(total, shares[own.first_share + other * own.share_step]);                \
-  }                                                                                       \
-  shares[THREADS + get_local_id(0)] = total;                                              \
-  BARRIER;                                                                                \
-  total = shares[THREADS + own.first_share];                                              \
-  for (int other = 1; other < min(own.lanes, 16); ++other) {                              \
-    total = fold(total, shares[THREADS + own.first_share + other * own.share_step]);      \
+#define FOLD_LANES(total, fold)                                                      \
+  shares[get_local_id(0)] = total;                                                   \
+  BARRIER;                                                                           \
+  for (int other = own.lane + 16; own.lane < 16 && other < own.lanes; other += 16) { \
+    total = fold(total, shares[own.first_share + other * own.share_step]);           \
+  }                                                                                  \
+  shares[THREADS + get_local_id(0)] = total;                                         \
+  BARRIER;                                                                           \
+  total = shares[THREADS + own.first_share];                                         \
+  for (int other = 1; other < min(own.lanes, 16); ++other) {                         \
+    total = fold(total, shares[THREADS + own.first_share + other * own.share_step]); \
   }
 
 #define SUM(a, b) ((a) + (b))

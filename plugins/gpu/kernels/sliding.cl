@@ -43,7 +43,8 @@ KERNEL(SlidingSizes) GIVEN(x), GIVEN(weights)) {
   const Taps across = taps_at(w.x, peel(&image, w.x.output));
   const Taps down = taps_at(w.y, peel(&image, w.y.output));
   const Taps deep = taps_at(w.z, peel(&image, w.z.output));
-  const float inside = (float)max(across.end - across.first, 0) * max(down.end - down.first, 0) * max(deep.end - deep.first, 0);
+  const float inside =
+      (float)max(across.end - across.first, 0) * max(down.end - down.first, 0) * max(deep.end - deep.first, 0);
 
 #ifdef MAXIMUM
   float4 total[1] = {(float4)(inside > 0 ? -INFINITY : -FLT_MAX)};
@@ -65,7 +66,8 @@ KERNEL(SlidingSizes) GIVEN(x), GIVEN(weights)) {
 #else
         const int column = place.column;
 #endif
-        const float4 quad = load_real(PASS(x), first + pixel * w.x.input_stride + column * x_layout.column_stride, place.count);
+        const int at = first + pixel * w.x.input_stride + column * x_layout.column_stride;
+        const float4 quad = load_real(PASS(x), at, place.count);
 #if defined(MAXIMUM)
         total[0] = select(total[0], quad, (quad > total[0]) | isnan(quad));
 #elif defined(DEPTHWISE)

@@ -16,19 +16,19 @@ INLINE int right_place(int lane, int row, int chunk) {
   return 4 * row + stage_place(lane % 8 + lane / 16 * 8, chunk + lane / 8 % 2);
 }
 
-#define FETCH(stage, k)                                                                                   \
-  {                                                                                                       \
-    const Spot depth = depth_spot(s, k);                                                                  \
-    local uint4* const first = stage + stage_place(member / 4, member % 4);                               \
-    UNROLLED for (int i = 0; i < A_FETCHES; ++i) {                                                        \
-      const bool wanted = (k < share.end) & is_inside(s, rows[i], depth);                                 \
-      start_copy(first + 4 * i * FETCH_ROWS, left + (wanted ? offset_at(rows[i], depth) : 0), wanted);    \
-    }                                                                                                     \
-    UNROLLED for (int i = 0; i < B_FETCHES; ++i) {                                                        \
-      const bool wanted = k < share.end;                                                                  \
-      start_copy(first + 4 * (TILE_ROWS + i * FETCH_ROWS), right + (wanted ? columns[i] + k : 0), wanted); \
-    }                                                                                                     \
-    end_group_of_copies();                                                                                \
+#define FETCH(stage, k)                                                                                              \
+  {                                                                                                                  \
+    const Spot depth = depth_spot(s, k);                                                                             \
+    local uint4* const first = stage + stage_place(member / 4, member % 4);                                          \
+    UNROLLED for (int i = 0; i < A_FETCHES; ++i) {                                                                   \
+      const bool wanted = (k < share.end) & is_inside(s, from.rows[i], depth);                                       \
+      start_copy(first + 4 * i * FETCH_ROWS, from.left + (wanted ? offset_at(from.rows[i], depth) : 0), wanted);     \
+    }                                                                                                                \
+    UNROLLED for (int i = 0; i < B_FETCHES; ++i) {                                                                   \
+      const bool wanted = k < share.end;                                                                             \
+      start_copy(first + 4 * (TILE_ROWS + i * FETCH_ROWS), from.right + (wanted ? from.columns[i] + k : 0), wanted); \
+    }                                                                                                                \
+    end_group_of_copies();                                                                                           \
   }
 
 /// A warp's blocks of rows alternate with the other warps', so that each band of the tile has some of each.
@@ -57,16 +57,12 @@ KERNEL(ProductSizes) GIVEN(a), GIVEN(b)) {
   const int row = member / 32 / WARPS_ACROSS * 16;
   const int column = member / 32 % WARPS_ACROSS * UNIT_COLUMNS;
   local uint4* const stages = memory + slice * STAGES * STAGE_CHUNKS;
-
-  global const ushort* const left = ELEMENTS(ushort, a) + row_offset(a_layout, share.batch);
-  global const ushort* const right = ELEMENTS(ushort, b) + row_offset(b_layout, share.batch);
-  Spot rows[A_FETCHES];
-  int columns[B_FETCHES];
-  UNROLLED for (int i = 0; i < A_FETCHES; ++i) rows[i] = row_spot(s, share.row + member / 4 + i * FETCH_ROWS);
-  UNROLLED for (int i = 0; i < B_FETCHES; ++i) columns[i] = column_offset(s, share.column + member / 4 + i * FETCH_ROWS);
+  const Fetches from = own_fetches(s, PASS(a), PASS(b), share, member);
 
   float sums[ROW_BLOCKS][COLUMN_BLOCKS][4];
-  UNROLLED for (int i = 0; i < ROW_BLOCKS * COLUMN_BLOCKS * 4; ++i) sums[i / 4 / COLUMN_BLOCKS][i / 4 % COLUMN_BLOCKS][i % 4] = 0.0f;
+  UNROLLED for (int i = 0; i < ROW_BLOCKS; ++i) {
+    UNROLLED for (int j = 0; j < 4 * COLUMN_BLOCKS; ++j) sums[i][j / 4][j % 4] = 0.0f;
+  }
 
   int ahead = share.begin + slice * STAGE_DEPTH + member % 4 * 8;
   ROLLED for (int stage = 0; stage < STAGES - 1; ++stage, ahead += SLICES * STAGE_DEPTH) {
@@ -89,7 +85,8 @@ KERNEL(ProductSizes) GIVEN(a), GIVEN(b)) {
   BARRIER;
 
   local float* const bands = (local float*)memory;
-  local float* const corner = bands + slice * BAND_FLOATS + (row + member % 32 / 4) * BAND_STRIDE + column + member % 4 * 2;
+  local float* const corner =
+      bands + slice * BAND_FLOATS + (row + member % 32 / 4) * BAND_STRIDE + column + member % 4 * 2;
   ROLLED for (int pass = 0; pass < PASSES; ++pass) {
     UNROLLED for (int i = 0; i < ROW_BLOCKS; ++i) {
       if (i / (ROW_BLOCKS / PASSES) != pass) continue;

@@ -20,9 +20,9 @@ INLINE void end_group_of_copies(void) { __asm__ volatile("cp.async.commit_group;
 #define WAIT_FOR_COPIES(groups_left) __asm__ volatile("cp.async.wait_group %0;" ::"n"(groups_left) : "memory")
 
 /// Lane l gives the chunk that is row l % 8 of matrix l / 8.
-#define LOAD_FOUR_MATRICES(m, chunks, place_for, first_row, first_chunk)                    \
-  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"       \
-                   : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])                         \
+#define LOAD_FOUR_MATRICES(m, chunks, place_for, first_row, first_chunk)                                   \
+  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"                      \
+                   : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])                                        \
                    : "r"(shared_address(chunks + place_for(get_local_id(0) % 32, first_row, first_chunk))) \
                    : "memory")
 
@@ -47,12 +47,12 @@ INLINE void start_copy(local uint4* to, global const ushort* from, bool wanted) 
 INLINE void end_group_of_copies(void) {}
 #define WAIT_FOR_COPIES(groups_left)
 
-#define LOAD_FOUR_MATRICES(m, chunks, place_for, first_row, first_chunk)                                  \
-  UNROLLED for (int matrix = 0; matrix < 4; ++matrix) {                                                   \
-    const int own = get_local_id(0) % 32;                                                                 \
-    m[matrix].left = (chunks)[place_for(8 * matrix + own / 4, first_row, first_chunk)];                   \
-    m[matrix].right[0] = (chunks)[place_for(8 * matrix + own % 4 * 2, first_row, first_chunk)];           \
-    m[matrix].right[1] = (chunks)[place_for(8 * matrix + own % 4 * 2 + 1, first_row, first_chunk)];       \
+#define LOAD_FOUR_MATRICES(m, chunks, place_for, first_row, first_chunk)                            \
+  UNROLLED for (int matrix = 0; matrix < 4; ++matrix) {                                             \
+    const int own = get_local_id(0) % 32;                                                           \
+    m[matrix].left = (chunks)[place_for(8 * matrix + own / 4, first_row, first_chunk)];             \
+    m[matrix].right[0] = (chunks)[place_for(8 * matrix + own % 4 * 2, first_row, first_chunk)];     \
+    m[matrix].right[1] = (chunks)[place_for(8 * matrix + own % 4 * 2 + 1, first_row, first_chunk)]; \
   }
 
 static __attribute__((noinline)) float dot_of_chunks(uint4 a, uint4 b) {

@@ -28,8 +28,8 @@ KERNEL(SlidingSizes) GIVEN(x)) {
     float2 pixels[6];
     UNROLLED for (int i = 0; i < 6; ++i) {
       pixels[i] = 0.0f;
-      if ((top + j < w.y.input) & (left + i < w.x.input))
-        pixels[i] = *(global const float2*)(picture + as_int((top + j) * w.y.input_stride + (left + i) * w.x.input_stride));
+      const int at = as_int((top + j) * w.y.input_stride + (left + i) * w.x.input_stride);
+      if ((top + j < w.y.input) & (left + i < w.x.input)) pixels[i] = *(global const float2*)(picture + at);
     }
     UNROLLED for (int i = 0; i < 6; ++i) { COMBINE(lines[j][i], i, pixels[k]) }
   }

@@ -65,7 +65,8 @@ Reduction reduction_of(const Node& node) {
   if (node.is(ReduceProd)) return {"1", real ? "(a * b)" : "(VALUE)((ulong)a * (ulong)b)", "x", "x"};
   const bool smallest = node.is(ReduceMin) || node.is(ReduceLogicalAnd);
   const std::string_view fold = smallest ? "SMALLER(a, b)" : "LARGER(a, b)";
-  if (node.output().type() == boolean) return {smallest ? "1" : "0", fold, "x", "x"};
+  // Oclgrind makes 255 of a true comparison, so the result is made 0 or 1 again.
+  if (node.output().type() == boolean) return {smallest ? "1" : "0", fold, "x", "(x != 0)"};
   return {smallest ? "CONVERT_SATURATING(INFINITY)" : "CONVERT_SATURATING(-INFINITY)", fold, "x", "x"};
 }
 

@@ -107,7 +107,7 @@ PlanFunction compile_winograd(Draft& draft, Product product) {
   Source output{{"winograd.cl"}, sizeof(SlidingSizes), transform_threads, 4};
   input.define("INPUT").define("MATRIX", matrix_text(side, [](int row, int column) { return into[row][column]; }));
   output.define("MATRIX", matrix_text(4, [](int row, int column) { return back[column][row]; }));
-  return WinogradLayer{std::move(product), packed, draft.program(std::move(input)), draft.chained(std::move(output))};
+  return WinogradLayer{std::move(product), packed, draft.program(input), draft.chained(std::move(output))};
 }
 
 }  // namespace tercet::gpu

@@ -181,7 +181,7 @@ class TunedStore final : public Store {
 TEST(Gpu, AStoredTileIsUsedAndARefusedBinaryIsRebuilt) {
   Net net;
   net.output(net(ops::SoftSign, {dense(net, net.random_input({1, 8}), 4)}));
-  const auto store = std::make_shared<TunedStore>("vector_product/2");
+  auto store = std::make_shared<TunedStore>("vector_product/2");
   DeviceRegistry devices;
   const auto stage = compile_device_stage(net.graph, *devices.find("GPU"), {.streams = 1, .threads = 1},
                                           [&](const Device&, const CompileOptions&) { return store; });

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,6 +14,7 @@ from programs import BIN, ROOT, benchmark_app, error_of, execute, load_arrays, r
 from small_models import DEMO_MODEL, dense_case, dense_model, port, save_model
 
 POCL_ONLY = {"OCL_ICD_VENDORS": str(ROOT / ".envs/opencl/etc/OpenCL/vendors")}
+OCLGRIND_DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 
 
 def on_pocl(**variables):
@@ -56,13 +58,23 @@ def test_without_a_device_the_others_work(tmp_path, variables, message):
     assert report["device"] == "CPU" and relative_error(outputs["y"], y) < 1e-6
 
 
+@pytest.mark.skipif(not OCLGRIND_DRIVER.exists(), reason="Oclgrind is not installed")
+def test_an_empty_platform_and_a_missing_driver_are_passed_over(tmp_path):
+    vendors = Path(shutil.copytree(POCL_ONLY["OCL_ICD_VENDORS"], tmp_path / "vendors"))
+    (vendors / "gone.icd").write_text(str(tmp_path / "gone.so"))
+    (vendors / "second.icd").write_text(str(OCLGRIND_DRIVER))
+    listed = tercet("devices", **on_pocl(OCL_ICD_VENDORS=vendors, POCL_DEVICES="none")).stdout
+    (line,) = (line for line in listed.splitlines() if line.startswith("GPU"))
+    assert line.startswith("GPU.0") and "Oclgrind" in line
+
+
 def test_the_cpu_needs_no_opencl(tmp_path):
     loaded = benchmark_app("-m", dense_model(tmp_path), "-d", "CPU", "-niter", 1, env={"LD_DEBUG": "files"}).stderr
     assert "device_cpu" in loaded and "OpenCL" not in loaded
 
 
 def test_a_failed_build_gives_the_compilers_log(tmp_path):
-    options = on_pocl(POCL_EXTRA_BUILD_FLAGS="-Dmul_hi=nonsense -DRESULT_PARAMETERS -Dkernel=nonsense")
+    options = on_pocl(POCL_EXTRA_BUILD_FLAGS="-Dkernel=nonsense")
     result = benchmark_app("-m", dense_model(tmp_path), "-d", "GPU", check=False, **options)
     assert result.returncode == 1
     assert all(part in result.stderr for part in ("dense.onnx", "could not build the kernel", "nonsense"))
@@ -146,7 +158,7 @@ def test_oclgrind_finds_no_race_or_stray_access(tmp_path):
     """A few quick parts of the conformance suite. The manual has the command for all of it."""
     log = tmp_path / "oclgrind.log"
     checker = ["oclgrind", "--data-races", "--uniform-writes", "--local-mem-size", 98304, "--log", log]
-    tests = "--gtest_filter=Conformance.UncommonLinks:Conformance.BlocksAndBroadcasts:Conformance.Scans"
+    tests = "--gtest_filter=*.UncommonLinks:*.SquareDepthwiseConvolution:*.Pooling:*.Normalizations:*.Indexing"
     settings = {"TERCET_CONFORMANCE_DEVICE": "GPU", "TERCET_GPU_SEPARATE_BUFFERS": "1"}
-    assert "3 tests" in execute(*checker, BIN / "tercet_tests", tests, env=os.environ | settings).stdout
+    assert "[  PASSED  ] 5 tests" in execute(*checker, BIN / "tercet_tests", tests, env=os.environ | settings).stdout
     assert log.read_text() == ""
