@@ -20,6 +20,8 @@ find_package(Tercet REQUIRED PATHS ${TERCET_BUILD_DIR} NO_DEFAULT_PATH)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
 find_package(nanobind CONFIG REQUIRED)
 
+# Debian's pyconfig.h includes one from there, which a compiler with a sysroot of its own does not search.
+add_compile_options("SHELL:-idirafter /usr/include")
 nanobind_add_module(_tercet STABLE_ABI bindings.cpp request.cpp)
 target_include_directories(_tercet PRIVATE ${root})
 target_link_libraries(_tercet PRIVATE Tercet::runtime)
