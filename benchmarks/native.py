@@ -78,17 +78,21 @@ def run_driver(program: Path, case: Case, cache: Path | None, seconds: float) ->
 
 
 def alternate(case: Case, runs: list[tuple[Path, bool]], rounds: int, seconds: float = 0) -> list[Figures]:
-    """The medians of each driver, with a warm cache or with none. They take turns."""
+    """The medians of each driver, with a warm cache or with none. They take turns to go first."""
     folder = Path(tempfile.mkdtemp(dir=BUILD_DIR))
     try:
         jobs = [(program, folder / program.name if cached else None) for program, cached in runs]
         for program, cache in jobs:
             if cache:
                 run_driver(program, case, cache, 0)
-        turns = [[run_driver(program, case, cache, seconds) for program, cache in jobs] for _ in range(rounds)]
+        turns: list[list[Figures]] = [[] for _ in jobs]
+        for number in range(rounds):
+            for place in np.roll(range(len(jobs)), number):
+                program, cache = jobs[place]
+                turns[place].append(run_driver(program, case, cache, seconds))
     finally:
         shutil.rmtree(folder)
     return [
         Figures(*(statistics.median(getattr(turn, name) for turn in own) for name in Figures.__annotations__))
-        for own in zip(*turns, strict=True)
+        for own in turns
     ]

@@ -73,7 +73,7 @@ def resized(frame: np.ndarray, size: int, axis: int) -> np.ndarray:
     """Bilinear, for an axis that shrinks."""
     places = (np.arange(size) + 0.5) * frame.shape[axis] / size - 0.5
     first = places.astype(int)
-    shares = np.expand_dims(places - first, [other for other in range(frame.ndim) if other != axis])
+    shares = np.expand_dims(places - first, tuple(other for other in range(frame.ndim) if other != axis))
     return frame.take(first, axis) * (1 - shares) + frame.take(first + 1, axis) * shares
 
 

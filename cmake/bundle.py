@@ -28,9 +28,9 @@ def binaries_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file() and not path.is_symlink() and is_binary(path))
 
 
-def dependency_prefixes(build: Path) -> list[Path]:
-    found = re.search(r"^CMAKE_PREFIX_PATH:\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
-    return [Path(prefix) for prefix in found[1].split(";") if prefix] if found else []
+def cmake_setting(build: Path, name: str) -> str:
+    found = re.search(rf"^{name}:\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
+    return found[1] if found else ""
 
 
 def copy_dependencies(folder: Path, prefixes: list[Path]) -> None:
@@ -113,7 +113,9 @@ def main() -> None:
     component = ["--component", "runtime"] if args.for_wheel else []
     install = [args.cmake, "--install", args.build, "--prefix", args.folder, "--strip", *component]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
-    prefixes = dependency_prefixes(args.build)
+    for library in args.folder.glob("lib/libstdc++.so.*"):  # Nine tenths of it are for debuggers.
+        subprocess.run([cmake_setting(args.build, "CMAKE_STRIP"), "--strip-unneeded", library], check=True)
+    prefixes = [Path(prefix) for prefix in cmake_setting(args.build, "CMAKE_PREFIX_PATH").split(";") if prefix]
     copy_dependencies(args.folder, prefixes)
     copy_licences(args.folder, prefixes)
     for loader in args.folder.glob("lib/libOpenCL.so.*"):

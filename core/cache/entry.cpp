@@ -43,7 +43,7 @@ class Constants {
   explicit Constants(const Archive& archive) : archive_(archive), weights_(archive.find(weights_section)) {}
 
   Tensor fetch(std::int64_t offset, ElementType type, Shape shape) {
-    const Tensor tensor = weights_.region(offset, type, std::move(shape));
+    Tensor tensor = weights_.region(offset, type, std::move(shape));
     const Archive::Bytes bytes = weights_.bytes().subspan(offset, tensor.bytes().size());
     if (bytes.size() < large_constant) {
       small_.push_back(bytes);

@@ -93,7 +93,8 @@ Graph optimize(const Graph& graph) {
   std::optional<Graph> inlined = inline_decided_branches(graph);
   Graph result = optimize_outside_bodies(inlined ? *inlined : graph);
   // Folding can decide more conditions.
-  if ((inlined = inline_decided_branches(result))) result = optimize_outside_bodies(*inlined);
+  inlined = inline_decided_branches(result);
+  if (inlined) result = optimize_outside_bodies(*inlined);
   return contains_bodies(result) ? specialize_bodies(result, optimize) : std::move(result);
 }
 
