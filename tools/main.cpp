@@ -36,8 +36,13 @@ Command convert_command(ConvertOptions& options) {
       output_option(options.model),
       {{"-o"}, "FILE.xml", "The IR to write; its .bin goes beside it", into(options.output), Arity::required},
       {{"--compress-to-fp16"}, "", "Stores the weights as f16", into(options.compress_to_fp16), Arity::flag}};
-  return {"convert", "Optimises a model and writes it as IR", concatenated({model_options(options.model, "--input"), frame_options(options.model.preprocessing), picture_options(options.pictures), own}),
-          [&options] { move_into_model(options.pictures, options.model.preprocessing); convert(options); }};
+  return {"convert", "Optimises a model and writes it as IR",
+          concatenated({model_options(options.model, "--input"), frame_options(options.model.preprocessing),
+                        picture_options(options.pictures), own}),
+          [&options] {
+            move_into_model(options.pictures, options.model.preprocessing);
+            convert(options);
+          }};
 }
 
 Command compile_command(ExportOptions& options) {
@@ -53,8 +58,12 @@ Command compile_command(ExportOptions& options) {
       {{"--hint"}, "HINT", "latency (the default) or throughput", set_hint},
       {{"--streams"}, "N", "Requests that run at the same time", into(options.compile.rest.streams, 0, max_threads)}};
   return {"compile", "Compiles a model into one file that starts at once",
-          concatenated({model_options(options.model, "--input"), frame_options(options.model.preprocessing), picture_options(options.pictures), own, options.compile.options()}),
-          [&options] { move_into_model(options.pictures, options.model.preprocessing); compile(options); }};
+          concatenated({model_options(options.model, "--input"), frame_options(options.model.preprocessing),
+                        picture_options(options.pictures), own, options.compile.options()}),
+          [&options] {
+            move_into_model(options.pictures, options.model.preprocessing);
+            compile(options);
+          }};
 }
 
 Command run_command(RunOptions& options) {
@@ -62,12 +71,18 @@ Command run_command(RunOptions& options) {
       {{"-o"}, "FILE.npz", "Writes the outputs by name; FILE.npy takes a single one", into(options.output)},
       device_option(options.device),
       {{"--labels"}, "FILE", "Class names, one a line; prints the best classes", into(options.labels)},
-      {{"--top"}, "N", "How many classes to print; 5 by default", into(options.top, 1, std::numeric_limits<int>::max())},
+      {{"--top"},
+       "N",
+       "How many classes to print; 5 by default",
+       into(options.top, 1, std::numeric_limits<int>::max())},
       {{"--report"}, "FILE.json", "Writes the device, the times and each layer's kernel", into(options.report)}};
   return {"run", "Runs a model on arrays or pictures",
-          concatenated({model_options(options.model, "--shape"), input_options(options.inputs), frame_options(options.model.preprocessing), own,
-                        options.compile.options()}),
-          [&options] { if (options.model.preprocessing) move_into_model(options.inputs.pictures, options.model.preprocessing); run(options); }};
+          concatenated({model_options(options.model, "--shape"), input_options(options.inputs),
+                        frame_options(options.model.preprocessing), own, options.compile.options()}),
+          [&options] {
+            if (options.model.preprocessing) move_into_model(options.inputs.pictures, options.model.preprocessing);
+            run(options);
+          }};
 }
 
 Command compare_command(CompareOptions& options) {
@@ -76,11 +91,20 @@ Command compare_command(CompareOptions& options) {
     if (options.tolerance < 0) throw Error("the tolerance cannot be negative");
   };
   const std::vector<Option> own{
-      {{"-d", "--device"}, "DEVICE", "Two or more; the first is taken as right, and runs in f32", into(options.devices), Arity::repeatable},
+      {{"-d", "--device"},
+       "DEVICE",
+       "Two or more; the first is taken as right, and runs in f32",
+       into(options.devices),
+       Arity::repeatable},
       {{"--tolerance"}, "E", "The largest error that is right; 1e-4 in f32, and else 0.02", set_tolerance},
-      {{"--all-layers"}, "", "Also shows the layers inside fused kernels, which splits those", into(options.all_layers), Arity::flag}};
+      {{"--all-layers"},
+       "",
+       "Also shows the layers inside fused kernels, which splits those",
+       into(options.all_layers),
+       Arity::flag}};
   return {"compare", "Shows each layer's error on one device against another",
-          concatenated({model_options(options.model, "--shape"), input_options(options.inputs), own, options.compile.options()}),
+          concatenated(
+              {model_options(options.model, "--shape"), input_options(options.inputs), own, options.compile.options()}),
           [&options] { compare(options); }};
 }
 
@@ -105,8 +129,10 @@ int main(int argc, char** argv) {
   InspectOptions inspecting;
   const Command program{.name = "tercet",
                         .description = "Converts, inspects and runs neural networks",
-                        .subcommands = {convert_command(converting), compile_command(exporting),
-                                        run_command(running), compare_command(comparing),
+                        .subcommands = {convert_command(converting),
+                                        compile_command(exporting),
+                                        run_command(running),
+                                        compare_command(comparing),
                                         inspect_command(inspecting),
                                         {"devices", "Lists the devices that can run a model here", {}, list_devices}}};
   return run_program(program, argc, argv);

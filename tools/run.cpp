@@ -35,7 +35,8 @@ void check_request(const RunOptions& options, const ModelLoader& model, const In
   for (std::size_t input = 0; input < model.inputs.size(); ++input) {
     if (!files.covers(input)) missing.push_back(model.inputs[input]);
   }
-  if (!missing.empty()) throw Error(fmt::format("{}: -i gives no data for {}", options.model.path.string(), describe(missing)));
+  if (!missing.empty())
+    throw Error(fmt::format("{}: -i gives no data for {}", options.model.path.string(), describe(missing)));
 
   if (const std::size_t arrays = model.outputs.size() * files.run_count(); writes_npy(options) && arrays != 1) {
     throw Error(fmt::format("{}: an .npy file holds one array, and there are {}; write an .npz",
@@ -120,10 +121,10 @@ void run(const RunOptions& options) {
                     precision, format_milliseconds(results.infer_ms)));
   if (!compiled.device_reason().empty()) print(printable(describe_choice(compiled)) + '\n');
   if (results.overlay) print(printable(results.overlay->describe()) + '\n');
-  Record report{
-      {"model", options.model.path.string()},  {"device", compiled.device()}, {"precision", precision},
-      {"threads", compiled.options().threads}, {"read_ms", loader.read_ms},          {"compile_ms", compile_ms},
-      {"precompiled", compiled.was_precompiled()}, {"infer_ms", results.infer_ms},          {"runs", results.runs},        {"counters", results.last_counters}};
+  Record report{{"model", options.model.path.string()},      {"device", compiled.device()},  {"precision", precision},
+                {"threads", compiled.options().threads},     {"read_ms", loader.read_ms},    {"compile_ms", compile_ms},
+                {"precompiled", compiled.was_precompiled()}, {"infer_ms", results.infer_ms}, {"runs", results.runs},
+                {"counters", results.last_counters}};
   if (results.overlay) report.push_back({"fpga", results.overlay->record()});
   write_files(options, results.arrays, report);
 }

@@ -70,7 +70,8 @@ class Preprocessor {
     Value x = add_input(frame_shape());
     x = steps_.color == Color::nv12 ? from_nv12(x) : resize(x, x);
     x = pad(to_model_channels(x));
-    if (layout_ != model_layout_) x = build_.transpose(x, layout_ == Layout::nhwc ? Ints{0, 3, 1, 2} : Ints{0, 2, 3, 1});
+    if (layout_ != model_layout_)
+      x = build_.transpose(x, layout_ == Layout::nhwc ? Ints{0, 3, 1, 2} : Ints{0, 2, 3, 1});
     // The channels are reversed last, where the first convolution can take that over.
     x = normalize(x);
     if (is_reversed()) x = build_.gather(x, build_.integers({2, 1, 0}), channel_axis(model_layout_));
@@ -138,9 +139,10 @@ class Preprocessor {
       const Value one = build_.integers({0});
       return build_.concat(layout_ == Layout::nchw ? std::vector{one, one, pads} : std::vector{one, pads, one}, 0);
     };
-    const Value padded = build_(
-        ops::Pad, {x, on_all_axes(before), on_all_axes(build_.subtract(room, before)), build_.scalar(f32, steps_.padding)},
-        {{"pad_mode", "constant"}});
+    const Value padded =
+        build_(ops::Pad,
+               {x, on_all_axes(before), on_all_axes(build_.subtract(room, before)), build_.scalar(f32, steps_.padding)},
+               {{"pad_mode", "constant"}});
     // The sizes are known again from here on, which the shape rules cannot see by themselves.
     const std::int64_t height = height_.value();
     const std::int64_t width = width_.value();
@@ -159,8 +161,9 @@ class Preprocessor {
     const Value half_size = build_.divide(build_.sizes(full_luma, {1, 2}), 2.0);
     Value chroma = build_.reshape_to(slice_rows(luma_rows, rows),
                                      build_.concat({build_.sizes(frame, {0}), half_size, build_.integers({2})}, 0));
-    chroma = steps_.resize != Resize::none ? resize(chroma, full_luma)
-                                           : interpolate(chroma, build_.sizes(full_luma, {1, 2}), {{"mode", "nearest"}});
+    chroma = steps_.resize != Resize::none
+                 ? resize(chroma, full_luma)
+                 : interpolate(chroma, build_.sizes(full_luma, {1, 2}), {{"mode", "nearest"}});
     const Value luma = build_.convert(resize(full_luma, full_luma), f32);
     const Value yuv = build_.subtract(build_.concat({luma, chroma}, 3), floats({16, 128, 128}, {3}));
     const Value to_rgb = floats({1.164, 1.164, 1.164, 0, -0.391, 2.018, 1.596, -0.813, 0}, {3, 3});

@@ -51,7 +51,8 @@ std::vector<std::shared_ptr<const Device>> DeviceRegistry::real_gpus() {
   std::vector<std::shared_ptr<const Device>> gpus;
   const std::scoped_lock lock(mutex_);
   for (const auto& [family, devices] : families_) {
-    std::ranges::copy_if(devices, std::back_inserter(gpus), [](const auto& device) { return device->info().is_real_gpu; });
+    std::ranges::copy_if(devices, std::back_inserter(gpus),
+                         [](const auto& device) { return device->info().is_real_gpu; });
   }
   return gpus;
 }
@@ -61,7 +62,8 @@ void DeviceRegistry::add(std::shared_ptr<const Device> device) {
   const std::string name = device->info().name;
   const std::scoped_lock lock(mutex_);
   auto& family = families_[family_of(name)];
-  if (std::ranges::any_of(family, [&](const auto& other) { return lower_case(other->info().name) == lower_case(name); })) {
+  if (std::ranges::any_of(family,
+                          [&](const auto& other) { return lower_case(other->info().name) == lower_case(name); })) {
     fail("there is a device named '{}' already", name);
   }
   family.push_back(std::move(device));

@@ -92,7 +92,8 @@ Selection select_devices(DeviceRegistry& registry, std::string_view name, const 
     return {.targets = {make_target("", {registry.find(name)}, options)}};
   }
 
-  Devices devices = find_devices(registry, name, split_list(colon == std::string_view::npos ? "" : name.substr(colon + 1)));
+  Devices devices =
+      find_devices(registry, name, split_list(colon == std::string_view::npos ? "" : name.substr(colon + 1)));
   if (devices.empty() && kind != automatic) {
     fail("{0} needs its devices in order of priority, as in {0}:{1},CPU", kind, kind == hetero ? "FPGA" : "GPU");
   }

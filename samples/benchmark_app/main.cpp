@@ -12,12 +12,14 @@ namespace tercet::apps {
 namespace {
 
 /// Compiles for every device before any is timed, so that a wrong name shows at once.
-std::vector<CompiledModel> compile_all(const Settings& settings, ModelLoader& loader, std::vector<Measurement>& results) {
+std::vector<CompiledModel> compile_all(const Settings& settings, ModelLoader& loader,
+                                       std::vector<Measurement>& results) {
   std::vector<CompiledModel> all;
   for (const auto& [compiled, compile_ms] : loader.compile()) {
     all.push_back(compiled);
     const int requests = settings.requests > 0 ? settings.requests : compiled.optimal_request_count();
-    results.push_back({compiled.device(), compiled.options(), settings.is_sync() ? 1 : requests, loader.read_ms, compile_ms});
+    results.push_back(
+        {compiled.device(), compiled.options(), settings.is_sync() ? 1 : requests, loader.read_ms, compile_ms});
     if (!compiled.device_reason().empty()) info(describe_choice(compiled));
     info(fmt::format("Compile model took {} ms for {}{}", format_milliseconds(compile_ms), compiled.device(),
                      compiled.was_precompiled() ? ", precompiled" : ""));

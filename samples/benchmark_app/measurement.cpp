@@ -35,8 +35,8 @@ class TimedLoop {
         result_(result),
         iterations_(std::max<std::int64_t>(settings.iterations, settings.seconds > 0 ? workload.feeds.size() : 1)),
         duration_ms_(settings.seconds * 1000),
- max_rate_(settings.max_rate),
- traces_(!settings.trace.empty()) {}
+        max_rate_(settings.max_rate),
+        traces_(!settings.trace.empty()) {}
 
   double share_done() const {
     return std::min(static_cast<double>(started_) / iterations_,

@@ -47,7 +47,8 @@ void print_kernels(const KernelTimes& times, const std::optional<OverlayTotals>&
   Table steps({">median ms", ">share", ">GFLOP/s", "kernel", "op", "layers"});
   std::vector<std::reference_wrapper<const KernelTime>> order(times.kernels().begin(), times.kernels().end());
   if (slowest_first) {
-    std::ranges::stable_sort(order, std::greater(), [&](const KernelTime& kernel) { return times.milliseconds_per_inference(kernel); });
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](const KernelTime& kernel) { return times.milliseconds_per_inference(kernel); });
   }
   for (const KernelTime& kernel : order) {
     steps.add({format_milliseconds(kernel.milliseconds.median()),
@@ -88,7 +89,9 @@ void info(std::string_view line) { print(fmt::format("{}{}\n", info_prefix, prin
 
 void print_measurement(const Settings& settings, const Measurement& result) {
   info(fmt::format("First inference took {} ms", format_milliseconds(result.first_ms())));
-  if (settings.print_counters) print_kernels(result.kernels, result.overlay, !settings.counter_order.empty() && settings.counter_order != "no_sort");
+  if (settings.print_counters)
+    print_kernels(result.kernels, result.overlay,
+                  !settings.counter_order.empty() && settings.counter_order != "no_sort");
   if (result.shapes.size() > 1) print_shapes(result.shapes);
 
   if (result.overlay) info(result.overlay->describe());
@@ -122,10 +125,14 @@ std::vector<std::string> comparison_headings() {
 }
 
 std::vector<std::string> comparison_row(const Measurement& result, const Measurement& first) {
-  return {result.device, arithmetic_name(result.options, result.overlay),
-          format_milliseconds(result.read_ms + result.compile_ms), format_milliseconds(result.first_ms()),
-          format_milliseconds(result.latency.median()), format_milliseconds(result.latency.percentile(90)),
-          format_milliseconds(result.latency.percentile(99)), fmt::format("{:.2f}", result.frames_per_second()),
+  return {result.device,
+          arithmetic_name(result.options, result.overlay),
+          format_milliseconds(result.read_ms + result.compile_ms),
+          format_milliseconds(result.first_ms()),
+          format_milliseconds(result.latency.median()),
+          format_milliseconds(result.latency.percentile(90)),
+          format_milliseconds(result.latency.percentile(99)),
+          fmt::format("{:.2f}", result.frames_per_second()),
           &result == &first ? "-" : fmt::format("{:.1e}", error_against(result, first))};
 }
 

@@ -76,7 +76,8 @@ std::vector<Option> running_options(Settings& settings) {
   };
   const auto set_rate = [&settings](const std::string& text) {
     settings.max_rate = parse_real(text);
-    if (settings.max_rate != 0 && settings.max_rate < 1 / max_seconds) throw Error(fmt::format("'{}' is too low", text));
+    if (settings.max_rate != 0 && settings.max_rate < 1 / max_seconds)
+      throw Error(fmt::format("'{}' is too low", text));
   };
   return {{{"-t", "--time"}, "SECONDS", "How long to run; 10 unless -niter is given", set_seconds},
           {{"-niter", "--number_iterations"},
@@ -100,7 +101,10 @@ std::vector<Option> running_options(Settings& settings) {
            "[DEVICE:]N,...",
            "Requests that run at the same time",
            per_device(settings.streams, to_streams)},
-          {{"-nthreads", "--number_threads"}, "N", "The most threads to use", into(settings.compile.rest.threads, 0, max_threads)},
+          {{"-nthreads", "--number_threads"},
+           "N",
+           "The most threads to use",
+           into(settings.compile.rest.threads, 0, max_threads)},
           {{"-infer_precision"},
            "[DEVICE:]P,...",
            "The device's arithmetic; f32 by default",
@@ -108,24 +112,29 @@ std::vector<Option> running_options(Settings& settings) {
 }
 
 std::vector<Option> reporting_options(Settings& settings) {
-  return {{{"-latency_percentile"}, "P", "Printed in place of the median", into(settings.percentile, 1, 100)},
-          {{"-pc", "--perf_counts"}, "", "Prints the time of each kernel", into(settings.print_counters), Arity::truth},
-          {{"-pcsort", "--perf_counts_sort"}, "ORDER", "As -pc; sort and simple_sort put the slowest first", one_of(settings.counter_order, {"no_sort", "sort", "simple_sort"})},
-          {{"-html"}, "FILE", "Writes one page with the devices, the latencies and each layer's time", into(settings.html)},
-          {{"-trace"}, "FILE", "Writes the first inferences as a Chrome trace", into(settings.trace)},
-          {{"-report_type"},
-           "TYPE",
-           "Writes reports: no_counters, average_counters or detailed_counters",
-           one_of(settings.report_type, {"no_counters", "average_counters", "detailed_counters"})},
-          {{"-report_folder"}, "FOLDER", "Where reports go; the current one by default", into(settings.report_folder)},
-          {{"-json_stats"}, "", "Writes reports as JSON, not CSV", into(settings.json_stats), Arity::truth}};
+  return {
+      {{"-latency_percentile"}, "P", "Printed in place of the median", into(settings.percentile, 1, 100)},
+      {{"-pc", "--perf_counts"}, "", "Prints the time of each kernel", into(settings.print_counters), Arity::truth},
+      {{"-pcsort", "--perf_counts_sort"},
+       "ORDER",
+       "As -pc; sort and simple_sort put the slowest first",
+       one_of(settings.counter_order, {"no_sort", "sort", "simple_sort"})},
+      {{"-html"}, "FILE", "Writes one page with the devices, the latencies and each layer's time", into(settings.html)},
+      {{"-trace"}, "FILE", "Writes the first inferences as a Chrome trace", into(settings.trace)},
+      {{"-report_type"},
+       "TYPE",
+       "Writes reports: no_counters, average_counters or detailed_counters",
+       one_of(settings.report_type, {"no_counters", "average_counters", "detailed_counters"})},
+      {{"-report_folder"}, "FOLDER", "Where reports go; the current one by default", into(settings.report_folder)},
+      {{"-json_stats"}, "", "Writes reports as JSON, not CSV", into(settings.json_stats), Arity::truth}};
 }
 
 }  // namespace
 
 std::vector<Option> Settings::options() {
-  return concatenated({model_options(*this), source_options(model), input_options(inputs), frame_options(model.preprocessing), running_options(*this),
-                       compile.common_options(), reporting_options(*this), foreign_flags(notes)});
+  return concatenated({model_options(*this), source_options(model), input_options(inputs),
+                       frame_options(model.preprocessing), running_options(*this), compile.common_options(),
+                       reporting_options(*this), foreign_flags(notes)});
 }
 
 void Settings::complete() {
@@ -133,7 +142,8 @@ void Settings::complete() {
   print_counters = print_counters || !counter_order.empty();
   const std::optional<ExportSettings> exported = read_export_settings(model.path);
   if (devices.empty()) devices = {exported ? exported->device : "CPU"};
-  if (exported && hint.empty() && requests <= 1) hint = exported->options.hint == Hint::latency ? "latency" : "throughput";
+  if (exported && hint.empty() && requests <= 1)
+    hint = exported->options.hint == Hint::latency ? "latency" : "throughput";
   if (seconds == 0 && iterations < 0) seconds = default_seconds;
   const bool follows_api = hint.empty() || hint == "none";
   hint = hint == "latency" || (follows_api && is_sync()) ? "latency" : "throughput";

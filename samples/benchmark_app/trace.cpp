@@ -17,7 +17,7 @@ struct Track {
   }
 
   Record span(const std::string& name, const std::string& category, double start_ms, double ms, Record details) const {
-    return {{"name", name}, {"cat", category},         {"ph", "X"},        {"pid", process},
+    return {{"name", name},  {"cat", category},       {"ph", "X"},        {"pid", process},
             {"tid", thread}, {"ts", start_ms * 1000}, {"dur", ms * 1000}, {"args", std::move(details)}};
   }
 };
@@ -45,7 +45,8 @@ std::string chrome_trace(const std::vector<Measurement>& results) {
     for (std::int64_t request = 1; request <= result.requests; ++request) {
       events.push_back(Track{process, request}.label("thread_name", fmt::format("request {}", request)));
     }
-    for (const TracedInference& inference : result.trace) add_inference(events, {process, inference.request + 1}, inference);
+    for (const TracedInference& inference : result.trace)
+      add_inference(events, {process, inference.request + 1}, inference);
     ++process;
   }
   return to_json({{"traceEvents", std::move(events)}});

@@ -43,13 +43,16 @@ std::vector<Option> CompileFlags::placement_options() {
 }
 
 std::vector<Option> CompileFlags::common_options() {
-  return concatenated(
-      {placement_options(),
-       {{{"--cache-dir", "-cache_dir", "-cdir"},
-         "FOLDER",
-         "Keeps what compiling makes, so that the next start is quick",
-         into(rest.cache_dir)},
-        {{"--tune"}, "", "Times the GPU's choices of tile, and keeps the best in the cache", into(rest.tune), Arity::flag}}});
+  return concatenated({placement_options(),
+                       {{{"--cache-dir", "-cache_dir", "-cdir"},
+                         "FOLDER",
+                         "Keeps what compiling makes, so that the next start is quick",
+                         into(rest.cache_dir)},
+                        {{"--tune"},
+                         "",
+                         "Times the GPU's choices of tile, and keeps the best in the cache",
+                         into(rest.tune),
+                         Arity::flag}}});
 }
 
 std::vector<Option> CompileFlags::options() {

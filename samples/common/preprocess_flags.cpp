@@ -49,17 +49,34 @@ std::vector<Option> frame_options(std::optional<Preprocessing>& target) {
     return [&target, set](Text text) { set(target ? *target : target.emplace(), text); };
   };
   return {
-      {{"--input-type", "-ip", "--input_precision"}, "TYPE", "Makes the model take this type, such as u8", setting(set_type)},
-      {{"--input-layout"}, "LAYOUT", "Makes the model take nchw or nhwc",
-       setting([](Preprocessing& steps, Text text) { steps.layout = to_enum<Layout>(text, {"nchw", "nhwc"}); })},
-      {{"--input-color"}, "COLOR", "Makes the model take rgb, bgr, gray or nv12",
-       setting([](Preprocessing& steps, Text text) { steps.color = to_enum<Color>(text, {"rgb", "bgr", "gray", "nv12"}); })},
-      {{"--resize"}, "HOW", "Makes the model take any size: stretch or letterbox",
-       setting([](Preprocessing& steps, Text text) { steps.resize = to_enum<Resize>(text, {"none", "stretch", "letterbox"}); })},
+      {{"--input-type", "-ip", "--input_precision"},
+       "TYPE",
+       "Makes the model take this type, such as u8",
+       setting(set_type)},
+      {{"--input-layout"}, "LAYOUT", "Makes the model take nchw or nhwc", setting([](Preprocessing& steps, Text text) {
+         steps.layout = to_enum<Layout>(text, {"nchw", "nhwc"});
+       })},
+      {{"--input-color"},
+       "COLOR",
+       "Makes the model take rgb, bgr, gray or nv12",
+       setting([](Preprocessing& steps, Text text) {
+         steps.color = to_enum<Color>(text, {"rgb", "bgr", "gray", "nv12"});
+       })},
+      {{"--resize"},
+       "HOW",
+       "Makes the model take any size: stretch or letterbox",
+       setting([](Preprocessing& steps, Text text) {
+         steps.resize = to_enum<Resize>(text, {"none", "stretch", "letterbox"});
+       })},
       {{"--input-size"}, "WxH", "The one size that --resize takes, such as 1920x1080", setting(set_size)},
-      {{"--antialias"}, "", "Makes --resize count every pixel",
-       setting([](Preprocessing& steps, Text text) { into(steps.antialias)(text); }), Arity::flag},
-      {{"--preprocess"}, "NAME", "The input that these apply to, if there are several",
+      {{"--antialias"},
+       "",
+       "Makes --resize count every pixel",
+       setting([](Preprocessing& steps, Text text) { into(steps.antialias)(text); }),
+       Arity::flag},
+      {{"--preprocess"},
+       "NAME",
+       "The input that these apply to, if there are several",
        setting([](Preprocessing& steps, Text text) { steps.input = text; })}};
 }
 

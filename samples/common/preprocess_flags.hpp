@@ -12,7 +12,8 @@ std::vector<Option> frame_options(std::optional<Preprocessing>& target);
 /// `--mean`, `--scale` and `--reverse-channels`.
 std::vector<Option> picture_options(PictureOptions& target);
 
-/// Makes those three steps of the model. Picture files are then only to be decoded, as the frame that `steps` describes.
+/// Makes those three steps of the model. Picture files are then only to be decoded, as the frame that `steps`
+/// describes.
 void move_into_model(PictureOptions& pictures, std::optional<Preprocessing>& steps);
 
 }  // namespace tercet::apps

@@ -22,15 +22,16 @@ Proposal reordered_channels(const Node& root, const Context&) {
   if (gather == nullptr || !weights || gather->inputs[1].rank() != 1) return {};
   const Value x = gather->inputs[0];
   const Ints order = to_integers(gather->inputs[1].known());
-  if (known_axes(gather->inputs[2], x.rank()) != Ints{source.order[1]} || x.shape()[source.order[1]] != std::ssize(order) ||
+  if (known_axes(gather->inputs[2], x.rank()) != Ints{source.order[1]} ||
+      x.shape()[source.order[1]] != std::ssize(order) ||
       !std::ranges::is_permutation(order, axis_range(0, std::ssize(order)))) {
     return {};
   }
   Nodes absorbed = source.between;
   absorbed.push_back(gather);
   const auto folded = [=, &root](const PatchBuilder& build) {
-    const Tensor reordered = compute(
-        ops::Gather, {weights, build.integers(inverse_permutation(order)).known(), build.integer(1).known()});
+    const Tensor reordered =
+        compute(ops::Gather, {weights, build.integers(inverse_permutation(order)).known(), build.integer(1).known()});
     return build.copy(root, {source.rebuilt(build, x), build.as(*root.inputs[1].node).constant(reordered)});
   };
   return Patch{absorbed, folded};
