@@ -79,6 +79,12 @@ def test_a_foreign_file_is_named(name, content, cause, tmp_path):
     assert cause in refusal(tmp_path / name)
 
 
+def test_a_binary_graph_is_not_taken_for_text(tmp_path):
+    """Its first node is 60 bytes long, so the file starts with a line feed and "<"."""
+    (tmp_path / "graph.pb").write_bytes(b"\n<\n\x32" + b"n" * 50 + b"\x12\x06Absent")
+    assert "(Absent): this op is not supported" in refusal(tmp_path / "graph.pb")
+
+
 def test_an_option_that_cannot_apply_is_refused(recorded):
     assert "only for Kaldi" in refusal(recorded / "darknet/xnor/net.cfg", "--frame-subsampling", "3")
     assert "without its weights" in refusal(recorded / "kaldi/cnn/final.raw", "--random-weights")
