@@ -29,7 +29,10 @@ Packing ConvolutionFacts::packing(int threads) const {
 
 ProductSize ConvolutionFacts::product_size(const Node& node) const {
   const Index taps = element_count(kernel);
-  return {expected_rows(node.output().shape(), groups * outputs), taps * inputs, outputs,
+  // Winograd's cost, with which this one is compared, takes an unknown batch for 1.
+  PartialShape shape = node.output().shape();
+  shape[0] = shape[0].value_or(1);
+  return {expected_rows(shape, groups * outputs), taps * inputs, outputs,
           groups > 1 || is_dilated() ? taps : taps / kernel.back()};
 }
 

@@ -39,6 +39,8 @@ std::optional<WinogradForm> restate(const ConvolutionFacts& facts) {
   form.inputs = facts.inputs * form.stride * form.stride;
   form.outputs = facts.outputs;
   form.tile.filter = ceil_div(facts.kernel[0], form.stride);
+  // Transforms of part-filled vectors cost more than so few channels save.
+  if (std::max(form.inputs, form.outputs) < vector_unit().lanes) return std::nullopt;
   if (form.tile.filter < 3 || form.tile.filter > 5 || form.inputs > max_block_depth) return std::nullopt;
   return form;
 }
