@@ -11,24 +11,11 @@ from cases import Case
 from programs import load_arrays, relative_error, run_model, tercet
 
 CORPUS = Path(os.environ.get("TERCET_CORPUS", ""))
-CASES = [
-    *(
-        str(path.parent.relative_to(CORPUS))
-        for kind in ("caffe", "darknet", "kaldi", "keras", "mxnet", "tensorflow", "tflite")
-        for path in sorted(CORPUS.glob(f"{kind}/*/case.json"))
-    ),
-    "onnx/mnist-8",
-    "onnx/super-resolution-10",
-    "onnx/ultraface-slim-320",
-    "onnx/yunet-n-dynamic",
-    "openvino-ir/face-detection-retail-0004-fp16",
-    "openvino-ir/face-detection-retail-0004-int8",
-    "openvino-ir/landmarks-regression-retail-0009-v10",
-    "openvino-ir/landmarks-regression-retail-0009-v11",
-    "openvino-ir/open-closed-eye-0001",
-]
+CASES = [str(path.parent.relative_to(CORPUS)) for path in sorted(CORPUS.glob("*/*/case.json"))]
 # Rounding each layer to f16 costs YuNet 5e-3, and reorders the faint detections, whose scores are nearly equal.
 IN_FP16 = {"tolerance": 1e-2, "min_score": 0.05}
+# It costs Silero's model 1.03e-2.
+WIDER_IN_FP16 = {"silero-vad": 1.5e-2}
 
 pytestmark = pytest.mark.skipif(not (CORPUS / "SOURCES.tsv").exists(), reason="TERCET_CORPUS names no corpus")
 
@@ -36,6 +23,12 @@ pytestmark = pytest.mark.skipif(not (CORPUS / "SOURCES.tsv").exists(), reason="T
 @pytest.fixture(scope="module", params=CASES)
 def case(request, tmp_path_factory):
     return Case(CORPUS / request.param, tmp_path_factory.mktemp("corpus"))
+
+
+def devices_of_products(report):
+    """Leaves out recurrent layers, which stay on the CPU."""
+    counters = json.loads(report.read_text())["counters"]
+    return {counter["device"] for counter in counters if counter["macs"] and not counter["op"].endswith("Sequence")}
 
 
 def test_through_ir(case):
@@ -57,16 +50,16 @@ def test_on_the_overlay(case, image):
     report = case.ir.with_name("report.json")
     outputs = case.run(case.ir, "-d", "HETERO:FPGA,CPU", "--image", image, "--report", report)
     # A quantised case's own tolerance may be wider.
-    case.check(outputs, max(IN_FP16["tolerance"], case.settings["tolerance"]), IN_FP16["min_score"])
-    counters = json.loads(report.read_text())["counters"]
-    assert {counter["device"] for counter in counters if counter["macs"]} <= {"FPGA.emulator"}
+    tolerance = max(IN_FP16["tolerance"], case.settings["tolerance"], WIDER_IN_FP16.get(case.model.parent.name, 0))
+    case.check(outputs, tolerance, IN_FP16["min_score"])
+    # This model's one other product is too small to be worth a cut.
+    assert devices_of_products(report) <= {"CPU" if case.model.parent.name == "bidi-lstm" else "FPGA.emulator"}
 
 
 def test_on_the_gpu(case):
     report = case.ir.with_name("report.json")
     case.check(case.run(case.ir, "-d", "GPU", "--report", report))
-    products = [counter for counter in json.loads(report.read_text())["counters"] if counter["macs"]]
-    assert {counter["device"] for counter in products if not counter["op"].endswith("Sequence")} <= {"GPU.0"}
+    assert devices_of_products(report) <= {"GPU.0"}
 
 
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("topologies/*/*")), ids=lambda path: path.stem)

@@ -82,7 +82,8 @@ def test_a_foreign_file_is_named(name, content, cause, tmp_path):
 def test_a_binary_graph_is_not_taken_for_text(tmp_path):
     """Its first node is 60 bytes long, so the file starts with a line feed and "<"."""
     (tmp_path / "graph.pb").write_bytes(b"\n<\n\x32" + b"n" * 50 + b"\x12\x06Absent")
-    assert "(Absent): this op is not supported" in refusal(tmp_path / "graph.pb")
+    result = tercet("convert", tmp_path / "graph.pb", "--output", "n" * 50, "-o", tmp_path / "m.xml", check=False)
+    assert "(Absent): this op is not supported" in error_of(result)
 
 
 def test_an_option_that_cannot_apply_is_refused(recorded):
