@@ -30,7 +30,8 @@ LAYERS = [
 ]
 
 LOOP = """<ir_version: 9, opset_import: ["": 18]> loop (float[1000,1,64] x, float[1,64] h) => (float[?,1,64] y) {
-  last, y = Scan(h, x) <num_scan_inputs = 1, body = step (float[1,64] s, float[1,64] e) => (float[1,64] n, float[1,64] o) {
+  last, y = Scan(h, x) <num_scan_inputs = 1,
+      body = step (float[1,64] s, float[1,64] e) => (float[1,64] n, float[1,64] o) {
     product = MatMul(s, w)
     sum = Add(product, e)
     n = Tanh(sum)

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <thread>
+#include <utility>
 
 #include "core/support/text.hpp"
 #include "tercet/plugin/axes.hpp"
@@ -22,6 +24,27 @@ constexpr const char* digest_key = "tercet_bin_xxh3";
 
 std::uint64_t digest_of(const Tensor& tensor) { return XXH3_64bits(tensor.bytes().data(), tensor.bytes().size()); }
 std::string digest_text(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
+
+
+/// Smaller pieces are gathered, to save system calls.
+constexpr std::size_t least_write = std::size_t{64} << 10U;
+
+/// The bytes of the file, in pieces small enough to report progress between them.
+std::vector<std::span<const std::byte>> pieces_of(const std::vector<WeightsWriter::Block>& blocks) {
+  constexpr std::size_t step = std::size_t{16} << 20U;
+  static constexpr std::array<std::byte, memory_alignment> zeros{};
+  std::vector<std::span<const std::byte>> pieces;
+  std::size_t end = 0;
+  for (const auto& [tensor, offset] : blocks) {
+    if (offset > end) pieces.push_back(std::span(zeros).first(offset - end));
+    const std::span<const std::byte> bytes = tensor.bytes();
+    for (std::size_t start = 0; start < bytes.size(); start += step) {
+      pieces.push_back(bytes.subspan(start, std::min(step, bytes.size() - start)));
+    }
+    end = offset + bytes.size();
+  }
+  return pieces;
+}
 
 }  // namespace
 
@@ -66,42 +89,60 @@ void WeightsReader::check_record() const {
                                      : fmt::format("it has {} bytes, not {}", bytes_.bytes().size(), size));
 }
 
+std::size_t WeightsWriter::add_block(const Tensor& tensor) {
+  const std::size_t bytes = tensor.bytes().size();
+  const std::size_t offset = round_up(size_, bytes < memory_alignment ? sizeof(double) : memory_alignment);
+  blocks_.push_back({tensor, offset});
+  size_ = offset + bytes;
+  return offset;
+}
+
 std::size_t WeightsWriter::place(const Tensor& tensor) {
+  constexpr std::size_t glance = 4096;
   const std::span<const std::byte> bytes = tensor.bytes();
   if (bytes.empty()) return 0;
+  if (bytes.size() > glance) {
+    const auto [alike, is_new] = unread_blocks_.try_emplace(XXH3_64bits(bytes.data(), glance), blocks_.size());
+    if (is_new) return add_block(tensor);
+    if (const auto block = std::exchange(alike->second, std::nullopt)) {
+      blocks_by_digest_.emplace(digest_of(blocks_[*block].tensor), *block);
+    }
+  }
   const std::uint64_t digest = digest_of(tensor);
   for (auto [match, end] = blocks_by_digest_.equal_range(digest); match != end; ++match) {
     const Block& block = blocks_[match->second];
     const std::span<const std::byte> other = block.tensor.bytes();
     if (other.size() == bytes.size() && std::memcmp(other.data(), bytes.data(), bytes.size()) == 0) return block.offset;
   }
-  const std::size_t offset = round_up(size_, bytes.size() < memory_alignment ? sizeof(double) : memory_alignment);
   blocks_by_digest_.emplace(digest, blocks_.size());
-  blocks_.push_back({tensor, offset});
-  size_ = offset + bytes.size();
-  return offset;
+  return add_block(tensor);
 }
 
 void WeightsWriter::write(StagedFile& file, pugi::xml_node net, const std::function<void(double)>& progress) const {
-  constexpr std::size_t step = std::size_t{16} << 20;
+  const std::vector<std::span<const std::byte>> pieces = pieces_of(blocks_);
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> digest(XXH3_createState(), XXH3_freeState);
   if (XXH3_64bits_reset(digest.get()) != XXH_OK) fail("there is no memory for the digest of the weights");
-  std::size_t written = 0;
-  const auto append = [&](std::span<const std::byte> bytes) {
-    for (std::size_t start = 0; start < bytes.size(); start += step) {
-      const std::span<const std::byte> part = bytes.subspan(start, std::min(step, bytes.size() - start));
-      XXH3_64bits_update(digest.get(), part.data(), part.size());
-      file.write(part);
-      written += part.size();
-      if (progress) progress(static_cast<double>(written) / static_cast<double>(size_));
+  // It runs ahead of the writing, and so also brings in the pages of mapped weights.
+  std::jthread digesting([&](const std::stop_token& stop) {
+    for (std::size_t index = 0; index < pieces.size() && !stop.stop_requested(); ++index) {
+      XXH3_64bits_update(digest.get(), pieces[index].data(), pieces[index].size());
     }
-  };
-  static constexpr std::array<std::byte, memory_alignment> zeros{};
-  for (const Block& block : blocks_) {
-    append(std::span(zeros).first(block.offset - written));
-    append(block.tensor.bytes());
+  });
+
+  std::vector<std::byte> gathered;
+  std::size_t written = 0;
+  for (const std::span<const std::byte> piece : pieces) {
+    written += piece.size();
+    const bool is_small = piece.size() < least_write;
+    if (is_small) gathered.insert(gathered.end(), piece.begin(), piece.end());
+    if (is_small && gathered.size() < least_write && written < size_) continue;
+    file.write(gathered);
+    gathered.clear();
+    if (!is_small) file.write(piece);
+    if (progress) progress(static_cast<double>(written) / static_cast<double>(size_));
   }
   if (progress && size_ == 0) progress(1);
+  digesting.join();
 
   pugi::xml_node record = net.append_child("rt_info");
   record.append_attribute(size_key) = size_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <pugixml.hpp>
 
 #include "tercet/files.hpp"
@@ -46,7 +47,12 @@ class WeightsWriter {
   const std::vector<Block>& blocks() const { return blocks_; }
 
  private:
+  std::size_t add_block(const Tensor& tensor);
+
   std::vector<Block> blocks_;
+  /// Large blocks by a digest of their first bytes. Each is read whole, and moves on to `blocks_by_digest_`, only when
+  /// another starts alike.
+  std::map<std::uint64_t, std::optional<std::size_t>> unread_blocks_;
   std::multimap<std::uint64_t, std::size_t> blocks_by_digest_;
   std::size_t size_ = 0;
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -115,9 +116,9 @@ class Writer {
   /// Of the nodes that share a layer's name, an input keeps it; else the one that does most work, or the last.
   void name_layers() {
     std::array<std::vector<const Node*>, 4> by_priority;
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      const Op& op = *(*node)->op;
-      by_priority[&op == &ops::Parameter ? 0 : op.macs ? 1 : &op == &ops::Constant ? 3 : 2].push_back(*node);
+    for (const Node* node : std::views::reverse(nodes_)) {
+      const Op& op = *node->op;
+      by_priority[&op == &ops::Parameter ? 0 : op.macs ? 1 : &op == &ops::Constant ? 3 : 2].push_back(node);
     }
     layer_names_.resize(graph_.nodes().size());
     name_uses_.reserve(nodes_.size() + graph_.outputs().size());

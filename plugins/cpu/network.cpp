@@ -69,7 +69,8 @@ class NetworkBuilder {
     Kernel kernel = select_kernel(node, {readers_, workers_, request_threads_, Packer(store_, node.index), precision_});
     Layer layer{node.op, node.attributes, {}, {}, node.layers, std::move(kernel.plan), node.output().id(), {}};
     for (std::size_t place = 0; place < node.inputs.size(); ++place) {
-      layer.inputs.push_back(place == kernel.packed_input ? node.inputs[place].id() : keep(node.inputs[place]));
+      const bool is_packed = place == kernel.packed_input || place == kernel.second_packed_input;
+      layer.inputs.push_back(is_packed ? node.inputs[place].id() : keep(node.inputs[place]));
     }
     for (std::size_t port = 0; port < node.outputs.size(); ++port) layer.outputs.push_back(node.output(port).id());
     if (!layer.plan) {
