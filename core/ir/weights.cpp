@@ -25,7 +25,6 @@ constexpr const char* digest_key = "tercet_bin_xxh3";
 std::uint64_t digest_of(const Tensor& tensor) { return XXH3_64bits(tensor.bytes().data(), tensor.bytes().size()); }
 std::string digest_text(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
 
-
 /// Smaller pieces are gathered, to save system calls.
 constexpr std::size_t least_write = std::size_t{64} << 10U;
 

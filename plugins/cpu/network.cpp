@@ -90,8 +90,8 @@ class NetworkBuilder {
       fused_[last = reader->index] = true;
     }
     by_last_node_[last] = std::move(layer);
-    if (kernel.packed_input && readers_.only(node.inputs[*kernel.packed_input]) == &node) {
-      forget_constant(node.inputs[*kernel.packed_input]);
+    for (const std::optional<std::size_t> place : {kernel.packed_input, kernel.second_packed_input}) {
+      if (place && readers_.only(node.inputs[*place]) == &node) forget_constant(node.inputs[*place]);
     }
   }
 
