@@ -41,7 +41,7 @@ def main():
     model, folder, output = map(Path, sys.argv[1:4])
     with mock.patch("ray._private.node.Node.start_api_server"):
         cluster = Cluster()
-        quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
+        quick = {"health_check_period_ms": 1000}
         settings = {"num_cpus": 1, "object_store_memory": 100 << 20, "include_dashboard": False}
         cluster.add_node(_system_config=quick, **settings)
         second = cluster.add_node(**settings)
