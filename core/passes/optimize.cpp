@@ -71,13 +71,15 @@ Graph simplify(const Graph& graph) {
   first.keeps_transposed_weights = true;
   Draft draft = sweep(graph, graph.nodes(), first);
   // Composite ops are recognised before their pieces are moved, or folded into their neighbours.
-  draft = advance(draft, {activation_rules(), leaky_rules(), layer_norm_rules(), attention_rules()});
+  draft = advance(
+      draft, {activation_rules(), leaky_rules(), layer_norm_rules(), attention_rules(), channels_last_opening_rules()});
   draft = sink_shared_transposes(advance(draft, {transpose_sinking_rules(), scale_chain_rules()}));
   draft = sink_inner_transposes(std::move(draft));
   // Each chain of scales is by now one scale, so weights are rewritten once.
   for (int count = 0; count < max_closing_sweeps && (count == 0 || draft.patched); ++count) {
-    draft = advance(draft, {activation_rules(), layer_norm_rules(), transpose_sinking_rules(), scale_chain_rules(),
-                            weight_rules(), channels_last_closing_rules(), picture_rules(), pad_rules()});
+    draft = advance(
+        draft, {activation_rules(), layer_norm_rules(), transpose_sinking_rules(), scale_chain_rules(), weight_rules(),
+                channels_last_closing_rules(), enlargement_rules(), picture_rules(), pad_rules()});
   }
   return finish(draft, graph);
 }

@@ -28,6 +28,23 @@ const Json* unwrapped(const Json* value) {
   return value;
 }
 
+/// Python writes Infinity and NaN, which JSON lacks. The first becomes a number that is infinite as f32, and the
+/// second a text, which is refused only if it is read.
+std::string as_strict_json(std::string_view text) {
+  std::string strict;
+  bool is_in_text = false;
+  while (!text.empty()) {
+    std::string_view word = text.substr(0, is_in_text && text[0] == '\\' ? 2 : 1);
+    if (word == "\"") is_in_text = !is_in_text;
+    for (const std::string_view special : {"Infinity", "NaN"}) {
+      if (!is_in_text && text.starts_with(special)) word = special;
+    }
+    strict += word == "Infinity" ? "1e308" : word == "NaN" ? "\"NaN\"" : word;
+    text.remove_prefix(word.size());
+  }
+  return strict;
+}
+
 void check_nesting(const Json& value, int depth) {
   if (depth > max_nesting) fail("its description is nested past the limit of {} levels", max_nesting);
   if (!value.is_structured()) return;
@@ -53,7 +70,7 @@ Config::Config(std::shared_ptr<const Json> json, std::string_view key) : key_(ke
 
 Config Config::parse(std::string_view text) {
   try {
-    const auto document = std::make_shared<const Json>(Json::parse(text, nullptr, true, true));
+    const auto document = std::make_shared<const Json>(Json::parse(as_strict_json(text), nullptr, true, true));
     check_nesting(*document, 0);
     return {document, "the description"};
   } catch (const Json::exception& error) {

@@ -55,6 +55,8 @@ struct Call {
   /// Throws unless the file has it in this shape. It takes the type of `x`, which the layer applies it to.
   Value weight(std::string_view name, const Shape& shape, Value x) const;
   Channels channels() const;
+  /// Whether it was called with `training=True` for good. Keras 3's `predict` overrides that.
+  bool is_training() const { return version == 2 && arguments.named["training"].flag(); }
   /// Applies the activation that a setting names.
   Value activated(const LayerBuilder& steps, Value x, std::string_view key = "activation") const;
 };

@@ -29,9 +29,10 @@ void read_block(const Tensor& file, ByteReader& handle, Entries& entries) {
   const std::uint64_t size = handle.varint();
   ByteReader block(file);
   block.bytes(offset);
-  const std::string_view bytes = block.bytes(size);
+  block.bytes(size);
   if (block.read<std::uint8_t>() != 0) fail("a compressed index is not supported");
-  if (block.read<std::uint32_t>() != masked_checksum({bytes.data(), size + 1}) || size < 4) fail("the file is damaged");
+  if (block.read<std::uint32_t>() != masked_checksum(bytes_of(file).substr(offset, size + 1)) || size < 4)
+    fail("the file is damaged");
   const std::uint64_t restarts = ByteReader(file.region(offset + size - 4, u8, {4})).read<std::uint32_t>();
   if (4 * (restarts + 1) > size) fail("the file is damaged");
 

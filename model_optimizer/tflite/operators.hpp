@@ -28,6 +28,6 @@ const OperatorEntry* find_operator(const SourceOperator& source);
 Value fused_activation(const LayerBuilder& build, Value x, std::int64_t kind);
 
 /// The custom operator that ends an SSD: it decodes the boxes, and suppresses those that overlap.
-Values detection_post_process(const LayerSite& site, const Operation& operation);
+Values detection_post_process(const LayerSite& build, const Operation& op);
 
 }  // namespace tercet::tflite

@@ -105,6 +105,42 @@ bool is_step(const Node& node) {
          std::all_of(node.inputs.begin() + 1, node.inputs.end(), [](Value input) { return input.known(); });
 }
 
+/// TensorFlow runs dense layers on pictures by reshaping their pixels to the rows of a matrix, and back.
+Proposal dense_between_reshapes(const Node& root, const Context& context) {
+  if (root.output().rank() < 4 || root.inputs[0].rank() != 2) return {};
+  const auto keeps_rows = [](const Node& node) {
+    const auto is_one_row = [](Value constant) { return constant.rank() < 2 || constant.shape()[0] == 1; };
+    return node.inputs[0].rank() == 2 &&
+           (is_dense(node) || (is_step(node) && !node.is(ops::PRelu) &&
+                               std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_one_row)));
+  };
+  Nodes steps;
+  const Node* first = root.inputs[0].node;
+  for (; !first->inputs.empty() && keeps_rows(*first) && std::ssize(steps) < 2 * max_steps;
+       first = first->inputs[0].node) {
+    steps.insert(steps.begin(), first);
+  }
+  if (!first->is(ops::Reshape) || steps.empty() || first->inputs[0].rank() != root.output().rank()) return {};
+  const Value pictures = first->inputs[0];
+  const Terms before = context.facts.sizes(pictures);
+  const Terms after = context.facts.sizes(root.output());
+  // With all other sizes alike, so are the batches.
+  if (!std::equal(before.begin() + 1, before.end() - 1, after.begin() + 1) ||
+      pictures.shape().back() != first->output().shape()[1] ||
+      root.output().shape().back() != root.inputs[0].shape()[1] || contains(before, 0)) {
+    return {};
+  }
+  return Patch{steps, [=](const PatchBuilder& build) {
+                 Value x = pictures;
+                 for (const Node* step : steps) {
+                   std::vector<Value> inputs = step->inputs;
+                   inputs[0] = x;
+                   x = build.copy(*step, inputs);
+                 }
+                 return x;
+               }};
+}
+
 /// A constant or quantised weights, with the elements on the last axis but `from_end` in the order of `sources`.
 Value reordered(const PatchBuilder& build, Value constant, const Ints& sources, std::int64_t from_end = 0) {
   const std::int64_t axis = constant.rank() - 1 - from_end;
@@ -144,6 +180,7 @@ std::optional<Untransposed> without_transposes(Value matrix, int steps_left);
 
 std::optional<Untransposed> joined_without_transposes(const Node& concat, int steps_left) {
   std::vector<std::optional<Untransposed>> parts;
+  parts.reserve(concat.inputs.size());
   // A Concat in a Concat is left alone, so that the search stays short.
   for (const Value part : concat.inputs) parts.push_back(without_transposes(part, std::min(steps_left, max_steps / 2)));
   if (std::ranges::none_of(parts, &std::optional<Untransposed>::has_value)) return std::nullopt;
@@ -233,48 +270,9 @@ Proposal dense_before_pictures(const Node& root, const Context&) {
   return Patch{absorbed, build_all, dense};
 }
 
-const Attributes& repeating() {
-  static const Attributes attributes = ops::Interpolate.complete({{"shape_calculation_mode", "scales"},
-                                                                  {"coordinate_transformation_mode", "asymmetric"},
-                                                                  {"nearest_mode", "floor"}});
-  return attributes;
-}
-
-/// Keras 3 enlarges a picture by tiling a new axis behind each spatial one. The Reshape that this leaves merges with
-/// the one that follows.
-Proposal tile_as_enlargement(const Node& root, const Context& context) {
-  const Node& view = *root.inputs[0].node;
-  const std::optional<Ints> repeats = root.inputs[1].info().integers();
-  if (!is_view(view) || view.inputs[0].rank() != 4 || view.output().rank() != 5 || root.output().type() != f32)
-    return {};
-  if (!repeats || repeats->size() != 5 || std::ranges::count(*repeats, 1) != 4) return {};
-  const std::int64_t axis = std::ranges::max_element(*repeats) - repeats->begin();
-  const std::int64_t factor = (*repeats)[axis];
-  const Value x = view.inputs[0];
-  Terms sizes = context.facts.sizes(x);
-  sizes.insert(sizes.begin() + axis, 1);
-  if (axis < 3 || factor < 2 || factor > 32 || sizes != context.facts.sizes(view.output())) return {};
-
-  const Node* earlier = made_by(x, ops::Interpolate);
-  const bool continues = earlier != nullptr && earlier->attributes == repeating() && earlier->inputs[1].known() &&
-                         known_axes(earlier->inputs[2], 4) == Ints{2, 3} &&
-                         to_reals(earlier->inputs[1].known())[axis - 3] == 1;
-  const auto enlarged = [=](const PatchBuilder& build) {
-    Reals scales = continues ? to_reals(earlier->inputs[1].known()) : Reals{1, 1};
-    scales[axis - 3] = static_cast<double>(factor);
-    const Value y =
-        build(ops::Interpolate,
-              {continues ? earlier->inputs[0] : x,
-               build.constant(Tensor::copy_of(f64, {2}, scales.data()).converted(f32)), build.integers({2, 3})},
-              repeating());
-    const Value target = build.concat(
-        {build.sizes(x, axis_range(0, axis)), build.integers({factor}), build.sizes(x, axis_range(axis, 4))}, 0);
-    return build(ops::Reshape, {y, target}, {{"special_zero", false}});
-  };
-  return Patch{.build = enlarged};
-}
-
 }  // namespace
+
+Rules channels_last_opening_rules() { return {{{&ops::Reshape}, dense_between_reshapes}}; }
 
 Rules channels_last_sinking_rules() {
   return {{{&ops::Reshape, &ops::Unsqueeze}, through_view},
@@ -283,9 +281,7 @@ Rules channels_last_sinking_rules() {
 }
 
 Rules channels_last_closing_rules() {
-  return {{{&ops::MatMul}, dense_after_pictures},
-          {{&ops::Transpose}, dense_before_pictures},
-          {{&ops::Tile}, tile_as_enlargement}};
+  return {{{&ops::MatMul}, dense_after_pictures}, {{&ops::Transpose}, dense_before_pictures}};
 }
 
 }  // namespace tercet::passes

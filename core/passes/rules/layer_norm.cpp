@@ -132,10 +132,27 @@ Proposal scale_and_shift_form(const Node& root, const Context&) {
   return {};
 }
 
+/// Keras 3 writes that shift as -mean * factor + bias.
+Proposal negated_shift(const Node& root, const Context&) {
+  const Node* product = root.inputs[1].known() ? made_by(root.inputs[0], ops::Multiply) : nullptr;
+  for (std::size_t side = 0; product != nullptr && side < 2; ++side) {
+    const Node* negative = made_by(product->inputs[side], ops::Negative);
+    if (negative == nullptr || mean_axes(*negative->inputs[0].node).empty()) continue;
+    return Patch{{product, negative}, [=, &root](const PatchBuilder& build) {
+                   return build(
+                       ops::Subtract,
+                       {root.inputs[1], build.copy(*product, {negative->inputs[0], product->inputs[1 - side]})});
+                 }};
+  }
+  return {};
+}
+
 }  // namespace
 
 Rules layer_norm_rules() {
-  return {{{&ops::Divide, &ops::Multiply}, quotient_form}, {{&ops::Add}, scale_and_shift_form}};
+  return {{{&ops::Divide, &ops::Multiply}, quotient_form},
+          {{&ops::Add}, scale_and_shift_form},
+          {{&ops::Add}, negated_shift}};
 }
 
 }  // namespace tercet::passes

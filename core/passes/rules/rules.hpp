@@ -15,6 +15,7 @@ Rules transpose_merging_rules();
 
 Rules activation_rules();
 Rules leaky_rules();
+Rules enlargement_rules();
 Rules layer_norm_rules();
 Rules attention_rules();
 
@@ -24,10 +25,11 @@ Rules transpose_sinking_rules();
 Rules shared_transpose_sinking_rules();
 /// Moves it even if its reader's other operands then need one each.
 Rules eager_transpose_sinking_rules();
-/// Moves one that puts the channels last past reshapes, dense layers and norms. That too may not pay.
+/// Takes dense layers on pictures out from between the reshapes that would hide them from the next rules.
+Rules channels_last_opening_rules();
+/// Moves a Transpose that puts the channels last past reshapes, dense layers and norms. That too may not pay.
 Rules channels_last_sinking_rules();
-/// Folds such a Transpose into the weights of the dense layer at either end of the convolutions, and tidies up after
-/// it.
+/// Folds such a Transpose into the weights of the dense layer at either end of the convolutions.
 Rules channels_last_closing_rules();
 
 /// Shortens chains of Multiply and Add by constants.

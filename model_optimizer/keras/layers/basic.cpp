@@ -11,7 +11,7 @@ Values identity(const Call& call) { return {call.input()}; }
 
 /// What does something only in training still gives floats.
 Values as_real(const Call& call) {
-  if (call.arguments.named["training"].flag()) fail("it is called with training=True, so its results are random");
+  if (call.is_training()) fail("it is called with training=True, so its results are random");
   return {call.real_input()};
 }
 

@@ -44,7 +44,7 @@ Values batch_normalization(const Call& call) {
   const LayerBuilder& build = call.build;
   const Value x = call.real_input();
   const Ints axes = axes_of(call, x);
-  if (call.arguments.named["training"].flag() && call["trainable"].flag(true)) {
+  if (call.is_training() && call["trainable"].flag(true)) {
     Ints others = axis_range(0, x.rank());
     std::erase_if(others, [&](std::int64_t axis) { return std::ranges::count(axes, axis) > 0; });
     return {scaled_and_shifted(call, standardized(call, x, others), axes)};

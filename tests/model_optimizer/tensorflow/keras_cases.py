@@ -45,6 +45,7 @@ def case_basic_layers(folder, keras, layers):
             layers.EinsumDense("abc,cde->abde", (None, 2, 3), "tanh", "e")(x),
             layers.EinsumDense("...c,cd->...d", 5, bias_axes="d")(x),
             layers.ReLU(1.5, 0.1, 0.3)(x),
+            layers.ReLU(np.inf, name="NaN_or_Infinity")(x),
             layers.LeakyReLU()(x),
             layers.ELU(0.5)(x),
             layers.PReLU(shared_axes=[1])(x),
@@ -56,6 +57,7 @@ def case_basic_layers(folder, keras, layers):
             layers.GroupNormalization(3)(x),
             layers.UnitNormalization()(x),
             layers.Normalization(mean=list(range(6)), variance=[2] * 6)(x),
+            layers.Normalization(1)(x),
             layers.Rescaling(0.5, -1)(x),
         ]
 
@@ -241,6 +243,19 @@ def case_sequential(folder, keras, layers):
     model = keras.Sequential([keras.Input([4], name="x"), layers.Dense(3, name="first"), layers.Dense(2, name="last")])
     randomise(model)
     save_keras(folder, model, [normal(2, 4)], "h5 keras json")
+
+
+@in_both_versions
+def case_exported(folder, keras, layers):
+    """As users export a SavedModel. It is the way out for Python code in a model."""
+    x = keras.Input([6, 6, 4], name="x")
+    y = layers.Dropout(0.5)(layers.LayerNormalization()(layers.Conv2D(4, 3, groups=2)(x)))
+    y = layers.BatchNormalization()(layers.Conv2D(4, 1)(layers.Dense(4, "gelu")(layers.Lambda(lambda t: t * t)(y))))
+    model = keras.Model(x, layers.Dense(3, name="y")(layers.Flatten()(y)))
+    randomise(model)
+    given = normal(2, 6, 6, 4)
+    path = start(folder, "saved", {"x": given}, {"y" if keras is keras2 else "output_0": model(given)}, transposes=1)
+    (model.save if keras is keras2 else model.export)(str(path))
 
 
 @in_both_versions

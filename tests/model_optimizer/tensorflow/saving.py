@@ -97,6 +97,9 @@ def randomise(model, inputs=None):
             weight.assign(1 + 0.2 * np.tanh(normal(*weight.shape)))
         elif name in ("bias", "beta", "moving_mean", "mean", "alpha"):
             weight.assign(0.2 * normal(*weight.shape))
+    for layer in model.layers:
+        if type(layer).__name__ == "Normalization":
+            layer.finalize_state()
     if inputs is not None:
         for layer in model.layers:
             layer.momentum = 0.0
