@@ -72,7 +72,7 @@ void plan_with(Planner& planner, const Packing& packing, const PanelLayout& layo
   Destination out(planner, Layout::matrix(channels_last(x.rank())));
   plan_product(planner, "direct_convolution",
                {x.address, AxisWalk(pixels, row_major(pixels.rank())), AxisWalk(terms, row_major(terms.rank())), packed,
-                packing.panels, std::move(groups), layout.arithmetic()},
+                layout.panels(), std::move(groups), layout.arithmetic()},
                std::move(out));
 }
 

@@ -172,14 +172,21 @@ PackedWeights pack_weights(const PanelLayout& layout, Index matrices, const Pane
 PackedWeights pack_weights(const PanelLayout& layout, const Packing& packing, const Tensor& weights,
                            const Compilation& compilation) {
   const auto source = [&](Index matrix, Index panel, float* to) {
-    pack_panel(packing.source, weights.data<float>().data() + packing.starts[matrix], packing.panels, panel, to);
+    pack_panel(packing.source, weights.data<float>().data() + packing.starts[matrix], layout.panels(), panel, to);
   };
   return pack_weights(layout, std::ssize(packing.starts), source, weights, compilation);
 }
 
 PackedWeights pack_weights(Arithmetic arithmetic, const Packing& packing, const Tensor& weights,
                            const Compilation& compilation) {
-  return pack_weights({arithmetic, packing.panels, packing.source.depth()}, packing, weights, compilation);
+  // Paired tiles are shorter, so they read more weights from the second level cache. Narrower panels make up for that.
+  constexpr Index narrow_vectors = 3;
+  constexpr Index least_columns = 384;
+  const Index columns = packing.panels.total_columns();
+  const Panels panels = is_paired(arithmetic) && columns >= least_columns
+                            ? Panels(columns, compilation.threads, narrow_vectors)
+                            : packing.panels;
+  return pack_weights({arithmetic, panels, packing.source.depth()}, packing, weights, compilation);
 }
 
 }  // namespace tercet::cpu
