@@ -1,5 +1,7 @@
 #include "tercet/tensor.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -79,7 +81,17 @@ Tensor Tensor::region(std::size_t offset, ElementType type, Shape shape) const {
     fail("{} bytes at offset {} are needed, but there are only {} bytes", length, offset, available);
   }
   if (is_aligned(data_ + offset, type)) return {type, std::move(shape), data_ + offset, owner_};
-  Tensor copy = copy_of(type, std::move(shape), data_ + offset);
+  Tensor copy(type, std::move(shape));
+  // The first touch of fresh memory is most of the cost, so threads share the pages.
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  const auto copy_page = [&](std::size_t start) {
+    std::copy_n(data_ + offset + start, std::min(huge_page, length - start), copy.data_ + start);
+  };
+  if (length > huge_page) {
+    tbb::parallel_for(std::size_t{0}, length, huge_page, copy_page);
+  } else {
+    copy_page(0);
+  }
   release_mapped_pages({data_ + offset, length});
   return copy;
 }
