@@ -1,7 +1,7 @@
 """Times Keras's ResNet-50 on the CPU, beside the same network from ONNX. Exits with 1 if it is over 10% slower.
 
 Keras strides in a block's first convolution, and torchvision in its second, so the ONNX model is written here.
-`./run test` makes the environment that has Keras.
+`./run benchmark-keras` makes the environment that has Keras.
 """
 
 import argparse

@@ -69,6 +69,18 @@ void check_is_self_contained(const HighFive::DataSet& array) {
   }
 }
 
+/// HighFive would follow the null pointer that stands for a text which is not there.
+std::vector<std::string> variable_texts(const HighFive::Attribute& stored) {
+  std::vector<char*> pointers(stored.getSpace().getElementCount());
+  stored.read_raw(pointers.data(), stored.getDataType());
+  std::vector<std::string> texts;
+  for (char* pointer : pointers) {
+    texts.emplace_back(pointer != nullptr ? pointer : "");
+    H5free_memory(pointer);
+  }
+  return texts;
+}
+
 }  // namespace
 
 Tensor unzip(const Tensor& archive, const std::string& name) {
@@ -147,6 +159,7 @@ std::optional<std::vector<std::string>> Hdf5File::texts(const std::string& group
     std::vector<std::string> list;
     if (stored.getSpace().getElementCount() == 0) return list;
     check_expansion(stored.getSpace().getElementCount(), open_->bytes);
+    if (stored.getDataType().isVariableStr()) return variable_texts(stored);
     if (stored.getSpace().getNumberDimensions() == 0) {
       stored.read(list.emplace_back());
     } else {

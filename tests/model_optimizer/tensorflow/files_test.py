@@ -225,6 +225,13 @@ def test_the_op_layers_of_early_keras_2(tmp_path):
     np.testing.assert_array_equal(got["mean"], (1 - X).mean((1, 2), keepdims=True))
 
 
+def test_a_text_that_is_not_there_is_empty(written, tmp_path):
+    """A text is stored as its length and the address of its heap, and address 0 stands for none."""
+    data = (written / "sequential/keras2/h5/model.h5").read_bytes()
+    (tmp_path / "model.h5").write_bytes(data.replace(data.index(b"GCOL").to_bytes(8, "little"), bytes(8)))
+    assert "model.h5" in refusal(tmp_path, tmp_path / "model.h5")
+
+
 def test_a_heap_that_hdf5_would_never_leave_is_refused(written, tmp_path):
     data = bytearray((written / "sequential/keras2/h5/model.h5").read_bytes())
     entry = data.index(b"GCOL") + 16
