@@ -71,6 +71,16 @@ void declare(CLI::App& app, const Command& command, SingleDashNames& single_dash
   }
 }
 
+const Command* chosen(const Command& command, const CLI::App& app) {
+  if (command.run) return &command;
+  std::vector<std::string> names;
+  for (const Command& subcommand : command.subcommands) {
+    if (app.got_subcommand(subcommand.name)) return chosen(subcommand, *app.get_subcommand(subcommand.name));
+    names.push_back(subcommand.name);
+  }
+  throw CLI::ValidationError("give a command: " + join(names, ", "));
+}
+
 /// Gives the command to run, or null once the help or the version is printed. Throws `CLI::Error` for bad usage.
 const Command* parse(const Command& program, int argc, char** argv, SingleDashNames& single_dash) {
   CLI::App app(program.description, program.name);
@@ -89,13 +99,7 @@ const Command* parse(const Command& program, int argc, char** argv, SingleDashNa
     print(app.version() + '\n');
     return nullptr;
   }
-  if (program.run) return &program;
-  std::vector<std::string> names;
-  for (const Command& subcommand : program.subcommands) {
-    if (app.got_subcommand(subcommand.name)) return &subcommand;
-    names.push_back(subcommand.name);
-  }
-  throw CLI::ValidationError("give a command: " + join(names, ", "));
+  return chosen(program, app);
 }
 
 /// Later lines are indented, so that a name with a line break in it cannot pose as another message.
