@@ -1,3 +1,10 @@
 tercet_sources(sources)
+list(FILTER sources EXCLUDE REGEX "/overlay\\.cpp$")
 tercet_add_program(tercet ${sources})
 target_link_libraries(tercet PRIVATE tercet_apps)
+
+if(TARGET fpga_images)
+  target_sources(tercet PRIVATE overlay.cpp)
+  target_compile_definitions(tercet PRIVATE TERCET_HAS_OVERLAY)
+  target_link_libraries(tercet PRIVATE fpga_images)
+endif()

@@ -4,6 +4,7 @@
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tools/commands.hpp"
+#include "tools/overlay.hpp"
 
 namespace tercet::apps {
 namespace {
@@ -127,13 +128,16 @@ int main(int argc, char** argv) {
   RunOptions running;
   CompareOptions comparing;
   InspectOptions inspecting;
-  const Command program{.name = "tercet",
-                        .description = "Converts, inspects and runs neural networks",
-                        .subcommands = {convert_command(converting),
-                                        compile_command(exporting),
-                                        run_command(running),
-                                        compare_command(comparing),
-                                        inspect_command(inspecting),
-                                        {"devices", "Lists the devices that can run a model here", {}, list_devices}}};
+  Command program{.name = "tercet",
+                  .description = "Converts, inspects and runs neural networks",
+                  .subcommands = {convert_command(converting),
+                                  compile_command(exporting),
+                                  run_command(running),
+                                  compare_command(comparing),
+                                  inspect_command(inspecting),
+                                  {"devices", "Lists the devices that can run a model here", {}, list_devices}}};
+#ifdef TERCET_HAS_OVERLAY
+  program.subcommands.push_back(overlay_command());
+#endif
   return run_program(program, argc, argv);
 }

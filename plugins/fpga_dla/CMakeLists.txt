@@ -1,30 +1,36 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 add_subdirectory(verilated)
 
-# What the compiler, both back ends and their tests share.
-file(GLOB sources CONFIGURE_DEPENDS isa/*.cpp driver/*.cpp timing/*.cpp)
-add_library(fpga_overlay STATIC ${sources})
-set_target_properties(fpga_overlay PROPERTIES CXX_VISIBILITY_PRESET hidden)
+# A part of the plugin, from the sources that match the patterns after its name.
+function(fpga_add_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+# What the compiler, the back ends and their tests share.
+fpga_add_library(fpga_overlay isa/*.cpp driver/*.cpp timing/*.cpp)
 target_link_libraries(fpga_overlay PUBLIC Tercet::runtime fmt::fmt PRIVATE nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
 
-file(GLOB sources CONFIGURE_DEPENDS emulator/*.cpp)
-add_library(fpga_emulator STATIC ${sources})
-set_target_properties(fpga_emulator PROPERTIES CXX_VISIBILITY_PRESET hidden)
+fpga_add_library(fpga_emulator emulator/*.cpp)
 target_link_libraries(fpga_emulator PUBLIC fpga_overlay PRIVATE tercet_highway TBB::tbb)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.cpp)
-add_library(fpga_compiler STATIC ${sources})
-set_target_properties(fpga_compiler PROPERTIES CXX_VISIBILITY_PRESET hidden)
+fpga_add_library(fpga_compiler compiler/*.cpp)
 target_link_libraries(fpga_compiler PUBLIC fpga_overlay)
 
-file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp)
-add_library(fpga_runtime STATIC ${sources})
-set_target_properties(fpga_runtime PROPERTIES CXX_VISIBILITY_PRESET hidden)
+fpga_add_library(fpga_runtime runtime/*.cpp)
 target_link_libraries(fpga_runtime PUBLIC fpga_compiler PRIVATE TBB::tbb)
+
+fpga_add_library(fpga_board board/*.cpp)
+target_link_libraries(fpga_board PUBLIC fpga_overlay)
+
+# The `tercet` program uses this too.
+fpga_add_library(fpga_images images/*.cpp)
+target_link_libraries(fpga_images PUBLIC fpga_verilated PRIVATE nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS plugin/*.cpp)
 tercet_add_module(device_fpga ${sources})
-target_link_libraries(device_fpga PRIVATE fpga_runtime fpga_emulator fpga_verilated ${CMAKE_DL_LIBS})
+target_link_libraries(device_fpga PRIVATE fpga_runtime fpga_emulator fpga_verilated fpga_board fpga_images ${CMAKE_DL_LIBS})
 
 # The plugin finds the images from its own place, in the build tree as in an installation.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tercet)

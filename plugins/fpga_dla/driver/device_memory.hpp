@@ -6,6 +6,9 @@
 
 namespace tercet::fpga {
 
+/// Throws unless `size` bytes at `address` lie in a memory of `memory_bytes`.
+void check_within_memory(std::uint64_t address, std::uint64_t size, std::uint64_t memory_bytes);
+
 /// The memory of a simulated device. It starts as zeros, and takes host memory only where it is written.
 class DeviceMemory {
  public:

@@ -13,6 +13,9 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
+  /// Comes before each job. False if the memory may have lost what was written to it, as a board's can.
+  virtual bool acquire() { return true; }
+
   virtual std::uint32_t read_register(Register name) = 0;
   virtual void write_register(Register name, std::uint32_t value) = 0;
 
@@ -20,7 +23,7 @@ class Driver {
   virtual void write_memory(std::uint64_t address, std::span<const std::byte> bytes) = 0;
   virtual void read_memory(std::uint64_t address, std::span<std::byte> bytes) = 0;
 
-  /// False if the interrupt is still low after `cycle_limit` cycles of the overlay's clock.
+  /// False if the interrupt is still low after at least `cycle_limit` cycles of the overlay's clock.
   virtual bool wait_for_interrupt(std::uint64_t cycle_limit) = 0;
 
   /// Drops all jobs and clears the registers. Memory stays as it is.

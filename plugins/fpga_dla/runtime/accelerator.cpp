@@ -25,6 +25,7 @@ void Accelerator::run(const Job& job) {
   while (!lock.try_lock_for(turn_poll)) {
     if (job.cancelled) throw Cancelled();
   }
+  if (!driver_->acquire()) residents_.clear();
   const std::uint32_t hash = driver_->read_register(Register::architecture);
   if (job.program->architecture_hash != hash) {
     fail("the program was made for the architecture {:08x}, but the overlay's is {:08x}",

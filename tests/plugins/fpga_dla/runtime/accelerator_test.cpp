@@ -16,6 +16,7 @@ using test::fails_with;
 struct WatchedDriver final : Driver {
   explicit WatchedDriver(const Architecture& architecture) : emulator(make_emulator_driver(architecture)) {}
 
+  bool acquire() override { return std::exchange(kept_memory, true); }
   std::uint32_t read_register(Register name) override { return emulator->read_register(name); }
   void write_register(Register name, std::uint32_t value) override { emulator->write_register(name, value); }
   void write_memory(std::uint64_t address, std::span<const std::byte> bytes) override {
@@ -30,6 +31,7 @@ struct WatchedDriver final : Driver {
 
   std::unique_ptr<Driver> emulator;
   std::size_t bytes_written = 0;
+  bool kept_memory = true;
   std::function<bool()> is_stuck = [] { return false; };
 };
 
@@ -119,6 +121,15 @@ TEST_F(AcceleratorTest, UploadsAProgramOnceUnlessItsMemoryIsNeeded) {
   EXPECT_FALSE(uploads(third, 3)) << "a program that is destroyed frees its memory";
   EXPECT_TRUE(fails_with([&] { run(taking(1.5, 1), 0); }, {"needs 97 MB", "has 64 MB"}));
   EXPECT_FALSE(uploads(second, 2) || uploads(third, 3));
+}
+
+TEST_F(AcceleratorTest, UploadsEveryProgramAgainOnceTheMemoryIsLost) {
+  const auto first = shared(adding(1));
+  const auto second = shared(adding(2));
+  EXPECT_TRUE(uploads(first, 1) && uploads(second, 2));
+  driver->kept_memory = false;
+  EXPECT_TRUE(uploads(second, 2) && uploads(first, 1));
+  EXPECT_FALSE(uploads(second, 2) || uploads(first, 1));
 }
 
 TEST_F(AcceleratorTest, RefusesAProgramForAnotherArchitecture) {

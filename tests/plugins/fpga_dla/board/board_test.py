@@ -1,0 +1,181 @@
+"""The board's driver against the board's own design, which Verilator runs behind a port on loopback."""
+
+import json
+import re
+import signal
+import socket
+import struct
+import subprocess
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from onnx import helper
+from programs import BIN, ROOT, error_of, load_arrays, save_arrays, tercet
+from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, dense_case, dense_model, port, save_model
+
+SIMULATE = [ROOT / ".envs/gateware/bin/python", ROOT / "plugins/fpga_dla/gateware/simulate.py"]
+# From the register maps in docs/overlay.md and docs/board.md.
+STATUS, JOBS_DONE, TICKET, OWNER = 0x8000_0004, 0x8000_0014, 0x8000_0810, 0x8000_0818
+BUSY = 1
+
+
+class Board:
+    def __init__(self, process):
+        self.process = process
+        self.address = process.stdout.readline().strip().removeprefix("TERCET_FPGA_BOARDS=")
+        assert self.address.startswith("127.0.0.1:")
+        self.environment = {"TERCET_FPGA_BOARDS": self.address}
+
+    def read(self, register):
+        with socket.socket(type=socket.SOCK_DGRAM) as client:
+            client.connect(("127.0.0.1", int(self.address.partition(":")[2])))
+            client.settimeout(0.5)
+            for _ in range(100):
+                client.send(struct.pack(">5I", 0x4E6F1044, 0, 0x000F0001, 0, register))
+                try:
+                    return int.from_bytes(client.recv(64)[-4:])
+                except TimeoutError:
+                    continue
+        pytest.fail("the simulation does not answer")
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 300
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    def run(self, *arguments, **options):
+        return tercet("run", *arguments, "-d", "HETERO:FPGA.0,CPU", env=self.environment, **options)
+
+    @contextmanager
+    def running(self, *arguments):
+        """Gives a `tercet run` once the overlay is busy with its job."""
+        command = [BIN / "tercet", "run", *arguments, "-d", "FPGA.0"]
+        with subprocess.Popen(command, env=self.environment, stderr=subprocess.PIPE, text=True) as client:
+            try:
+                self.wait_until(lambda: self.read(STATUS) & BUSY or client.poll() is not None)
+                yield client
+            finally:
+                client.kill()
+
+    def stop(self):
+        """Gives the simulation's summary."""
+        self.process.terminate()
+        return self.process.communicate()[0]
+
+
+@contextmanager
+def simulation(*options):
+    with subprocess.Popen([*SIMULATE, *options], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Board(process)
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def board():
+    with simulation() as started:
+        yield started
+
+
+@pytest.fixture
+def dense(tmp_path):
+    """The arguments of a short run."""
+    return dense_model(tmp_path), "-i", save_arrays(tmp_path / "dense.npz", {"x": dense_case()[0]})
+
+
+@pytest.fixture
+def long_job(tmp_path):
+    """The arguments of a run with little to upload, and a million cycles of work."""
+    nodes = [helper.make_node("Conv", [f"x{n}", "w"], [f"x{n + 1}"], pads=[3] * 4) for n in range(40)]
+    shape, weights = [1, 8, 32, 32], {"w": np.full((8, 8, 7, 7), 1 / 400, np.float32)}
+    model = save_model(tmp_path / "long.onnx", nodes, [port("x0", shape)], [port("x40", shape)], weights)
+    return model, "-i", save_arrays(tmp_path / "long.npz", {"x0": np.ones(shape, np.float32)})
+
+
+def assert_same_as_emulator(board, folder, *arguments):
+    board.run(*arguments, "-o", folder / "board.npz", "--report", folder / "report.json", timeout=900)
+    tercet("run", *arguments, "-d", "HETERO:FPGA.emulator,CPU", "--image", "small_fp16", "-o", folder / "emulator.npz")
+    got, expected = (load_arrays(folder / name) for name in ("board.npz", "emulator.npz"))
+    assert expected
+    assert {name: got[name].tobytes() for name in got} == {name: expected[name].tobytes() for name in expected}
+    return json.loads((folder / "report.json").read_text())
+
+
+def message_of(client):
+    message = client.communicate(timeout=300)[1]
+    return error_of(subprocess.CompletedProcess(client.args, client.returncode, None, message))
+
+
+def test_classifies_the_demos_pictures_as_the_emulator_does(tmp_path, board):
+    report = assert_same_as_emulator(board, tmp_path, DEMO_MODEL, "-i", DEMO / "pictures")
+    assert (report["fpga"]["image"], report["fpga"]["cycles_from"]) == ("small_fp16", "board")
+    assert board.read(JOBS_DONE) == 10
+    assert board.read(OWNER) == 0
+    # The middles of the simulated DRAM's windows.
+    summary = board.stop()
+    assert "[(1, 3), (2, 6)]" in summary
+    # The weights went up once. In FP16 they take half of their file, and somewhat more in Winograd's form.
+    assert 0.5 < int(re.search(r"wrote (\d+) bytes", summary)[1]) / DEMO_MODEL.stat().st_size < 1
+
+
+def test_lost_repeated_and_damaged_packets_change_nothing_and_no_job_runs_twice(tmp_path):
+    with simulation("--loss", "0.05", "--duplication", "0.02", "--damage", "0.02") as board:
+        assert_same_as_emulator(board, tmp_path, DEMO_MODEL, "-i", DEMO / "pictures")
+        assert board.read(JOBS_DONE) == 10
+        assert int(re.search(r"Dropped (\d+)", board.stop())[1]) > 100
+
+
+def test_a_board_that_stops_in_mid_job_gives_an_error_and_no_output(tmp_path, board, long_job):
+    with board.running(*long_job, "-o", tmp_path / "y.npz") as client:
+        board.stop()
+        assert f"the board at '{board.address}': no answer came in 5 s" in message_of(client)
+    assert not (tmp_path / "y.npz").exists()
+
+
+def test_one_program_has_the_board_until_it_falls_silent(tmp_path, board, long_job, dense):
+    with board.running(*long_job) as first:
+        assert "another program is using it" in error_of(board.run(*dense, check=False))
+        first.send_signal(signal.SIGSTOP)
+        # The first job is still reading and writing memory when the second program resets the overlay.
+        assert_same_as_emulator(board, tmp_path, *dense)
+        first.send_signal(signal.SIGCONT)
+        assert "another program took it" in message_of(first)
+
+
+def test_another_architecture_is_refused_before_anything_is_written(board, dense):
+    assert "but the board's is" in error_of(board.run(*dense, "--image", TINY_IMAGE, check=False))
+    assert board.read(TICKET) == 0
+
+
+def test_a_dram_lane_that_never_reads_rightly_is_named(dense):
+    with simulation("--good-settings", "0xFF") as board:
+        assert "byte lane 1 reads wrongly at every setting" in error_of(board.run(*dense, check=False))
+        assert board.read(OWNER) == 0
+
+
+def test_boards_are_listed_in_order_and_only_when_configured():
+    def names(environment):
+        return re.findall(r"^FPGA\S*", tercet("devices", env=environment).stdout, re.MULTILINE)
+
+    with socket.socket(type=socket.SOCK_DGRAM) as first:
+        first.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{first.getsockname()[1]}"
+        assert names({}) == names({"TERCET_FPGA_BOARDS": " "}) == ["FPGA.emulator", "FPGA.rtl"]
+        listed = names({"TERCET_FPGA_BOARDS": f"{address}, {address}\r\n"})
+        assert listed == ["FPGA.0", "FPGA.1", "FPGA.emulator", "FPGA.rtl"]
+        with pytest.raises(BlockingIOError):
+            first.recv(64, socket.MSG_DONTWAIT)
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [("127.0.0.1:", "port"), ("127.0.0.1:0", "port"), ("127.0.0.1:65536", "port"), (":1234", "no host")],
+)
+def test_a_bad_address_is_named(dense, address, cause):
+    message = error_of(tercet("run", *dense, "-d", "FPGA", env={"TERCET_FPGA_BOARDS": address}, check=False))
+    assert f"the board at '{address}'" in message
+    assert cause in message
