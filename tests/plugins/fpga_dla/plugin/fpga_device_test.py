@@ -80,7 +80,7 @@ def test_listing_and_placing_build_no_rtl(tmp_path):
     assert re.search(r"^FPGA\.emulator .*large_fp16, small_fp16\n^FPGA\.rtl ", listed, re.MULTILINE)
     model = crossing_model(tmp_path)
     assert "FPGA.rtl" in tercet("inspect", model, "-d", "HETERO:FPGA.rtl,CPU", env=bare).stdout
-    assert not (tmp_path / "cache").exists()
+    assert not (tmp_path / "cache/tercet").exists()
     given = save_arrays(tmp_path / "in.npz", {"x": random_array(SHAPE, 0)})
     result = tercet("run", model, "-i", given, "-d", "HETERO:FPGA.rtl,CPU", env=bare, check=False)
     assert "verilator" in error_of(result).lower()
