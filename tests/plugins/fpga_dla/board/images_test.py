@@ -1,9 +1,78 @@
-"""`tercet overlay`."""
+"""The bitstream's manifest, and `tercet overlay`."""
 
 import json
+import shutil
 
+import pytest
 from programs import ROOT, error_of, execute, tercet
 from small_models import TINY_IMAGE
+
+SMALL = ROOT / "bitstreams/small_fp16"
+CHECK = [ROOT / ".envs/gateware/bin/python", ROOT / "plugins/fpga_dla/synthesis/bitstream.py", "--check"]
+
+
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.fixture
+def image(tmp_path):
+    return shutil.copytree(SMALL, tmp_path / "an image")
+
+
+@pytest.fixture
+def program(tmp_path):
+    """Runs the command with a stand-in for openFPGALoader, which prints its arguments."""
+
+    def run(*arguments, status=0):
+        loader = tmp_path / "openFPGALoader"
+        loader.write_text(f"#!/bin/sh\nprintf '%s|' \"$@\"\nexit {status}\n")
+        loader.chmod(0o755)
+        return tercet("overlay", "program", *arguments, env={"PATH": str(tmp_path)}, check=False)
+
+    return run
+
+
+def test_the_committed_bitstream_was_built_from_this_rtl_and_meets_timing():
+    execute(*CHECK)
+    manifest = json.loads((SMALL / "manifest.json").read_text())
+    assert manifest["resources"]["multipliers"]["used"] >= 96
+    assert {60, 125} <= {round(clock["needed_mhz"]) for clock in manifest["clocks"].values()}
+    assert all(clock["achieved_mhz"] >= clock["needed_mhz"] for clock in manifest["clocks"].values())
+
+
+def test_a_manifest_of_other_rtl_or_another_bitstream_fails_the_check(image):
+    edit(image / "manifest.json", ip_address="192.0.2.7")
+    (image / "ecpix5.bit").write_bytes(b"other")
+    result = execute(*CHECK, "-o", image, check=False)
+    assert result.returncode == 1
+    assert "out of date in rtl_sha256, bitstream_sha256" in result.stderr
+
+
+def test_lists_the_images_with_their_boards():
+    rows = [line.split() for line in tercet("overlay", "list").stdout.splitlines()[1:]]
+    assert [(row[0], row[2], row[3]) for row in rows] == [("large_fp16", "2112", "no"), ("small_fp16", "96", "ecpix5")]
+    assert "give a command: list, program, export-rtl" in error_of(tercet("overlay", check=False))
+
+
+def test_program_hands_the_bitstream_to_the_loader(image, program):
+    assert program(image).stdout.startswith(f"--board|ecpix5|--write-sram|{image}/ecpix5.bit|Loaded.")
+    flashed = program("SMALL_fp16", "--flash", "--board", "ecpix5_r03").stdout
+    assert flashed.startswith("--board|ecpix5_r03|--write-flash|")
+    assert "TERCET_FPGA_BOARDS=192.168.1.50" in flashed
+
+
+def test_program_names_what_is_wrong(tmp_path, image, program):
+    no_loader = tercet("overlay", "program", image, env={"PATH": str(tmp_path / "empty")}, check=False)
+    assert "cannot start openFPGALoader" in error_of(no_loader)
+    assert "could not load" in error_of(program(image, status=1))
+    assert "has no bitstream" in error_of(program("large_fp16"))
+    (image / "ecpix5.bit").unlink()
+    assert "ecpix5.bit: the bitstream is missing" in error_of(program(image))
+    edit(image / "architecture.json", k_vec=2)
+    assert "was built for the architecture" in error_of(program(image))
+    (image / "manifest.json").write_text("{")
+    assert "manifest.json: it must be JSON" in error_of(program(image))
 
 
 def test_exported_rtl_is_configured_and_complete(tmp_path):
