@@ -62,7 +62,7 @@ class BlockStream {
 
  private:
   /// Written in whole huge pages, the file is cached in such, which map and stream as fast as anonymous ones.
-  static constexpr std::size_t write_size = std::size_t{2} << 20U;
+  static constexpr std::size_t write_size = huge_page;
 
   StagedFile& file_;
   std::string buffer_;

@@ -87,7 +87,6 @@ FileWatch::~FileWatch() { watch = nullptr; }
 
 void release_mapped_pages(std::span<const std::byte> bytes) {
   // Reading one byte may map a whole huge page, so it is these that go. Less than this is not worth a system call.
-  constexpr std::size_t huge_page = std::size_t{2} << 20U;
   constexpr std::size_t least = std::size_t{64} << 10U;
   if (bytes.size() < least) return;
   std::unique_lock lock(Mappings::all().mutex);

@@ -9,8 +9,6 @@
 namespace tercet {
 namespace {
 
-constexpr std::size_t huge_page = std::size_t{2} << 20U;
-
 [[noreturn]] void fail_to_allocate(std::size_t bytes) { fail("out of memory: {} bytes were needed", bytes); }
 
 /// Huge pages take 512 times fewer faults to fill, and fewer TLB entries to stream through.

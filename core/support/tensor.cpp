@@ -83,7 +83,6 @@ Tensor Tensor::region(std::size_t offset, ElementType type, Shape shape) const {
   if (is_aligned(data_ + offset, type)) return {type, std::move(shape), data_ + offset, owner_};
   Tensor copy(type, std::move(shape));
   // The first touch of fresh memory is most of the cost, so threads share the pages.
-  constexpr std::size_t huge_page = std::size_t{2} << 20U;
   const auto copy_page = [&](std::size_t start) {
     std::copy_n(data_ + offset + start, std::min(huge_page, length - start), copy.data_ + start);
   };

@@ -11,6 +11,8 @@ namespace tercet::cpu {
 inline constexpr double vector_multiplies_per_cycle = 2;
 /// In a whole network a layer's weights come from memory, while it computes.
 inline constexpr double weight_bytes_per_cycle = 6;
+/// Taken for a size that is not known when compiling. Costs that are compared must all take the same.
+inline constexpr Index assumed_size = 48;
 
 inline double cycles_for_macs(Index macs) {
   return static_cast<double>(macs) / (vector_multiplies_per_cycle * static_cast<double>(vector_unit().lanes));

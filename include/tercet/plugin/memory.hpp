@@ -7,6 +7,7 @@
 namespace tercet {
 
 inline constexpr std::size_t memory_alignment = 64;
+inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 /// Undefined bytes, never null. A large block is on huge pages where the system has them, and goes back to the
 /// system when released. Throws `Error` if there is no room.

@@ -89,16 +89,8 @@ std::string form_of(const PanelLayout& layout, std::string_view part) {
 
 PackedWeights pack_plain(const PanelLayout& layout, Index matrices, const PanelSource& source, const Tensor& weights,
                          const Compilation& compilation) {
-  const Panels& panels = layout.panels();
   const auto fill = [&](const Tensor& words) {
-    compilation.workers.for_ranges(
-        matrices * panels.count(), layout.depth() * panels.widest(), [&](Index begin, Index end, int) {
-          for (Index item = begin; item < end; ++item) {
-            const Index matrix = item / panels.count();
-            const Index panel = item % panels.count();
-            source(matrix, panel, words.data<float>().data() + matrix * layout.size() + layout.start(panel, 0));
-          }
-        });
+    write_plain_panels(layout, matrices, source, words.data<float>().data(), compilation.workers);
   };
   return {layout, compilation.packer.pack(form_of(layout, "panels"), {weights}, f32, {matrices, layout.size()}, fill)};
 }
@@ -140,6 +132,18 @@ Index PanelLayout::start(Index panel, Index block) const {
 Lookahead PanelLayout::part(const float* matrix, Index panel, Index block) const {
   if (panel == panels_.count()) return {};
   return {matrix + start(panel, block), rows(block) * panels_.width(panel) * Index{sizeof(float)}};
+}
+
+void write_plain_panels(const PanelLayout& layout, Index matrices, const PanelSource& source, float* to,
+                        Workers& workers) {
+  const Panels& panels = layout.panels();
+  workers.for_ranges(matrices * panels.count(), layout.depth() * panels.widest(), [&](Index begin, Index end, int) {
+    for (Index item = begin; item < end; ++item) {
+      const Index matrix = item / panels.count();
+      const Index panel = item % panels.count();
+      source(matrix, panel, to + matrix * layout.size() + layout.start(panel, 0));
+    }
+  });
 }
 
 PackedWeights pack_weights(const PanelLayout& layout, Index matrices, const PanelSource& source, const Tensor& weights,

@@ -57,6 +57,10 @@ struct PackedWeights {
 /// Writes one panel of one matrix in its plain form. Called on several threads.
 using PanelSource = std::function<void(Index matrix, Index panel, float* to)>;
 
+/// Writes plain matrices one after another.
+void write_plain_panels(const PanelLayout& layout, Index matrices, const PanelSource& source, float* to,
+                        Workers& workers);
+
 /// `source` reads `weights`. The layout becomes plain where they do not suit its arithmetic: if they are not finite,
 /// or if they are too sparse for paired floats, whose rounding error goes with the size of a whole row.
 PackedWeights pack_weights(const PanelLayout& layout, Index matrices, const PanelSource& source, const Tensor& weights,

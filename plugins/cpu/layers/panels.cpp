@@ -9,20 +9,6 @@ namespace {
 
 constexpr Index strip_elements = Index{1} << 20U;
 
-void pack_all(const Packing& packing, const float* from, float* to, Workers& workers) {
-  const Panels& panels = packing.panels;
-  const Index depth = packing.source.depth();
-  workers.for_ranges(std::ssize(packing.starts) * panels.count(), depth * panels.widest(),
-                     [&](Index begin, Index end, int) {
-                       for (Index item = begin; item < end; ++item) {
-                         const Index matrix = item / panels.count();
-                         const Index panel = item % panels.count();
-                         pack_panel(packing.source, from + packing.starts[matrix], panels, panel,
-                                    to + matrix * packing.packed_size() + panels.first_column(panel) * depth);
-                       }
-                     });
-}
-
 }  // namespace
 
 Panels::Panels(Index columns, int threads, Index most_vectors)
@@ -66,8 +52,12 @@ Address Packing::plan(Planner& planner, Address matrices) const {
   const Address packed = planner.temporary(f32, {std::ssize(starts), packed_size()}, row_major(2)).address;
   planner.add_step(
       "pack",
-      [packing = *this, matrices, packed](const Frame& frame) {
-        pack_all(packing, frame.at(matrices), frame.at(packed), frame.workers);
+      [packing = *this, layout = PanelLayout(Arithmetic::plain, panels, source.depth()), matrices,
+       packed](const Frame& frame) {
+        const auto pack_one = [&packing, from = frame.at(matrices)](Index matrix, Index panel, float* to) {
+          pack_panel(packing.source, from + packing.starts[matrix], packing.panels, panel, to);
+        };
+        write_plain_panels(layout, std::ssize(packing.starts), pack_one, frame.at(packed), frame.workers);
       },
       0, starts.size() * sizeof(Index));
   return packed;

@@ -222,7 +222,6 @@ bool shares_out_columns(Index rows, Index columns, Index threads) {
 }
 
 Index expected_rows(const PartialShape& output, Index columns) {
-  constexpr Index assumed_size = 48;
   constexpr Index plenty = Index{1} << 32U;
   Index size = 1;
   for (const Dim dim : output) size = std::min(size * std::min(dim.value_or(assumed_size), plenty / 4), plenty);

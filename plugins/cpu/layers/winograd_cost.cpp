@@ -16,8 +16,6 @@ constexpr Index plane_overhead = 2;
 constexpr double least_gain = 1.05;
 /// For one vector of raw filters, with their transform and its loads.
 constexpr double raw_filter_multiplies = 250;
-/// Taken for a height or a width that is not known when compiling.
-constexpr Index assumed_size = 48;
 /// On a smaller map, the products of narrower groups are too short to hide the fetching of their operands.
 constexpr Index wide_group = 48;
 constexpr Index large_map = 2000;
