@@ -4,6 +4,7 @@ project(Tercet VERSION 0.1.0 LANGUAGES CXX)
 option(TERCET_BUILD_PROGRAMS "Build the programs and the samples" ${PROJECT_IS_TOP_LEVEL})
 option(TERCET_BUILD_TESTS "Build the tests, if nothing else is switched off" ${PROJECT_IS_TOP_LEVEL})
 option(TERCET_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+set(TERCET_SANITIZE "" CACHE STRING "Clang's sanitizers to build with, such as address,undefined or thread")
 
 include(cmake/Targets.cmake)
 

@@ -22,7 +22,14 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-
 if(TERCET_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
-add_link_options(LINKER:--as-needed LINKER:-z,defs)
+add_link_options(LINKER:--as-needed)
+if(TERCET_SANITIZE)
+  add_compile_options(-fsanitize=${TERCET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -gline-tables-only)
+  add_link_options(-fsanitize=${TERCET_SANITIZE})
+else()
+  # A sanitizer's runtime is linked into programs only, so with one every library has undefined symbols.
+  add_link_options(LINKER:-z,defs)
+endif()
 # The cache tells builds apart by their IDs.
 add_link_options(LINKER:--build-id)
 # The linker must find the runtime's own dependencies, which CMake does not tell it for every target.
