@@ -4,6 +4,7 @@
 #include "core/ir/ir.hpp"
 #include "core/passes/bodies.hpp"
 #include "core/passes/passes.hpp"
+#include "core/runtime/device_registry.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
 
@@ -32,6 +33,16 @@ std::string to_record(const ExportSettings& settings) {
   return out.result();
 }
 
+bool is_offered_here(const ExportSettings& settings) {
+  try {
+    DeviceRegistry devices;
+    select_devices(devices, settings.device, {.precision = settings.options.precision});
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 ExportSettings read_settings(RecordReader in) {
   ExportSettings settings{std::string(in.text())};
   CompileOptions& options = settings.options;
@@ -46,6 +57,9 @@ ExportSettings read_settings(RecordReader in) {
   for (std::size_t count = in.count(); count > 0; --count) {
     const std::string layer(in.text());
     options.affinity[layer] = in.text();
+  }
+  if (options.precision != Precision::f32 && !is_offered_here(settings) && is_offered_here({settings.device})) {
+    options.precision = Precision::f32;
   }
   return settings;
 }

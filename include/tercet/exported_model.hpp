@@ -14,7 +14,8 @@ struct ExportSettings {
   CompileOptions options{};
 };
 
-/// None if the path is no exported model. Throws if it is a damaged one.
+/// None if the path is no exported model. Throws if it is a damaged one. A precision that the device lacks on this
+/// machine becomes f32.
 std::optional<ExportSettings> read_export_settings(const std::filesystem::path& path);
 
 }  // namespace tercet

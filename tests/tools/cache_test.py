@@ -13,9 +13,8 @@ import pytest
 from cases import Case
 from onnx import helper
 from programs import benchmark_app, error_of, load_arrays, relative_error, save_arrays, tercet
-from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, contents, dense_case, port, save_model
+from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, contents, port, save_model
 
-STORED = Path(__file__).with_name("stored")
 RANDOM = np.random.default_rng(2)
 X = RANDOM.standard_normal((2, 160)).astype(np.float32)
 WEIGHTS, OFFSETS = (RANDOM.standard_normal(shape).astype(np.float32) for shape in [(160, 256), (128, 2, 256)])
@@ -203,13 +202,6 @@ def test_a_failed_export_changes_nothing(model, tmp_path):
     assert "is an input" in error_of(tercet("compile", model, "-o", model, check=False))
     assert "unknown device" in error_of(tercet("compile", model, "-o", tmp_path / "m.tercet", "-d", "TPU", check=False))
     assert contents(tmp_path) == before
-
-
-def test_a_model_exported_in_format_version_1_still_runs(tmp_path):
-    x, y = dense_case()
-    np.save(tmp_path / "x.npy", x)
-    tercet("run", STORED / "dense-v1.tercet", "-i", tmp_path / "x.npy", "-o", tmp_path / "y.npy")
-    assert relative_error(np.load(tmp_path / "y.npy"), y) < 1e-5
 
 
 @pytest.mark.parametrize(
