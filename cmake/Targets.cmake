@@ -26,6 +26,9 @@ add_link_options(LINKER:--as-needed)
 if(TERCET_SANITIZE)
   add_compile_options(-fsanitize=${TERCET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -gline-tables-only)
   add_link_options(-fsanitize=${TERCET_SANITIZE})
+  # The first checks indices within a container's capacity. Without the others, the types of protobuf and Abseil would
+  # differ from those in their libraries.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS NDEBUG NDEBUG_SANITIZER)
 else()
   # A sanitizer's runtime is linked into programs only, so with one every library has undefined symbols.
   add_link_options(LINKER:-z,defs)
