@@ -130,12 +130,6 @@ Values bias(Layer& layer) {
   return {layer.build.add(layer.input(), aligned(layer, group, offsets))};
 }
 
-Value standardized(const LayerBuilder& build, Value x, const Ints& axes, bool scales, double epsilon,
-                   const char* mode) {
-  return build(ops::MVN, {x, build.integers(axes)},
-               {{"normalize_variance", scales}, {"eps", epsilon}, {"eps_mode", mode}});
-}
-
 /// The blobs are sums of means and of variances, and their weight. NVIDIA's fork has true means, and may go on with a
 /// scale and a bias.
 Values batch_normalization(Layer& layer) {
@@ -159,7 +153,7 @@ Values batch_normalization(Layer& layer) {
   }
   Ints axes = axis_range(1, x.rank());
   axes.front() = 0;
-  return {standardized(build, x, axes, true, epsilon, "inside_sqrt")};
+  return {standardize(build, x, axes, epsilon)};
 }
 
 /// SegNet's, ready for inference, has a scale and a bias. PSPNet's goes on with a mean and a variance.
@@ -179,9 +173,11 @@ Values fork_normalization(Layer& layer) {
 
 Values mean_variance(Layer& layer) {
   const Settings& group = layer.settings.group("mvn_param");
-  return {standardized(layer.build, layer.input(),
-                       axis_range(group.flag("across_channels") ? 1 : 2, layer.input().rank()),
-                       group.flag("normalize_variance", true), group.real("eps", 1e-9), "outside_sqrt")};
+  const Ints axes = axis_range(group.flag("across_channels") ? 1 : 2, layer.input().rank());
+  return {layer.build(ops::MVN, {layer.input(), layer.build.integers(axes)},
+                      {{"normalize_variance", group.flag("normalize_variance", true)},
+                       {"eps", group.real("eps", 1e-9)},
+                       {"eps_mode", "outside_sqrt"}})};
 }
 
 Values normalize(Layer& layer) {
@@ -213,12 +209,10 @@ Values arg_max(Layer& layer) {
   const std::int64_t axis = has_axis ? layer.axis(group, "axis", 0) : 2;
   const Value x = has_axis ? layer.input() : build.reshape(layer.input(), {0, 1, -1});
   // Among equal values Caffe puts the last first.
-  const Node& best =
-      build.node(ops::TopK, {build.reverse(x, axis), build.integer(group.count("top_k", 1))},
-                 {{"axis", axis}, {"mode", "max"}, {"sort", "value"}, {"stable", true}, {"index_element_type", i64}});
-  const Value places = build.convert(build.subtract(build.subtract(build.size(x, axis), 1.0), best.output(1)), f32);
-  if (has_axis) return {group.flag("out_max_val") ? best.output(0) : places};
-  const Value lists = group.flag("out_max_val") ? build.concat({places, best.output(0)}, 1) : places;
+  const Values best = top_elements(build, build.reverse(x, axis), build.integer(group.count("top_k", 1)), axis);
+  const Value places = build.convert(build.subtract(build.subtract(build.size(x, axis), 1.0), best[1]), f32);
+  if (has_axis) return {group.flag("out_max_val") ? best[0] : places};
+  const Value lists = group.flag("out_max_val") ? build.concat({places, best[0]}, 1) : places;
   return {build.unsqueeze(lists, axis_range(3, layer.input().rank()))};
 }
 
@@ -251,9 +245,7 @@ constexpr LayerType types[] = {
     {"relu6", [](Layer& layer) { return Values{clamp_between(layer.build, layer.input(), 0, 6)}; }},
     {"scale", scale},
     {"sigmoid", [](Layer& layer) { return plain(layer, ops::Sigmoid); }},
-    {"softmax", softmax},
-    {"softmaxloss", softmax},
-    {"softmaxwithloss", softmax},
+    {"softmax softmaxloss softmaxwithloss", softmax},
     {"swish", swish},
     {"tanh", [](Layer& layer) { return plain(layer, ops::Tanh); }},
     {"threshold", threshold}};

@@ -5,6 +5,7 @@
 #include "model_optimizer/caffe/layer.hpp"
 #include "model_optimizer/caffe/prototxt.hpp"
 #include "model_optimizer/common/byte_reader.hpp"
+#include "model_optimizer/common/name_tables.hpp"
 #include "model_optimizer/common/network.hpp"
 
 namespace tercet::caffe {
@@ -44,15 +45,11 @@ bool is_included(const Settings& layer, const Settings& state) {
 }
 
 /// Files that other tools wrote give a size that is open as -1 or 0.
-PartialShape open_shape(const Ints& sizes) {
-  PartialShape shape;
-  for (const std::int64_t size : sizes) shape.push_back(size > 0 ? Dim(size) : Dim());
-  return shape;
-}
+constexpr std::int64_t least_size = 1;
 
 std::optional<PartialShape> nth_shape(const std::vector<const Settings*>& shapes, std::size_t index) {
   if (shapes.size() == 1) index = 0;
-  return index < shapes.size() ? std::optional(open_shape(shapes[index]->integers("dim"))) : std::nullopt;
+  return index < shapes.size() ? std::optional(open_shape(shapes[index]->integers("dim"), least_size)) : std::nullopt;
 }
 
 /// The shape of a data layer's top, if the definition has it.
@@ -64,7 +61,7 @@ std::optional<PartialShape> data_shape(const Settings& layer, std::size_t top) {
   for (const char* key : {group.has("num") ? "num" : "batch_size", "channels", "height", "width"}) {
     sizes.push_back(group.integers(key, {0}).front());
   }
-  return open_shape(sizes);
+  return open_shape(sizes, least_size);
 }
 
 std::vector<NetworkInput> declared_inputs(const Settings& net) {
@@ -73,19 +70,17 @@ std::vector<NetworkInput> declared_inputs(const Settings& net) {
   for (const std::string& name : net.texts("input")) {
     const std::int64_t first = 4 * std::ssize(inputs);
     inputs.push_back({name, f32,
-                      first + 4 <= std::ssize(sizes) ? open_shape({sizes.begin() + first, sizes.begin() + first + 4})
-                                                     : nth_shape(net.groups("input_shape"), inputs.size())});
+                      first + 4 <= std::ssize(sizes)
+                          ? open_shape({sizes.begin() + first, sizes.begin() + first + 4}, least_size)
+                          : nth_shape(net.groups("input_shape"), inputs.size())});
   }
   return inputs;
 }
 
 const LayerType* find_type(std::string_view name) {
-  for (const auto group :
-       {window_layers(), arithmetic_layers(), shape_layers(), detection_layers(), recurrent_layers()}) {
-    const auto found = std::ranges::find(group, name, &LayerType::name);
-    if (found != group.end()) return &*found;
-  }
-  return nullptr;
+  static const NameIndex<LayerType> types{window_layers(), arithmetic_layers(), shape_layers(), detection_layers(),
+                                          recurrent_layers()};
+  return types.find(name);
 }
 
 /// Empty for the one Python layer that has a translation.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "model_optimizer/caffe/caffemodel.hpp"
+#include "model_optimizer/common/along_axes.hpp"
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/common/image_layers.hpp"
 #include "model_optimizer/common/network.hpp"
 #include "model_optimizer/common/random_weights.hpp"
@@ -8,8 +10,6 @@
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::caffe {
-
-using Values = std::vector<Value>;
 
 /// What a layer's translation sees. A parameter that it does not ask for makes the layer unsupported.
 struct Layer {
@@ -41,7 +41,7 @@ struct Layer {
 
 struct LayerType {
   /// In lower case with no underscores, which makes "InnerProduct" and V1's INNER_PRODUCT one.
-  std::string_view name;
+  std::string_view names;
   Values (*translate)(Layer& layer);
 };
 

@@ -19,11 +19,7 @@ Values slice(Layer& layer) {
   const std::int64_t axis = layer.axis(group, "axis", group.integer("slice_dim", 1));
   const auto parts = static_cast<std::int64_t>(layer.top_count());
   const Ints points = group.integers("slice_point");
-  if (points.empty()) {
-    const std::int64_t size = layer.input().shape()[axis].value_or(0);
-    if (size % parts != 0) fail("an axis of size {} does not divide into {} tops", size, parts);
-    return split_equally(layer.build, layer.input(), axis, parts);
-  }
+  if (points.empty()) return split_evenly(layer.build, layer.input(), axis, parts);
   Ints lengths;
   std::int64_t done = 0;
   for (const std::int64_t point : points) {
@@ -94,9 +90,7 @@ Values shuffle_channels(Layer& layer) {
   const std::int64_t groups = layer.settings.group("shuffle_channel_param").count("group", 1);
   const Value x = layer.input();
   const Value split = replace_axes(build, x, 1, 2, {groups, channels_per_group(x, groups)});
-  Ints order = axis_range(0, split.rank());
-  std::swap(order[1], order[2]);
-  return {replace_axes(build, build.transpose(split, order), 1, 3, {known_size(x, 1)})};
+  return {replace_axes(build, swap_axes(build, split, 1, 2), 1, 3, {known_size(x, 1)})};
 }
 
 constexpr LayerType types[] = {

@@ -171,8 +171,7 @@ Values local_response(Layer& layer) {
   const double bias = group.real("k", 1);
   const Value x = layer.input();
   if (group.choice("norm_region", {"ACROSS_CHANNELS", "WITHIN_CHANNEL"}) == 0) {
-    return {
-        build(ops::LRN, {x, build.integers({1})}, {{"alpha", alpha}, {"beta", beta}, {"bias", bias}, {"size", size}})};
+    return {local_response_norm(build, x, size, alpha, beta, bias)};
   }
   // As Caffe builds it, which leaves out k.
   const Value means = pool(build, build.multiply(x, x), {{size, size}, {1, 1}, {size / 2, size / 2}}, true, false)[0];
@@ -213,21 +212,19 @@ Values upsample(Layer& layer) {
   return {build.reshape_to(build(ops::ScatterElementsUpdate, {zeros, places, planes(x), build.integer(2)}), shape)};
 }
 
-Values depthwise_convolution(Layer& layer) { return convolution(layer, Kind::depthwise); }
+constexpr LayerType types[] = {
+    {"convolution", [](Layer& layer) { return convolution(layer, Kind::plain); }},
+    {"convolutiondepthwise depthwiseconvolution", [](Layer& layer) { return convolution(layer, Kind::depthwise); }},
+    {"deconvolution", [](Layer& layer) { return convolution(layer, Kind::transposed); }},
 
-constexpr LayerType types[] = {{"convolution", [](Layer& layer) { return convolution(layer, Kind::plain); }},
-                               {"convolutiondepthwise", depthwise_convolution},
-                               {"deconvolution", [](Layer& layer) { return convolution(layer, Kind::transposed); }},
-                               {"depthwiseconvolution", depthwise_convolution},
-                               {"embed", embed},
-                               {"innerproduct", inner_product},
-                               {"interp", interpolation},
-                               {"local", local},
-                               {"locallyconnected", local},
-                               {"lrn", local_response},
-                               {"pooling", pooling},
-                               {"spp", pyramid_pooling},
-                               {"upsample", upsample}};
+    {"embed", embed},
+    {"innerproduct", inner_product},
+    {"interp", interpolation},
+    {"local locallyconnected", local},
+    {"lrn", local_response},
+    {"pooling", pooling},
+    {"spp", pyramid_pooling},
+    {"upsample", upsample}};
 
 }  // namespace
 

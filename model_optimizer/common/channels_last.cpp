@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model_optimizer/common/elementwise.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -71,13 +72,7 @@ Value mix_cubic(const LayerBuilder& build, Value x, std::int64_t axis, Value siz
   const Value taps = build.add(build(ops::Floor, {positions}),
                                build.convert(build.unsqueeze(build.integers({-1, 0, 1, 2}), {1}), f32));
   const Value distance = build(ops::Abs, {build.subtract(taps, positions)});
-  const auto cubic = [&](const Reals& coefficients) {
-    Term sum = 0.0;
-    for (const double coefficient : coefficients) sum = build.add(build.multiply(distance, sum), coefficient);
-    return sum;
-  };
-  Value weights = build.select(build.apply(ops::LessEqual, distance, 1.0), cubic({a + 2, -a - 3, 0, 1}),
-                               cubic({a, -5 * a, 8 * a, -4 * a}));
+  Value weights = cubic_weights(build, distance, a);
   if (resizing.half_pixel_centers) {
     const Value inside = build.clamp(taps, 0.0, build.subtract(build.convert(build.size(x, axis), f32), 1.0));
     weights = build.select(build(ops::Equal, {inside, taps}), weights, 0.0);

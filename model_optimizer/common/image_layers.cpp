@@ -1,5 +1,7 @@
 #include "model_optimizer/common/image_layers.hpp"
 
+#include "model_optimizer/common/along_axes.hpp"
+#include "model_optimizer/common/elementwise.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -35,21 +37,6 @@ Value convolve_transposed(const LayerBuilder& build, Value x, Value weights, std
 Value fully_connected(const LayerBuilder& build, Value x, Value weights, Value bias) {
   const Value product = build(ops::MatMul, {x, weights}, {{"transpose_b", true}});
   return bias ? build.add(product, bias) : product;
-}
-
-std::int64_t known_size(Value x, std::int64_t axis) {
-  const Dim size = x.shape()[normalize_axis(axis, x.rank())];
-  if (!size.known()) {
-    fail("it needs the size of axis {} of its input {}; give the model's input that size with --input", axis,
-         to_string(x.shape()));
-  }
-  return size.value();
-}
-
-std::int64_t known_volume(Value x, std::int64_t axis) {
-  std::int64_t volume = 1;
-  for (; axis < x.rank(); ++axis) volume *= known_size(x, axis);
-  return volume;
 }
 
 std::int64_t channels_per_group(Value x, std::int64_t groups) {
@@ -90,47 +77,15 @@ Value LocalWindow::apply(const LayerBuilder& build, Value x, Value weights, Valu
   return build.reshape(sums, {0, 0, size[0], size[1]});
 }
 
-Value leaky_relu(const LayerBuilder& build, Value x, double slope) {
-  return slope == 0 ? build(ops::Relu, {x}) : build.apply(ops::PRelu, x, slope);
-}
-
-Value clamp_between(const LayerBuilder& build, Value x, double low, double high) {
-  return build(ops::Clamp, {x}, {{"min", low}, {"max", high}});
-}
-
-Value softmax_from(const LayerBuilder& build, Value x, std::int64_t axis) {
-  if (normalize_axis(axis, x.rank()) == x.rank() - 1) return build(ops::Softmax, {x}, {{"axis", axis}});
-  return build.reshape_to(build(ops::Softmax, {build.flatten(x, axis)}), build.shape_of(x));
-}
-
 Value pool_globally(const LayerBuilder& build, const Op& op, Value x) {
   return build.reduce(op, x, axis_range(2, x.rank()), true);
 }
 
-Value pad_with(const LayerBuilder& build, Value x, const Ints& before, const Ints& after, double value) {
-  if (before == Ints(before.size()) && after == before) return x;
-  return build(ops::Pad, {x, build.integers(before), build.integers(after), build.scalar(x.type(), value)},
-               {{"pad_mode", "constant"}});
-}
-
-Value stride_over(const LayerBuilder& build, Value x, std::int64_t axis, std::int64_t start, std::int64_t stop,
-                  std::int64_t step) {
-  if (start == 0 && stop == INT64_MAX && step == 1) return x;
-  return build(ops::Slice,
-               {x, build.integers({start}), build.integers({stop}), build.integers({step}), build.integers({axis})});
-}
-
-Value crop(const LayerBuilder& build, Value x, const Ints& axes, Value offsets, Value sizes) {
-  const Value ones = build.integers(Ints(axes.size(), 1));
-  const Value part = build(ops::Slice, {x, offsets, build.add(offsets, sizes), ones, build.integers(axes)});
-  const PartialShape wanted = sizes.info().elements();
-  for (std::size_t index = 0; index < axes.size(); ++index) {
-    if (!compatible(part.shape()[axes[index]], wanted[index])) {
-      fail("a part of sizes {} at offsets {} is not within its input {}", to_string(wanted),
-           to_string(offsets.info().elements()), to_string(x.shape()));
-    }
-  }
-  return part;
+Value local_response_norm(const LayerBuilder& build, Value x, std::int64_t size, double alpha, double beta,
+                          double bias) {
+  // An even window leans to one side in the frameworks, and in the IR it does not.
+  if (size % 2 == 0) fail("an even size, {}, is not supported", size);
+  return build(ops::LRN, {x, build.integers({1})}, {{"alpha", alpha}, {"beta", beta}, {"bias", bias}, {"size", size}});
 }
 
 Value repeat_pixels(const LayerBuilder& build, Value x, std::int64_t factor) {
@@ -145,10 +100,6 @@ Value resize_bilinear(const LayerBuilder& build, Value x, Value size, bool align
   return build(
       ops::Interpolate, {x, size, build.integers({2, 3})},
       {{"mode", "linear_onnx"}, {"coordinate_transformation_mode", aligns_corners ? "align_corners" : "half_pixel"}});
-}
-
-Value real_list(const LayerBuilder& build, const Reals& numbers) {
-  return build.constant(Tensor::copy_of(f64, {std::ssize(numbers)}, numbers.data()).converted(f32));
 }
 
 }  // namespace tercet

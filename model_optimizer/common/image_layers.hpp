@@ -14,10 +14,6 @@ Value convolve_transposed(const LayerBuilder& build, Value x, Value weights, std
 /// x times the transposed weights [out, in], plus the bias.
 Value fully_connected(const LayerBuilder& build, Value x, Value weights, Value bias);
 
-/// The size of an axis on which the shape of weights depends. Throws if it is unknown.
-std::int64_t known_size(Value x, std::int64_t axis);
-/// The product of such sizes from `axis` on.
-std::int64_t known_volume(Value x, std::int64_t axis);
 /// The channels of `x` in each of `groups`. Throws unless they divide.
 std::int64_t channels_per_group(Value x, std::int64_t groups);
 
@@ -31,23 +27,14 @@ struct LocalWindow {
   Value apply(const LayerBuilder& build, Value x, Value weights, Value bias) const;
 };
 
-Value leaky_relu(const LayerBuilder& build, Value x, double slope);
-Value clamp_between(const LayerBuilder& build, Value x, double low, double high);
-/// Softmax over all axes from `axis` on together.
-Value softmax_from(const LayerBuilder& build, Value x, std::int64_t axis);
 /// `op` is ReduceMean or another reduction. The spatial axes stay, with size 1.
 Value pool_globally(const LayerBuilder& build, const Op& op, Value x);
-Value pad_with(const LayerBuilder& build, Value x, const Ints& before, const Ints& after, double value);
-/// x[start:stop:step] along one axis, as in Python.
-Value stride_over(const LayerBuilder& build, Value x, std::int64_t axis, std::int64_t start, std::int64_t stop,
-                  std::int64_t step);
-/// The part of `x` at `offsets` that has `sizes` along `axes`. Throws if it is known to reach outside.
-Value crop(const LayerBuilder& build, Value x, const Ints& axes, Value offsets, Value sizes);
+/// x / (bias + alpha * the mean square of `size` neighbouring channels) ^ beta
+Value local_response_norm(const LayerBuilder& build, Value x, std::int64_t size, double alpha, double beta,
+                          double bias);
 
 /// Each pixel becomes a square of `factor` by `factor`.
 Value repeat_pixels(const LayerBuilder& build, Value x, std::int64_t factor);
 Value resize_bilinear(const LayerBuilder& build, Value x, Value size, bool aligns_corners);
-
-Value real_list(const LayerBuilder& build, const Reals& numbers);
 
 }  // namespace tercet

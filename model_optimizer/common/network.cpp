@@ -82,7 +82,7 @@ Graph translate_network(const Network& network, const ReadOptions& options) {
     }
   }
   const std::vector<Value> results = tensors.translate(network.layers, outputs);
-  refusals.check("unsupported or invalid layers");
+  refusals.check(model_is_refused);
 
   Names added;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
@@ -178,6 +178,12 @@ std::string cause_of(const Error& error, const std::string& layer) {
   const std::string_view message = error.what();
   const std::string start = "layer '" + layer + "' (";
   return std::string(message.starts_with(start) ? message.substr(message.find("): ", start.size()) + 3) : message);
+}
+
+PartialShape open_shape(const Ints& sizes, std::int64_t least) {
+  PartialShape shape;
+  for (const std::int64_t size : sizes) shape.push_back(size < least ? Dim() : Dim(size));
+  return shape;
 }
 
 PartialShape input_shape(const std::string& name, const std::optional<PartialShape>& declared,

@@ -11,6 +11,13 @@
 // The skeleton of an importer: it describes its layers by the names of their tensors, and this builds the graph.
 namespace tercet {
 
+/// The most layers that a model may have, with its functions and inner models written out.
+inline constexpr std::size_t max_source_layers = 1'000'000;
+
+/// How the list of a model's refusals starts, and that of a branch's or a loop's.
+inline constexpr std::string_view model_is_refused = "unsupported or invalid layers";
+inline constexpr std::string_view body_is_refused = "its body has unsupported or invalid layers";
+
 /// A layer's builder, with what a branch or a loop needs too.
 struct LayerSite : LayerBuilder {
   LayerSite(Graph& target, const std::string& layer) : LayerBuilder(target, {layer}), graph(&target), name(layer) {}
@@ -84,6 +91,9 @@ class NamedTensors {
 
 /// The message without the "layer 'name' (Op): " that the graph puts first, whose op need not be the user's.
 std::string cause_of(const Error& error, const std::string& layer);
+
+/// Sizes below `least` are how a file says that they are open.
+PartialShape open_shape(const Ints& sizes, std::int64_t least);
 
 /// The shape of an input. The user's sizes fill in what the file leaves open, since they can decide a rank.
 PartialShape input_shape(const std::string& name, const std::optional<PartialShape>& declared,

@@ -1,6 +1,6 @@
 #include "model_optimizer/common/region_layers.hpp"
 
-#include "model_optimizer/common/image_layers.hpp"
+#include "model_optimizer/common/elementwise.hpp"
 #include "tercet/plugin/regions.hpp"
 
 namespace tercet {

@@ -1,6 +1,7 @@
 #include "model_optimizer/darknet/layer.hpp"
 
 #include "core/support/text.hpp"
+#include "model_optimizer/common/name_tables.hpp"
 #include "tercet/plugin/composites.hpp"
 
 namespace tercet::darknet {
@@ -25,9 +26,7 @@ Value Layer::activate(Value x, const char* fallback) const {
                                                                      {"swish", &ops::Swish},
                                                                      {"mish", &ops::Mish}};
   const std::string name = lower_case(settings.text("activation", fallback));
-  for (const auto& [plain_name, op] : plain) {
-    if (name == plain_name) return build(*op, {x});
-  }
+  if (const Op* const op = look_up(plain, name)) return build(*op, {x});
   if (name == "linear") return x;
   if (name == "leaky" || name == "revleaky") return leaky_relu(build, x, 0.1);
   if (name == "relie") return leaky_relu(build, x, 0.01);

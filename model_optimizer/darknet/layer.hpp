@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model_optimizer/common/along_axes.hpp"
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/common/image_layers.hpp"
 #include "model_optimizer/common/settings.hpp"
 #include "model_optimizer/darknet/weights.hpp"

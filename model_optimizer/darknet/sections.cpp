@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model_optimizer/common/name_tables.hpp"
 #include "model_optimizer/darknet/layer.hpp"
 #include "tercet/plugin/composites.hpp"
 #include "tercet/plugin/reorganize.hpp"
@@ -272,11 +273,6 @@ constexpr std::pair<std::string_view, Translate> sections[] = {
 
 }  // namespace
 
-Translate find_section(std::string_view type) {
-  for (const auto& [name, translate] : sections) {
-    if (name == type) return translate;
-  }
-  return nullptr;
-}
+Translate find_section(std::string_view type) { return look_up(sections, type); }
 
 }  // namespace tercet::darknet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model_optimizer/common/along_axes.hpp"
 #include "model_optimizer/common/image_layers.hpp"
 #include "tercet/plugin/fail.hpp"
 

@@ -83,7 +83,7 @@ class NnetReader {
       }
       nnet_.nodes[index] = std::move(node);
     }
-    refusals.check("unsupported or invalid layers");
+    refusals.check(model_is_refused);
   }
 
   void describe(NnetNode& node) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "model_optimizer/common/image_layers.hpp"
+#include "model_optimizer/common/along_axes.hpp"
 #include "model_optimizer/kaldi/translator.hpp"
 #include "tercet/plugin/control_flow.hpp"
 
@@ -67,11 +67,7 @@ class Translator::Recurrence {
   Rows block_of(const LayerBuilder& inner, const Rows& rows) const {
     if (!rows.is_timed) return {body_->capture(rows.value)};
     Value all = in_running_order(rows.value);
-    if (block_ > 1) {
-      const Value after =
-          build_.multiply(build_.subtract(build_.multiply(iterations_, block_ * 1.0), count_), build_.integers({1, 0}));
-      all = build_(ops::Pad, {all, build_.integers({0, 0}), after}, {{"pad_mode", "constant"}});
-    }
+    if (block_ > 1) all = pad_to_size(build_, all, 0, build_.multiply(iterations_, block_ * 1.0));
     return {inner.gather(body_->capture(build_.reshape(all, {-1, block_, known_size(rows.value, 1)})), iteration_, 0),
             true};
   }

@@ -1,6 +1,6 @@
 #include "model_optimizer/kaldi/translator.hpp"
 
-#include "model_optimizer/common/image_layers.hpp"
+#include "model_optimizer/common/along_axes.hpp"
 #include "model_optimizer/common/network.hpp"
 
 namespace tercet::kaldi {

@@ -3,15 +3,12 @@
 
 #include "model_optimizer/keras/layer.hpp"
 #include "model_optimizer/keras/wiring.hpp"
-#include "model_optimizer/tensorflow_ops/recurrence.hpp"
 
 namespace tercet::keras {
 namespace {
 
 using enum SourceLayer::Role;
 using Names = std::vector<std::string>;
-
-constexpr std::size_t max_layers = 1'000'000;
 
 /// The names of a tensor and of its mask, which is empty if it has none.
 struct Flow {
@@ -56,7 +53,7 @@ class Flattener {
 
  private:
   void add(NetworkLayer layer) {
-    if (network.layers.size() == max_layers) fail("the model is past the limit of {} layers", max_layers);
+    if (network.layers.size() == max_source_layers) fail("the model is past the limit of {} layers", max_source_layers);
     network.layers.push_back(std::move(layer));
   }
 
@@ -106,10 +103,10 @@ class Flattener {
     const Flow& input = use.inputs[0];
     const std::string inner = use.results[0] + "/";
     const auto merge = [](const LayerBuilder& build, const Values& given) {
-      return Values{tensorflow::merge_batch_and_steps(build, given[0])};
+      return Values{merge_batch_and_steps(build, given[0])};
     };
     const auto split = [](const LayerBuilder& build, const Values& given) {
-      return Values{tensorflow::split_batch_and_steps(build, given[0], given[1])};
+      return Values{split_batch_and_steps(build, given[0], given[1])};
     };
     add({use.name, layer.kind, {input.tensor}, {inner + "steps"}, merge});
     const Flows results = expand(layer.children[0], {use.name, {{inner + "steps"}}, {inner + "results"}});

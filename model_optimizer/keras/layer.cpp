@@ -111,11 +111,9 @@ Value activate(const LayerBuilder& build, std::string_view name, Value x, int ve
   if (name == "hard_sigmoid") return hard_sigmoid(build, x, version == 2 ? 0.2 : 1.0 / 6, 0.5);
   if (name == "hard_tanh") return build.clamp(x, -1.0, 1.0);
   if (name == "log_sigmoid") return build(ops::Negative, {build(ops::SoftPlus, {build(ops::Negative, {x})})});
-  const auto* const plain =
-      std::ranges::find(plain_activations, name, &std::pair<std::string_view, std::string_view>::first);
-  if (plain == std::end(plain_activations))
-    fail("activation '{}' is not supported; export a SavedModel, with model.export()", name);
-  return tensorflow::call(build, plain->second, {x});
+  const std::string_view op = look_up(plain_activations, name);
+  if (op.empty()) fail("activation '{}' is not supported; export a SavedModel, with model.export()", name);
+  return tensorflow::call(build, op, {x});
 }
 
 std::optional<ElementType> element_type(const Config& dtype) {
@@ -131,17 +129,9 @@ std::optional<ElementType> element_type(const Config& dtype) {
 }
 
 const LayerEntry* find_layer(std::string_view kind) {
-  static const auto by_class = [] {
-    std::map<std::string_view, const LayerEntry*> all;
-    for (const auto table : {basic_layers, normalization_layers, picture_layers, sequence_layers}) {
-      for (const LayerEntry& entry : table()) {
-        for (const std::string_view name : tensorflow::words_of(entry.classes)) all.emplace(name, &entry);
-      }
-    }
-    return all;
-  }();
-  const auto found = by_class.find(kind);
-  return found == by_class.end() ? nullptr : found->second;
+  static const NameIndex<LayerEntry> entries{basic_layers(), normalization_layers(), picture_layers(),
+                                             sequence_layers()};
+  return entries.find(kind);
 }
 
 }  // namespace tercet::keras

@@ -1,15 +1,13 @@
 #pragma once
 
 #include "model_optimizer/common/channels_last.hpp"
-#include "model_optimizer/common/image_layers.hpp"
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/common/network.hpp"
 #include "model_optimizer/common/random_weights.hpp"
 #include "model_optimizer/keras/source_model.hpp"
 #include "model_optimizer/tensorflow_ops/operation.hpp"
 
 namespace tercet::keras {
-
-using tensorflow::Values;
 
 /// A result of one call of a layer, as descriptions refer to it.
 struct Reference {
@@ -76,8 +74,8 @@ enum class Masking : std::uint8_t {
 };
 
 struct LayerEntry {
-  /// With spaces between them.
-  std::string_view classes;
+  /// Its classes, with spaces between them.
+  std::string_view names;
   Values (*translate)(const Call& call);
   Masking masking = Masking::drops;
   /// Its weights in Keras's order, as in "cell/kernel bias?use_bias !mean~mean". A part before a / is an inner layer.

@@ -12,7 +12,6 @@ namespace {
 using enum SourceLayer::Role;
 
 constexpr int max_depth = 16;
-constexpr std::size_t max_layers = 1'000'000;
 
 /// A class of the user's may have the name of one of Keras's own.
 bool is_keras_own(const Config& description) {
@@ -30,7 +29,7 @@ class Parser {
  public:
   SourceLayer parse(const Config& description, int depth) {
     if (depth > max_depth) fail("models are nested past the limit of {} levels", max_depth);
-    if (++count_ > max_layers) fail("the model is past the limit of {} layers", max_layers);
+    if (++count_ > max_source_layers) fail("the model is past the limit of {} layers", max_source_layers);
     SourceLayer layer{
         .kind = description["class_name"].text(), .description = description, .config = description["config"]};
     layer.name = description["name"].value_or(layer.config["name"]).text(layer.kind);

@@ -24,7 +24,7 @@ bool is_set(const Config& setting) { return setting.is_flag() ? setting.flag() :
 /// A layer's own weights, in the order in which Keras makes them.
 Slots own_slots(SourceLayer& layer) {
   Slots slots;
-  for (std::string_view word : tensorflow::words_of(layer.entry != nullptr ? layer.entry->weights : "")) {
+  for (std::string_view word : words_of(layer.entry != nullptr ? layer.entry->weights : "")) {
     bool is_there = true;
     for (std::size_t mark = 0; (mark = word.find_last_of("?~")) != word.npos; word = word.substr(0, mark)) {
       const Config setting = layer.setting(word.substr(mark + 1));

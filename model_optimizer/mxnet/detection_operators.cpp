@@ -14,9 +14,8 @@ Value column(const LayerBuilder& build, Value rows, std::int64_t first, std::int
 
 /// The `count` rows of each image with the highest `keys` [images, rows, 1], in that order.
 Value best_rows(const LayerBuilder& build, Value rows, Value keys, Value count) {
-  const Node& best = build.node(ops::TopK, {build.squeeze(keys, {2}), count},
-                                {{"axis", 1}, {"mode", "max"}, {"sort", "value"}, {"stable", true}});
-  return build(ops::Gather, {rows, best.output(1), build.integer(1)}, {{"batch_dims", 1}});
+  const Value places = top_elements(build, build.squeeze(keys, {2}), count, 1)[1];
+  return build(ops::Gather, {rows, places, build.integer(1)}, {{"batch_dims", 1}});
 }
 
 /// The number of rows, or `limit` where that is positive and less.
@@ -45,9 +44,7 @@ Value survivors(const LayerBuilder& build, Value boxes, Value is_valid, Value cl
 
 /// Adds rows of -1 until there are as many as in `like`.
 Value filled_up(const LayerBuilder& build, Value rows, Value like) {
-  const Value lacking = build.subtract(build.sizes(like, {1}), build.sizes(rows, {1}));
-  const Value after = build.multiply(lacking, build.integers({0, 1, 0}));
-  return build(ops::Pad, {rows, build.integers({0, 0, 0}), after, build.scalar(f32, -1)}, {{"pad_mode", "constant"}});
+  return pad_to_size(build, rows, 1, build.size(like, 1), -1);
 }
 
 /// The rows that stay, by falling score, and then rows of -1.
@@ -181,13 +178,13 @@ Values roi_align(const Layer& layer) {
                  {"aligned_mode", settings.flag("aligned") ? "half_pixel_for_nn" : "asymmetric"}})};
 }
 
-constexpr Operator operators[] = {{" ROIPooling ", roi_pooling},
-                                  {" _contrib_MultiBoxDetection MultiBoxDetection ", box_detection},
-                                  {" _contrib_MultiBoxPrior MultiBoxPrior ", prior_boxes},
-                                  {" _contrib_PSROIPooling ", position_sensitive_pooling},
-                                  {" _contrib_ROIAlign ", roi_align},
-                                  {" _contrib_box_decode ", box_decoding},
-                                  {" _contrib_box_nms _contrib_box_non_maximum_suppression ", box_suppression}};
+constexpr Operator operators[] = {{"ROIPooling", roi_pooling},
+                                  {"_contrib_MultiBoxDetection MultiBoxDetection", box_detection},
+                                  {"_contrib_MultiBoxPrior MultiBoxPrior", prior_boxes},
+                                  {"_contrib_PSROIPooling", position_sensitive_pooling},
+                                  {"_contrib_ROIAlign", roi_align},
+                                  {"_contrib_box_decode", box_decoding},
+                                  {"_contrib_box_nms _contrib_box_non_maximum_suppression", box_suppression}};
 
 }  // namespace
 

@@ -1,17 +1,11 @@
 #include "core/support/text.hpp"
+#include "model_optimizer/common/name_tables.hpp"
 #include "model_optimizer/mxnet/layer.hpp"
 
 namespace tercet::mxnet {
 namespace {
 
 using NamedOp = std::pair<std::string_view, const Op*>;
-
-const Op* find_in(std::span<const NamedOp> table, std::string_view name) {
-  for (const auto& [known, op] : table) {
-    if (known == name) return op;
-  }
-  return nullptr;
-}
 
 constexpr NamedOp unary_ops[] = {{"abs", &ops::Abs},     {"arccos", &ops::Acos},     {"arcsin", &ops::Asin},
                                  {"arctan", &ops::Atan}, {"ceil", &ops::Ceiling},    {"cos", &ops::Cos},
@@ -46,7 +40,7 @@ Value combine(const Layer& layer, const Op& op, Term a, Term b) {
 /// An op on two operands is spelled as "elemwise_add", "broadcast_add", "_plus", "_Plus", "_plus_scalar" or
 /// "_PlusScalar". With an r, as in "_rminus_scalar", the number comes first.
 std::function<Value(const Layer&)> find_elementwise(std::string_view op) {
-  if (const Op* unary = find_in(unary_ops, op)) {
+  if (const Op* unary = look_up(unary_ops, op)) {
     return [unary](const Layer& layer) { return layer.build(*unary, {layer.input()}); };
   }
   const std::string lower = lower_case(op);
@@ -57,7 +51,7 @@ std::function<Value(const Layer&)> find_elementwise(std::string_view op) {
   const bool has_number = name.ends_with("scalar");
   if (has_number) name.remove_suffix(name.ends_with("_scalar") ? 7 : 6);
   const bool is_reversed = has_number && name.starts_with('r');
-  const Op* const binary = find_in(binary_ops, name.substr(is_reversed ? 1 : 0));
+  const Op* const binary = look_up(binary_ops, name.substr(is_reversed ? 1 : 0));
   if (binary == nullptr) return nullptr;
   return [=](const Layer& layer) {
     const Term other = has_number ? Term(layer.settings.real("scalar")) : layer.input(1);

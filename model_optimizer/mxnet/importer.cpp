@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "model_optimizer/common/byte_reader.hpp"
+#include "model_optimizer/common/name_tables.hpp"
 #include "model_optimizer/common/network.hpp"
 #include "model_optimizer/mxnet/layer.hpp"
 #include "model_optimizer/mxnet/params.hpp"
@@ -10,14 +11,8 @@ namespace tercet::mxnet {
 namespace {
 
 const Operator* find_operator(const std::string& op) {
-  if (op.find(' ') != std::string::npos) return nullptr;
-  const std::string word = " " + op + " ";
-  for (const auto group : {network_operators(), tensor_operators(), detection_operators()}) {
-    for (const Operator& entry : group) {
-      if (entry.names.find(word) != std::string_view::npos) return &entry;
-    }
-  }
-  return nullptr;
+  static const NameIndex<Operator> operators{network_operators(), tensor_operators(), detection_operators()};
+  return operators.find(op);
 }
 
 /// Before MXNet 0.9, a batch norm did not list its statistics.
@@ -95,9 +90,7 @@ class Describer {
 
   /// A symbol seldom has its inputs' shapes. A first convolution tells the rank and the channels.
   std::optional<PartialShape> input_shape_of(std::size_t index) const {
-    PartialShape shape;
-    for (const std::int64_t size : nodes_[index].attributes.integers("__shape__"))
-      shape.push_back(size > 0 ? Dim(size) : Dim());
+    PartialShape shape = open_shape(nodes_[index].attributes.integers("__shape__"), 1);
     if (!shape.empty()) return shape;
     if (options_.inputs.contains(nodes_[index].name)) return {};
     const SymbolNode* reader = first_reader_[index];

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "model_optimizer/common/along_axes.hpp"
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/common/image_layers.hpp"
 #include "model_optimizer/common/random_weights.hpp"
 #include "model_optimizer/common/settings.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::mxnet {
-
-using Values = std::vector<Value>;
 
 /// What an operator's translation sees of a node.
 struct Layer {
@@ -35,7 +35,7 @@ struct Layer {
 };
 
 struct Operator {
-  /// Its spellings, with a space before and after each.
+  /// Its spellings, with spaces between them.
   std::string_view names;
   Values (*translate)(const Layer& layer);
   /// The inputs from this one on are weights.

@@ -89,11 +89,8 @@ Values embedding(const Layer& layer) {
 
 Values batch_normalization(const Layer& layer) {
   const LayerBuilder& build = layer.build;
-  Ints order = axis_range(0, layer.input().rank());
   const std::int64_t axis = layer.axis("axis", 1);
-  if (order.size() < 2) fail("the input needs a batch and channels");
-  std::swap(order[1], order[axis]);
-  const auto swapped = [&](Value x) { return axis == 1 ? x : build.transpose(x, order); };
+  const auto swapped = [&](Value x) { return swap_axes(build, x, 1, axis); };
   const Shape shape{known_size(layer.input(), axis)};
   const Value scale =
       layer.settings.flag("fix_gamma", true) ? build.filled(build.integers(shape), f32, 1) : layer.factors(1, shape);
@@ -107,9 +104,7 @@ Values batch_normalization(const Layer& layer) {
 Values normalization(const Layer& layer, const Ints& axes, std::int64_t axis, double epsilon) {
   const LayerBuilder& build = layer.build;
   const Value x = layer.input();
-  const Value unit =
-      build(ops::MVN, {x, build.integers(axes)},
-            {{"normalize_variance", true}, {"eps", layer.settings.real("eps", epsilon)}, {"eps_mode", "inside_sqrt"}});
+  const Value unit = standardize(build, x, axes, layer.settings.real("eps", epsilon));
   const Shape shape{known_size(x, axis)};
   const Ints after = axis_range(1, x.rank() - axis);
   const Value scaled = build.multiply(unit, build.unsqueeze(layer.factors(1, shape), after));
@@ -125,12 +120,8 @@ Values unit_length(const Layer& layer) {
 
 Values local_response(const Layer& layer) {
   const Settings& settings = layer.settings;
-  if (settings.count("nsize") % 2 == 0) fail("nsize must be odd");
-  return {layer.build(ops::LRN, {layer.input(), layer.build.integers({1})},
-                      {{"alpha", settings.real("alpha", 1e-4)},
-                       {"beta", settings.real("beta", 0.75)},
-                       {"bias", settings.real("knorm", 2)},
-                       {"size", settings.count("nsize")}})};
+  return {local_response_norm(layer.build, layer.input(), settings.count("nsize"), settings.real("alpha", 1e-4),
+                              settings.real("beta", 0.75), settings.real("knorm", 2))};
 }
 
 Values activation(const Layer& layer) {
@@ -150,7 +141,7 @@ Values leaky_activation(const Layer& layer) {
     case 1:
       return {leaky_relu(build, x, (settings.real("lower_bound", 0.125) + settings.real("upper_bound", 0.334)) / 2)};
     case 2: return {build(ops::Elu, {x}, {{"alpha", slope}})};
-    case 3: return {selu(build, x, 1.6732632423543772, 1.0507009873554805)};
+    case 3: return {standard_selu(build, x)};
     case 4: return {build(ops::Gelu, {x}, {{"approximation_mode", "erf"}})};
     default: break;
   }
@@ -248,28 +239,28 @@ Values bilinear_resize(const Layer& layer) {
 }
 
 constexpr Operator operators[] = {
-    {" Activation ", activation},
-    {" BatchNorm BatchNorm_v1 CuDNNBatchNorm _contrib_SyncBatchNorm ", batch_normalization, 1},
-    {" Convolution Convolution_v1 ", convolution, 1},
-    {" Deconvolution ", deconvolution, 1},
-    {" Embedding ", embedding, 1},
-    {" FullyConnected ", dense, 1},
-    {" InstanceNorm ",
+    {"Activation", activation},
+    {"BatchNorm BatchNorm_v1 CuDNNBatchNorm _contrib_SyncBatchNorm", batch_normalization, 1},
+    {"Convolution Convolution_v1", convolution, 1},
+    {"Deconvolution", deconvolution, 1},
+    {"Embedding", embedding, 1},
+    {"FullyConnected", dense, 1},
+    {"InstanceNorm",
      [](const Layer& layer) { return normalization(layer, axis_range(2, layer.input().rank()), 1, 1e-3); }, 1},
-    {" L2Normalization ", unit_length},
-    {" LRN ", local_response},
-    {" LayerNorm ",
+    {"L2Normalization", unit_length},
+    {"LRN", local_response},
+    {"LayerNorm",
      [](const Layer& layer) { return normalization(layer, {layer.axis("axis", -1)}, layer.axis("axis", -1), 1e-5); },
      1},
-    {" LeakyReLU ", leaky_activation, 1},
-    {" Pooling Pooling_v1 ", pooling},
-    {" RNN ", recurrent, 1},
-    {" SoftmaxOutput Softmax SoftmaxActivation ", softmax_output, SIZE_MAX, 1},
-    {" UpSampling ", upsampling, 1},
-    {" _contrib_AdaptiveAvgPooling2D ", adaptive_pooling},
-    {" _contrib_BilinearResize2D ", bilinear_resize},
-    {" log_softmax ", [](const Layer& layer) { return softmax(layer, ops::LogSoftmax); }},
-    {" softmax ", [](const Layer& layer) { return softmax(layer, ops::Softmax); }}};
+    {"LeakyReLU", leaky_activation, 1},
+    {"Pooling Pooling_v1", pooling},
+    {"RNN", recurrent, 1},
+    {"SoftmaxOutput Softmax SoftmaxActivation", softmax_output, SIZE_MAX, 1},
+    {"UpSampling", upsampling, 1},
+    {"_contrib_AdaptiveAvgPooling2D", adaptive_pooling},
+    {"_contrib_BilinearResize2D", bilinear_resize},
+    {"log_softmax", [](const Layer& layer) { return softmax(layer, ops::LogSoftmax); }},
+    {"softmax", [](const Layer& layer) { return softmax(layer, ops::Softmax); }}};
 
 }  // namespace
 

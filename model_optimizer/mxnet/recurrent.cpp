@@ -55,14 +55,6 @@ class Parameters {
   std::int64_t next_bias_ = 0;
 };
 
-/// A GRU's reset gate scales the last block of its state's bias, which therefore stays apart.
-Value joined_bias(const LayerBuilder& build, const Values& biases, const Mode& mode, std::int64_t units) {
-  const Value sum = build.add(biases[0], biases[1]);
-  if (mode.op != &ops::GRUSequence) return sum;
-  const auto last = [&](Value bias) { return build.slice(bias, 1, 2 * units, 3 * units); };
-  return build.concat({build.slice(sum, 1, 0, 2 * units), last(biases[0]), last(biases[1])}, 1);
-}
-
 }  // namespace
 
 Values recurrent(const Layer& layer) {
@@ -92,8 +84,10 @@ Values recurrent(const Layer& layer) {
       operands.push_back(is_given ? build.add(zeros, build.transpose(given(), {1, 0, 2})) : zeros);
     }
     const Values matrices = parameters.matrices(known_size(x, 2), units);
-    operands.insert(operands.end(), {full_lengths(build, x), matrices[0], matrices[1],
-                                     joined_bias(build, parameters.biases(), mode, units)});
+    const Values biases = parameters.biases();
+    const Value bias =
+        mode.op == &ops::GRUSequence ? gru_biases(build, biases[0], biases[1], units) : build.add(biases[0], biases[1]);
+    operands.insert(operands.end(), {full_lengths(build, x), matrices[0], matrices[1], bias});
     const Node& node = build.node(*mode.op, operands, attributes);
     x = build.reshape(build.transpose(node.output(), {0, 2, 1, 3}), {0, 0, directions * units});
     for (std::size_t state = 0; state < last_states.size(); ++state) {

@@ -49,17 +49,13 @@ Values reshape(const Layer& layer) {
   return {build.reshape_to(x, build.concat(sizes, 0))};
 }
 
-Values transpose(const Layer& layer) {
-  Ints reversed = axis_range(0, layer.input().rank());
-  std::ranges::reverse(reversed);
-  return {layer.build.transpose(layer.input(),
-                                normalize_axes(layer.settings.integers("axes", reversed), layer.input().rank()))};
-}
+/// MXNet has no rank 0: such a result is a list of one.
+Values at_least_list(const Layer& layer, Value x) { return {x.rank() == 0 ? layer.build.unsqueeze(x, {0}) : x}; }
 
-Values swap_axes(const Layer& layer) {
-  Ints order = axis_range(0, layer.input().rank());
-  std::swap(order[layer.axis("dim1", 0)], order[layer.axis("dim2", 0)]);
-  return {layer.build.transpose(layer.input(), order)};
+Values transpose(const Layer& layer) {
+  const std::int64_t rank = layer.input().rank();
+  return {
+      layer.build.transpose(layer.input(), normalize_axes(layer.settings.integers("axes", reversed_axes(rank)), rank))};
 }
 
 Values squeeze(const Layer& layer) {
@@ -69,22 +65,12 @@ Values squeeze(const Layer& layer) {
       if (known_size(layer.input(), axis) == 1) axes.push_back(axis);
     }
   }
-  const Value result = layer.build.squeeze(layer.input(), axes);
-  return {result.rank() == 0 ? layer.build.unsqueeze(result, {0}) : result};
-}
-
-Values stack(const Layer& layer) {
-  const std::int64_t axis = layer.settings.integer("axis", 0);
-  Values parts = layer.inputs;
-  for (Value& part : parts) part = layer.build.unsqueeze(part, {axis});
-  return {layer.build.concat(parts, axis)};
+  return at_least_list(layer, layer.build.squeeze(layer.input(), axes));
 }
 
 Values split(const Layer& layer) {
   const std::int64_t axis = layer.axis("axis", 1);
-  const std::int64_t count = layer.settings.count("num_outputs");
-  if (layer.input().shape()[axis].value_or(0) % count != 0) fail("axis {} does not divide into {} parts", axis, count);
-  Values parts = split_equally(layer.build, layer.input(), axis, count);
+  Values parts = split_evenly(layer.build, layer.input(), axis, layer.settings.count("num_outputs"));
   if (layer.settings.flag("squeeze_axis")) {
     for (Value& part : parts) part = layer.build.squeeze(part, {axis});
   }
@@ -199,9 +185,6 @@ Values range(const Layer& layer) {
   return {build.convert(numbers, stated_type(layer))};
 }
 
-/// MXNet has no rank 0: such a result is a list of one.
-Values at_least_list(const Layer& layer, Value x) { return {x.rank() == 0 ? layer.build.unsqueeze(x, {0}) : x}; }
-
 Values reduce(const Layer& layer, const Op& op) {
   const Ints all = axis_range(0, layer.input().rank());
   Ints axes = normalize_axes(layer.settings.integers("axis"), layer.input().rank());
@@ -220,14 +203,10 @@ Values extreme_position(const Layer& layer, std::string_view mode) {
 
 Values top_k(const Layer& layer) {
   const auto& [build, settings, inputs, names, random] = layer;
-  const Node& best = build.node(ops::TopK, {layer.input(), build.integer(settings.count("k", 1))},
-                                {{"axis", layer.axis("axis", -1)},
-                                 {"mode", settings.flag("is_ascend") ? "min" : "max"},
-                                 {"sort", "value"},
-                                 {"stable", true}});
-  const Value places = build.convert(best.output(1), stated_type(layer));
-  return settings.choice("ret_typ", {"indices", "value", "both"}) == 0 ? Values{places}
-                                                                       : Values{best.output(0), places};
+  const Values best = top_elements(build, layer.input(), build.integer(settings.count("k", 1)), layer.axis("axis", -1),
+                                   settings.flag("is_ascend") ? "min" : "max");
+  const Value places = build.convert(best[1], stated_type(layer));
+  return settings.choice("ret_typ", {"indices", "value", "both"}) == 0 ? Values{places} : Values{best[0], places};
 }
 
 Values take(const Layer& layer) {
@@ -245,9 +224,7 @@ Values take(const Layer& layer) {
 /// The first axis of the indices runs over the input's axes.
 Values gather_nd(const Layer& layer) {
   const LayerBuilder& build = layer.build;
-  Ints order = axis_range(1, layer.input(1).rank());
-  order.push_back(0);
-  return {build(ops::GatherND, {layer.input(), build.transpose(build.convert(layer.input(1), i64), order)})};
+  return {build(ops::GatherND, {layer.input(), move_axis(build, build.convert(layer.input(1), i64), 0, -1)})};
 }
 
 Values product(const Layer& layer) {
@@ -261,12 +238,6 @@ Values dot(const Layer& layer) {
     fail("a second operand, or a transposed first, of more than 2 axes is not supported");
   }
   return product(layer);
-}
-
-Values sum_all(const Layer& layer) {
-  Value sum = layer.input();
-  for (const Value term : std::span(layer.inputs).subspan(1)) sum = layer.build.add(sum, term);
-  return {sum};
 }
 
 Values where(const Layer& layer) {
@@ -293,78 +264,82 @@ Values dropout(const Layer& layer) {
 
 using L = const Layer&;
 constexpr Operator operators[] = {
-    {" Cast cast amp_cast ", [](L layer) { return Values{layer.build.convert(layer.input(), stated_type(layer))}; }},
-    {" Concat concat _rnn_param_concat ",
+    {"Cast cast amp_cast", [](L layer) { return Values{layer.build.convert(layer.input(), stated_type(layer))}; }},
+    {"Concat concat _rnn_param_concat",
      [](L layer) { return Values{layer.build.concat(layer.inputs, layer.axis("dim", 1))}; }},
-    {" Crop ", crop_picture},
-    {" Dropout ", dropout},
-    {" Flatten flatten ", [](L layer) { return Values{layer.build.flatten(layer.input(), 1)}; }},
-    {" LogisticRegressionOutput ", [](L layer) { return Values{layer.build(ops::Sigmoid, {layer.input()})}; }, SIZE_MAX,
+    {"Crop", crop_picture},
+    {"Dropout", dropout},
+    {"Flatten flatten", [](L layer) { return Values{layer.build.flatten(layer.input(), 1)}; }},
+    {"LogisticRegressionOutput", [](L layer) { return Values{layer.build(ops::Sigmoid, {layer.input()})}; }, SIZE_MAX,
      1},
-    {" Pad pad ", pad},
-    {" Reshape reshape ", reshape},
-    {" SliceChannel split ", split},
-    {" SwapAxis swapaxes ", swap_axes},
-    {" _arange ", range},
-    {" _copy identity BlockGrad stop_gradient MakeLoss make_loss LinearRegressionOutput MAERegressionOutput SVMOutput ",
+    {"Pad pad", pad},
+    {"Reshape reshape", reshape},
+    {"SliceChannel split", split},
+    {"SwapAxis swapaxes",
+     [](L layer) {
+       return Values{swap_axes(layer.build, layer.input(), layer.axis("dim1", 0), layer.axis("dim2", 0))};
+     }},
+    {"_arange", range},
+    {"_copy identity BlockGrad stop_gradient MakeLoss make_loss LinearRegressionOutput MAERegressionOutput SVMOutput",
      [](L layer) { return Values{layer.input()}; }, SIZE_MAX, 1},
-    {" _full ", [](L layer) { return filled(layer, layer.settings.real("value")); }},
-    {" _ones ", [](L layer) { return filled(layer, 1); }},
-    {" _zeros ", [](L layer) { return filled(layer, 0); }},
-    {" add_n ElementWiseSum ", sum_all},
-    {" argmax ", [](L layer) { return extreme_position(layer, "max"); }},
-    {" argmin ", [](L layer) { return extreme_position(layer, "min"); }},
-    {" batch_dot ", product},
-    {" broadcast_axis broadcast_axes ", broadcast_axes},
-    {" broadcast_like ", [](L layer) { return broadcast(layer, shape_of_second(layer)); }},
-    {" broadcast_to ", [](L layer) { return broadcast(layer, open_sizes(layer)); }},
-    {" clip ",
+    {"_full", [](L layer) { return filled(layer, layer.settings.real("value")); }},
+    {"_ones", [](L layer) { return filled(layer, 1); }},
+    {"_zeros", [](L layer) { return filled(layer, 0); }},
+    {"add_n ElementWiseSum", [](L layer) { return Values{fold(layer.build, ops::Add, layer.inputs)}; }},
+    {"argmax", [](L layer) { return extreme_position(layer, "max"); }},
+    {"argmin", [](L layer) { return extreme_position(layer, "min"); }},
+    {"batch_dot", product},
+    {"broadcast_axis broadcast_axes", broadcast_axes},
+    {"broadcast_like", [](L layer) { return broadcast(layer, shape_of_second(layer)); }},
+    {"broadcast_to", [](L layer) { return broadcast(layer, open_sizes(layer)); }},
+    {"clip",
      [](L layer) {
        return Values{
            clamp_between(layer.build, layer.input(), layer.settings.real("a_min"), layer.settings.real("a_max"))};
      }},
-    {" depth_to_space ", [](L layer) { return move_blocks(layer, ops::DepthToSpace); }},
-    {" dot ", dot},
-    {" expand_dims ",
+    {"depth_to_space", [](L layer) { return move_blocks(layer, ops::DepthToSpace); }},
+    {"dot", dot},
+    {"expand_dims",
      [](L layer) { return Values{layer.build.unsqueeze(layer.input(), {layer.settings.integer("axis")})}; }},
-    {" gather_nd ", gather_nd},
-    {" hard_sigmoid ",
+    {"gather_nd", gather_nd},
+    {"hard_sigmoid",
      [](L layer) {
        return Values{hard_sigmoid(layer.build, layer.input(), layer.settings.real("alpha", 0.2),
                                   layer.settings.real("beta", 0.5))};
      }},
-    {" max ", [](L layer) { return reduce(layer, ops::ReduceMax); }},
-    {" mean ", [](L layer) { return reduce(layer, ops::ReduceMean); }},
-    {" min ", [](L layer) { return reduce(layer, ops::ReduceMin); }},
-    {" norm ",
+    {"max", [](L layer) { return reduce(layer, ops::ReduceMax); }},
+    {"mean", [](L layer) { return reduce(layer, ops::ReduceMean); }},
+    {"min", [](L layer) { return reduce(layer, ops::ReduceMin); }},
+    {"norm",
      [](L layer) { return reduce(layer, layer.settings.integer("ord", 2) == 1 ? ops::ReduceL1 : ops::ReduceL2); }},
-    {" ones_like ", [](L layer) { return filled_like(layer, 1); }},
-    {" prod ", [](L layer) { return reduce(layer, ops::ReduceProd); }},
-    {" reciprocal ", [](L layer) { return Values{layer.build.divide(1.0, layer.input())}; }},
-    {" repeat ", repeat},
-    {" reshape_like ", [](L layer) { return Values{layer.build.reshape_to(layer.input(), shape_of_second(layer))}; }},
-    {" reverse flip ", reverse},
-    {" round ",
+    {"ones_like", [](L layer) { return filled_like(layer, 1); }},
+    {"prod", [](L layer) { return reduce(layer, ops::ReduceProd); }},
+    {"reciprocal", [](L layer) { return Values{layer.build.divide(1.0, layer.input())}; }},
+    {"repeat", repeat},
+    {"reshape_like", [](L layer) { return Values{layer.build.reshape_to(layer.input(), shape_of_second(layer))}; }},
+    {"reverse flip", reverse},
+    {"round",
      [](L layer) { return Values{layer.build(ops::Round, {layer.input()}, {{"mode", "half_away_from_zero"}})}; }},
-    {" rsqrt ", [](L layer) { return Values{layer.build.divide(1.0, layer.build(ops::Sqrt, {layer.input()}))}; }},
-    {" shape_array ", [](L layer) { return Values{layer.build.shape_of(layer.input())}; }},
-    {" slice crop ", slice},
-    {" slice_axis ", slice_axis},
-    {" slice_like ", slice_like},
-    {" space_to_depth ", [](L layer) { return move_blocks(layer, ops::SpaceToDepth); }},
-    {" square ", [](L layer) { return Values{layer.build.multiply(layer.input(), layer.input())}; }},
-    {" squeeze ", squeeze},
-    {" stack ", stack},
-    {" sum sum_axis ", [](L layer) { return reduce(layer, ops::ReduceSum); }},
-    {" take ", take},
-    {" tile ",
+    {"rsqrt", [](L layer) { return Values{layer.build.divide(1.0, layer.build(ops::Sqrt, {layer.input()}))}; }},
+    {"shape_array", [](L layer) { return Values{layer.build.shape_of(layer.input())}; }},
+    {"slice crop", slice},
+    {"slice_axis", slice_axis},
+    {"slice_like", slice_like},
+    {"space_to_depth", [](L layer) { return move_blocks(layer, ops::SpaceToDepth); }},
+    {"square", [](L layer) { return Values{layer.build.multiply(layer.input(), layer.input())}; }},
+    {"squeeze", squeeze},
+    {"stack",
+     [](L layer) { return Values{stack_along(layer.build, layer.inputs, layer.settings.integer("axis", 0))}; }},
+    {"sum sum_axis", [](L layer) { return reduce(layer, ops::ReduceSum); }},
+    {"take", take},
+    {"tile",
      [](L layer) {
        return Values{layer.build(ops::Tile, {layer.input(), layer.build.integers(layer.settings.integers("reps"))})};
      }},
-    {" topk ", top_k},
-    {" transpose ", transpose},
-    {" where ", where},
-    {" zeros_like ", [](L layer) { return filled_like(layer, 0); }}};
+    {"topk", top_k},
+    {"transpose", transpose},
+    {"where", where},
+    {"zeros_like", [](L layer) { return filled_like(layer, 0); }}};
 
 }  // namespace
 

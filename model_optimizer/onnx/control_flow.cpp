@@ -48,7 +48,7 @@ JoinAxis Control::join_axis_of(const Sequence& sequence, std::size_t port) const
 }
 
 const Operator* find_control_operator(std::string_view name) {
-  const auto* const found = std::ranges::find(operators, name, &Operator::name);
+  const auto* const found = std::ranges::find(operators, name, &Operator::names);
   return found == std::end(operators) ? nullptr : found;
 }
 

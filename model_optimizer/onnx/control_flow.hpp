@@ -5,8 +5,6 @@
 // If, Loop and Scan.
 namespace tercet::onnx {
 
-using Values = std::vector<Value>;
-
 /// A node with subgraphs, in its scope.
 struct Control {
   Translator& translator;

@@ -98,7 +98,7 @@ Graph translate_model(const SourceModel& model, const ModelSource& source, const
   const Bindings results = Translator(model, weights).translate(model.graph, outputs, scope, cuts);
   UnsupportedLayers refusals;
   for (const auto& [layer, op, reason] : destination.refusals) refusals.add(layer, op, reason);
-  refusals.check("unsupported or invalid layers");
+  refusals.check(model_is_refused);
 
   Names added;
   for (std::size_t index = 0; index < outputs.size(); ++index) {

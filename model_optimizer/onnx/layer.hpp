@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model_optimizer/common/along_axes.hpp"
 #include "model_optimizer/onnx/weights.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 

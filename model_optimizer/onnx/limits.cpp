@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model_optimizer/common/network.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::onnx {
@@ -10,7 +11,6 @@ namespace {
 constexpr std::int64_t oldest_opset = 7;
 constexpr std::int64_t newest_opset = 29;
 constexpr std::size_t max_nesting = 100;
-constexpr std::size_t max_layers = 1'000'000;
 
 void check_opset(std::optional<std::int64_t> opset) {
   if (opset && (*opset < oldest_opset || *opset > newest_opset)) {
@@ -40,7 +40,8 @@ class Measurer {
           fail("{}: functions call themselves, or nest past the limit of {}", node.op, max_nesting);
         }
       }
-      if (extent.layers > max_layers) fail("the model is past the limit of {} layers, functions inlined", max_layers);
+      if (extent.layers > max_source_layers)
+        fail("the model is past the limit of {} layers, functions inlined", max_source_layers);
     }
     return measured_[&graph] = extent;
   }

@@ -1,7 +1,6 @@
 #include "model_optimizer/onnx/operators.hpp"
 
-#include <unordered_map>
-
+#include "model_optimizer/common/name_tables.hpp"
 #include "model_optimizer/onnx/element_types.hpp"
 
 namespace tercet::onnx {
@@ -37,19 +36,12 @@ void Operator::check(const Layer& layer) const {
 }
 
 const Operator* find_operator(std::string_view name) {
-  static const auto by_name = [] {
-    std::unordered_map<std::string_view, const Operator*> all;
-    for (const Operators table :
-         {attention_operators(), axis_operators(), convolution_operators(), elementwise_operators(),
-          indexing_operators(), loss_operators(), normalization_operators(), pooling_operators(),
-          quantization_operators(), recurrent_operators(), resize_operators(), sampling_operators(), shape_operators(),
-          signal_operators()}) {
-      for (const Operator& entry : table) all.emplace(entry.name, &entry);
-    }
-    return all;
-  }();
-  const auto found = by_name.find(name);
-  return found == by_name.end() ? nullptr : found->second;
+  static const NameIndex<Operator> operators{attention_operators(),     axis_operators(),     convolution_operators(),
+                                             elementwise_operators(),   indexing_operators(), loss_operators(),
+                                             normalization_operators(), pooling_operators(),  quantization_operators(),
+                                             recurrent_operators(),     resize_operators(),   sampling_operators(),
+                                             shape_operators(),         signal_operators()};
+  return operators.find(name);
 }
 
 }  // namespace tercet::onnx

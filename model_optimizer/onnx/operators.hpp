@@ -8,11 +8,11 @@
 namespace tercet::onnx {
 
 /// A node's first outputs. Those that the node does not name may be null or left off.
-using Outputs = std::vector<Value>;
+using Outputs = Values;
 
 /// An operator of the default domain, in all its opsets.
 struct Operator {
-  std::string_view name;
+  std::string_view names;
   /// Throws `Error` with the cause if the node cannot be translated faithfully.
   Outputs (*translate)(const Layer&) = nullptr;
   std::size_t max_inputs = 1;

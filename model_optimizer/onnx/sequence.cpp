@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/onnx/translator.hpp"
 #include "tercet/plugin/composites.hpp"
 
 namespace tercet::onnx {
 namespace {
-
-using Values = std::vector<Value>;
 
 bool is_single(const SequencePart& part) { return !part.axis; }
 std::int64_t element_rank(const SequencePart& part) { return part.data.rank() - (part.axis && !part.lengths ? 1 : 0); }
@@ -134,8 +133,7 @@ Sequence spliced(const Layer& layer, Sequence sequence, Value position, int remo
   sequence.require_whole();
   const Value all = merged(build, sequence, 0, true).data;
   const Value count = build.size(all, 0);
-  position = build.as_scalar(build.convert(position, i64));
-  position = build.select(build.apply(ops::Less, position, 0.0), build.add(position, count), position);
+  position = counted_from_front(build, build.as_scalar(build.convert(position, i64)), count);
   Values pieces{slice(build, all, 0, build.integer(0), position),
                 slice(build, all, 0, build.add(position, build.integer(removed)), count)};
   if (element) pieces.insert(pieces.begin() + 1, build.unsqueeze(element, {0}));
@@ -187,14 +185,6 @@ void Sequence::require_whole() const {
   fail("a loop that reads a sequence must start with one that has elements");
 }
 
-Value move_axis(const Builder& build, Value x, std::int64_t from, std::int64_t to) {
-  if (from == to) return x;
-  Ints order = axis_range(0, x.rank());
-  order.erase(order.begin() + normalize_axis(from, x.rank()));
-  order.insert(order.begin() + normalize_axis(to, x.rank()), normalize_axis(from, x.rank()));
-  return build.transpose(x, order);
-}
-
 Values pack(const LayerBuilder& build, const Sequence& sequence, JoinAxis join_axis) {
   const SequencePart run = merged(build, sequence, join_axis.value_or(0), !join_axis);
   if (!join_axis) return {run.data};
@@ -208,7 +198,7 @@ SequencePart unpack(const LayerBuilder& build, std::span<const Value> packed, Jo
 }
 
 const Operator* find_sequence_operator(std::string_view name) {
-  const auto* const found = std::ranges::find(operators, name, &Operator::name);
+  const auto* const found = std::ranges::find(operators, name, &Operator::names);
   return found == std::end(operators) ? nullptr : found;
 }
 

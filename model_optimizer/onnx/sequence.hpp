@@ -42,9 +42,6 @@ std::vector<Value> pack(const LayerBuilder& build, const Sequence& sequence, Joi
 SequencePart unpack(const LayerBuilder& build, std::span<const Value> packed, JoinAxis join_axis);
 constexpr std::size_t packed_count(JoinAxis join_axis) { return join_axis ? 2 : 1; }
 
-/// `x` with axis `from` moved to the place `to`.
-Value move_axis(const Builder& build, Value x, std::int64_t from, std::int64_t to);
-
 struct Layer;
 struct Binding;
 struct Operator;

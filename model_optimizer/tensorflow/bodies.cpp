@@ -72,7 +72,7 @@ class LoopBuilder {
 
   /// The loop may end before it has filled the list.
   Value at_full_length(Value rows, const TensorList& list) const {
-    const Value padded = padded_to_rows(site_, rows, list.length);
+    const Value padded = pad_to_size(site_, rows, 0, list.length);
     if (list.grows || is_number(list.length, 0)) return padded;
     const Value sizes = site_.sizes(rows, axis_range(1, rows.rank()));
     return site_.reshape_to(padded, site_.concat({site_.unsqueeze(list.length, {0}), sizes}, 0));

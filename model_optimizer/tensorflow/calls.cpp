@@ -7,8 +7,6 @@
 namespace tercet::tensorflow {
 namespace {
 
-constexpr std::string_view body_is_refused = "its body has unsupported or invalid layers";
-
 /// Keras 2 marks the functions that hold its plain LSTM and GRU, so their loops can be one op each. They take the
 /// sequence, the states, both kernels and the bias; one with a mask takes more. Empty for any other function.
 Items as_recurrent_layer(const LayerSite& site, const SourceGraph& function, const Items& arguments) {

@@ -45,7 +45,7 @@ Graph translate(const SourceModel& model, const ModelSource& source, const ReadO
   }
   Items results;
   for (const NamedPort& output : outputs) results.push_back(scope.evaluate({output.port}).front());
-  refusals.check("unsupported or invalid layers");
+  refusals.check(model_is_refused);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     graph.add_output(outputs[index].names, as_tensor(LayerBuilder(graph, {outputs[index].names[0]}), results[index]));
   }

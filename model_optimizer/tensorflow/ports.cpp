@@ -12,8 +12,6 @@ namespace {
 constexpr int first_version_with_scalar_placeholders = 22;
 constexpr int max_search_depth = 8;
 
-bool is_among(std::string_view op, std::string_view ops) { return std::ranges::count(words_of(ops), op) > 0; }
-
 std::string name_of(const SourceGraph& graph, Port port) {
   return port.index == 0 ? graph[port].name : graph[port].name + ":" + std::to_string(port.index);
 }
@@ -192,9 +190,7 @@ std::optional<PartialShape> declared_shape(const SourceModel& model, Port input)
     std::optional<PartialShape> needed = needed_shape(model.graph, input);
     if (needed || sizes == nullptr) return needed;
   }
-  PartialShape shape;
-  for (const std::int64_t size : *sizes) shape.push_back(size < 0 ? Dim() : Dim(size));
-  return shape;
+  return open_shape(*sizes, 0);
 }
 
 }  // namespace tercet::tensorflow

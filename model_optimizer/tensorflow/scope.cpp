@@ -6,7 +6,6 @@
 namespace tercet::tensorflow {
 namespace {
 
-constexpr std::size_t max_layers = 1'000'000;
 constexpr int max_depth = 100;
 
 /// Thrown past a limit. It is no `Error`, so that it ends the translation and is not taken for one layer's refusal.
@@ -14,20 +13,15 @@ struct PastLimit : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-bool is_among(std::string_view op, std::initializer_list<std::string_view> ops) {
-  return std::ranges::find(ops, op) != ops.end();
-}
-
 /// These hand on their first input, on each of their outputs.
 bool hands_on(std::string_view op) {
-  return is_among(op, {"Identity", "StopGradient", "PlaceholderWithDefault", "Switch", "RefSwitch", "Enter", "RefEnter",
-                       "LoopCond"});
+  return is_among(op, "Identity StopGradient PlaceholderWithDefault Switch RefSwitch Enter RefEnter LoopCond");
 }
 
-bool is_variable(std::string_view op) { return is_among(op, {"VarHandleOp", "Variable", "VariableV2"}); }
-bool is_call(std::string_view op) { return is_among(op, {"PartitionedCall", "StatefulPartitionedCall"}); }
-bool is_choice(std::string_view op) { return is_among(op, {"If", "StatelessIf", "Case", "StatelessCase"}); }
-bool is_while(std::string_view op) { return is_among(op, {"While", "StatelessWhile"}); }
+bool is_variable(std::string_view op) { return is_among(op, "VarHandleOp Variable VariableV2"); }
+bool is_call(std::string_view op) { return is_among(op, "PartitionedCall StatefulPartitionedCall"); }
+bool is_choice(std::string_view op) { return is_among(op, "If StatelessIf Case StatelessCase"); }
+bool is_while(std::string_view op) { return is_among(op, "While StatelessWhile"); }
 
 const Regions& regions_of(Translation& translation, const SourceGraph& source) {
   const auto found = translation.regions.find(&source);
@@ -122,8 +116,8 @@ bool Scope::is_supported(std::size_t index) const {
 }
 
 void Scope::translate(std::size_t index) {
-  if (++translation_.layer_count > max_layers) {
-    throw PastLimit("with its functions inlined, the model is past the limit of " + std::to_string(max_layers) +
+  if (++translation_.layer_count > max_source_layers) {
+    throw PastLimit("with its functions inlined, the model is past the limit of " + std::to_string(max_source_layers) +
                     " layers");
   }
   const SourceNode& node = source_.nodes[index];

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "model_optimizer/tensorflow_ops/recurrence.hpp"
-
 namespace tercet::tensorflow {
 namespace {
 
@@ -142,7 +140,7 @@ Items scatter(const Operation& op, const Items& inputs) {
   const bool is_untouched = list.is_blank() && list.writes.empty();
   if (is_untouched && counts_rows(op.input(indices_input), rows)) {
     list.stacked =
-        list.length.info().elements()[0] == rows.shape()[0] ? rows : padded_to_rows(build, rows, list.length);
+        list.length.info().elements()[0] == rows.shape()[0] ? rows : pad_to_size(build, rows, 0, list.length);
   } else {
     const Value before =
         is_untouched ? allocate(build, list, {rows.shape().begin() + 1, rows.shape().end()}) : stack(build, list);
@@ -229,9 +227,6 @@ Value allocate(const LayerBuilder& build, const TensorList& list, const PartialS
   return build.filled(build.concat({build.unsqueeze(list.length, {0}), build.integers(sizes)}, 0), list.type, 0);
 }
 
-TranslateList find_list_translation(std::string_view op) {
-  const auto* const found = std::ranges::find(translations, op, &std::pair<std::string_view, TranslateList>::first);
-  return found == std::end(translations) ? nullptr : found->second;
-}
+TranslateList find_list_translation(std::string_view op) { return look_up(translations, op); }
 
 }  // namespace tercet::tensorflow

@@ -1,6 +1,7 @@
 #include "model_optimizer/tensorflow/variables.hpp"
 
 #include <absl/crc/crc32c.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -90,11 +91,6 @@ void trace_restoring(const SourceModel& model, const SourceGraph& graph, const s
   trace_restoring(model, model.function(to_string(callee(*call)->second)), given, keys, depth + 1);
 }
 
-std::string five_digits(std::int64_t number) {
-  const std::string digits = std::to_string(number);
-  return std::string(5 - std::min<std::size_t>(digits.size(), 5), '0') + digits;
-}
-
 }  // namespace
 
 Variables::Variables(const SourceModel& model, const std::filesystem::path& model_file)
@@ -130,14 +126,12 @@ void Variables::read_index() {
 Tensor Variables::read(const std::string& key) {
   if (key.empty() || !entries_.contains(key)) fail("{}.index has no variable '{}'", prefix_, key);
   const CheckpointEntry entry = parse_checkpoint_entry(entries_[key]);
-  const std::string path =
-      prefix_ + ".data-" + five_digits(entry.shard) + "-of-" + five_digits(parse_shard_count(entries_[""]));
+  const std::string path = fmt::format("{}.data-{:05}-of-{:05}", prefix_, entry.shard, parse_shard_count(entries_[""]));
   Tensor& shard = shards_[entry.shard];
   if (!shard) shard = map_file(path);
   try {
     const Tensor value = shard.region(entry.offset, entry.type == boolean ? u8 : entry.type, entry.shape);
-    const std::string_view bytes(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
-    if (masked_checksum(bytes) != entry.masked_checksum)
+    if (masked_checksum(bytes_of(value)) != entry.masked_checksum)
       fail("its checksum is wrong: the file is damaged, or another model's");
     return value.converted(entry.type);
   } catch (...) {

@@ -51,10 +51,8 @@ Values softmax(const Operation& op) {
 
 Values top_k(const Operation& op) {
   const Value k = op.has_input(1) ? op.build.as_scalar(op.list(1)) : op.build.integer(op.integer("k"));
-  const Node& node =
-      op.build.node(ops::TopK, {op.input(0), k},
-                    {{"axis", -1}, {"mode", "max"}, {"sort", "value"}, {"stable", true}, {"index_element_type", i32}});
-  return {node.output(0), op.build.convert(node.output(1), op.type("index_type", i32))};
+  const Values best = top_elements(op.build, op.input(0), k, -1, "max", i32);
+  return {best[0], op.build.convert(best[1], op.type("index_type", i32))};
 }
 
 Values matrix_product(const Operation& op) {

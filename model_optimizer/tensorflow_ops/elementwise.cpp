@@ -1,7 +1,8 @@
 // Ops that treat each element on its own.
+#include "model_optimizer/common/elementwise.hpp"
+
 #include <numbers>
 
-#include "model_optimizer/common/image_layers.hpp"
 #include "model_optimizer/tensorflow_ops/operation.hpp"
 #include "tercet/plugin/composites.hpp"
 #include "tercet/plugin/quantization.hpp"
@@ -14,6 +15,11 @@ Values direct(const Operation& operation) {
   return {operation.build(op, operation.inputs)};
 }
 
+template <Value (*step)(const LayerBuilder&, Value)>
+Values of_input(const Operation& op) {
+  return {step(op.build, op.input(0))};
+}
+
 Values identity(const Operation& op) { return {op.input(0)}; }
 
 Values cast(const Operation& op) { return {op.build.convert(op.input(0), op.type("DstT"))}; }
@@ -23,22 +29,6 @@ Values square(const Operation& op) { return {op.build.multiply(op.input(0), op.i
 Values reciprocal(const Operation& op) { return {op.build.divide(1.0, op.input(0))}; }
 
 Values reciprocal_root(const Operation& op) { return {op.build.divide(1.0, op.build(ops::Sqrt, {op.input(0)}))}; }
-
-/// Near 0, where `plain` has lost its digits, the series x + a x^2 + b x^3 takes its place.
-Value exact_near_zero(const LayerBuilder& build, Value x, Value plain, double a, double b) {
-  const Value series = build.multiply(x, build.add(build.multiply(x, build.add(build.multiply(x, b), a)), 1.0));
-  return build.select(build.apply(ops::Less, build(ops::Abs, {x}), x.type() == f64 ? 1e-4 : 2e-2), series, plain);
-}
-
-Values exp_minus_one(const Operation& op) {
-  const Value x = op.input(0);
-  return {exact_near_zero(op.build, x, op.build.subtract(op.build(ops::Exp, {x}), 1.0), 0.5, 1.0 / 6)};
-}
-
-Values log_one_plus(const Operation& op) {
-  const Value x = op.input(0);
-  return {exact_near_zero(op.build, x, op.build(ops::Log, {op.build.add(x, 1.0)}), -0.5, 1.0 / 3)};
-}
 
 /// As 1 + erf(-x). GELU's argument is (-x) * c, and is recognised once the two signs have cancelled.
 Values complementary_erf(const Operation& op) {
@@ -63,19 +53,13 @@ Values leaky_relu(const Operation& op) { return {tercet::leaky_relu(op.build, op
 
 Values elu(const Operation& op) { return {op.build(ops::Elu, {op.input(0)}, {{"alpha", op.real("alpha", 1)}})}; }
 
-Values scaled_elu(const Operation& op) { return {selu(op.build, op.input(0), 1.6732632423543772, 1.0507009873554805)}; }
-
 Values gelu(const Operation& op) {
   return {op.build(ops::Gelu, {op.input(0)}, {{"approximation_mode", op.flag("approximate") ? "tanh" : "erf"}})};
 }
 
 Values clip(const Operation& op) { return {op.build.clamp(op.input(0), op.input(1), op.input(2))}; }
 
-Values sum_of_all(const Operation& op) {
-  Value sum = op.input(0);
-  for (std::size_t index = 1; index < op.inputs.size(); ++index) sum = op.build.add(sum, op.input(index));
-  return {sum};
-}
+Values sum_of_all(const Operation& op) { return {fold(op.build, ops::Add, op.inputs)}; }
 
 Values divide(const Operation& op) { return {op.build(ops::Divide, op.inputs, {{"m_pythondiv", false}})}; }
 
@@ -173,7 +157,7 @@ constexpr OpEntry entries[] = {
     {"Erf", direct<ops::Erf>},
     {"Erfc", complementary_erf},
     {"Exp", direct<ops::Exp>},
-    {"Expm1", exp_minus_one},
+    {"Expm1", of_input<exp_minus_one>},
     {"FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel", fake_quantize},
     {"Floor", direct<ops::Floor>},
     {"FloorDiv", floor_divide},
@@ -192,7 +176,7 @@ constexpr OpEntry entries[] = {
     {"Less", direct<ops::Less>},
     {"LessEqual", direct<ops::LessEqual>},
     {"Log", direct<ops::Log>},
-    {"Log1p", log_one_plus},
+    {"Log1p", of_input<log_one_plus>},
     {"LogicalAnd", direct<ops::LogicalAnd>},
     {"LogicalNot", direct<ops::LogicalNot>},
     {"LogicalOr", direct<ops::LogicalOr>},
@@ -212,7 +196,7 @@ constexpr OpEntry entries[] = {
     {"Rsqrt", reciprocal_root},
     {"Select", select_rows},
     {"SelectV2", direct<ops::Select>},
-    {"Selu", scaled_elu},
+    {"Selu", of_input<standard_selu>},
     {"Sigmoid", direct<ops::Sigmoid>},
     {"Sign", direct<ops::Sign>},
     {"Sin", direct<ops::Sin>},

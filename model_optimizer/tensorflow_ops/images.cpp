@@ -77,7 +77,7 @@ Values suppress(const Operation& op) {
   const Value indices = build.gather(chosen, build.integer(2), 1);
   Values results{indices, build.gather(op.input(1), indices, 0), build.convert(build.size(indices, 0), i32)};
   for (std::size_t port = 0; port < 2 && op.flag("pad_to_max_output_size"); ++port) {
-    results[port] = padded_to_rows(build, results[port], limit);
+    results[port] = pad_to_size(build, results[port], 0, limit);
   }
   return results;
 }

@@ -1,4 +1,5 @@
 // Convolutions, pools and norms.
+#include "model_optimizer/common/image_layers.hpp"
 #include "model_optimizer/tensorflow_ops/windows.hpp"
 #include "tercet/plugin/composites.hpp"
 
@@ -37,18 +38,16 @@ Values bias_add(const Operation& op) {
 
 /// Over all axes but the channels. Keras 2 writes layer norm that way, with its rows reshaped to [1, rows, length, 1].
 Value standardized(const LayerBuilder& build, Value x, double epsilon) {
-  const Attributes attributes{{"eps", epsilon}, {"normalize_variance", true}, {"eps_mode", "inside_sqrt"}};
   const PartialShape& shape = x.shape();
   if (x.node->is(ops::Reshape) && x.rank() == 4 && shape[0] == 1 && shape[3] == 1) {
     const Value rows = x.node->inputs[0];
     if (rows.rank() > 0 && rows.shape().back() == shape[2]) {
-      return build(ops::Reshape, {build(ops::MVN, {rows, build.integers({-1})}, attributes), x.node->inputs[1]},
-                   x.node->attributes);
+      return build(ops::Reshape, {standardize(build, rows, {-1}, epsilon), x.node->inputs[1]}, x.node->attributes);
     }
   }
   Ints axes = spatial_axes(x, Channels::first);
   axes.insert(axes.begin(), 0);
-  return build(ops::MVN, {x, build.integers(axes)}, attributes);
+  return standardize(build, x, axes, epsilon);
 }
 
 /// In training mode the statistics are the batch's own.
@@ -83,11 +82,9 @@ Values global_batch_norm(const Operation& op) {
 Values local_response(const Operation& op) {
   const LayerBuilder& build = op.build;
   const std::int64_t size = (Dim(op.integer("depth_radius", 5)) * 2 + 1).value();
-  const Value y = build(ops::LRN, {to_channels_first(build, op.input(0), Channels::last), build.integers({1})},
-                        {{"alpha", op.real("alpha", 1) * static_cast<double>(size)},
-                         {"beta", op.real("beta", 0.5)},
-                         {"bias", op.real("bias", 1)},
-                         {"size", size}});
+  const Value y =
+      local_response_norm(build, to_channels_first(build, op.input(0), Channels::last), size,
+                          op.real("alpha", 1) * static_cast<double>(size), op.real("beta", 0.5), op.real("bias", 1));
   return {from_channels_first(build, y, Channels::last)};
 }
 

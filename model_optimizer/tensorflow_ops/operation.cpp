@@ -1,7 +1,6 @@
 #include "model_optimizer/tensorflow_ops/operation.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace tercet::tensorflow {
 namespace {
@@ -72,27 +71,11 @@ ElementType Operation::type(std::string_view name, std::optional<ElementType> fa
   return setting(settings, name, fallback);
 }
 
-std::vector<std::string_view> words_of(std::string_view text) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    words.push_back(text.substr(0, text.find(' ')));
-    text.remove_prefix(std::min(words.back().size() + 1, text.size()));
-  }
-  return words;
-}
-
 Translate find_translation(std::string_view op) {
-  static const auto by_name = [] {
-    std::unordered_map<std::string_view, Translate> all;
-    for (const auto table : {elementwise_ops, axis_ops, shape_ops, indexing_ops, network_ops, block_ops, image_ops}) {
-      for (const OpEntry& entry : table()) {
-        for (const std::string_view name : words_of(entry.names)) all.emplace(name, entry.translate);
-      }
-    }
-    return all;
-  }();
-  const auto found = by_name.find(op);
-  return found == by_name.end() ? nullptr : found->second;
+  static const NameIndex<OpEntry> entries{elementwise_ops(), axis_ops(),  shape_ops(), indexing_ops(),
+                                          network_ops(),     block_ops(), image_ops()};
+  const OpEntry* const entry = entries.find(op);
+  return entry == nullptr ? nullptr : entry->translate;
 }
 
 Value call(const LayerBuilder& build, std::string_view op, Values inputs, Settings settings) {
@@ -113,13 +96,6 @@ Value column(const LayerBuilder& build, Value matrix, std::int64_t index) {
     elements.push_back(build.gather(row.node->inputs[0], build.integers({index}), 0));
   }
   return build.convert(build.concat(elements, 0), i64);
-}
-
-Value padded_to_rows(const LayerBuilder& build, Value x, Value count) {
-  const Value wanted = build.reshape(build.convert(count, i64), {1});
-  const Value missing = build.apply(ops::Maximum, build.subtract(wanted, build.sizes(x, {0})), 0.0);
-  const Value after = build.concat({missing, build.integers(Ints(x.rank() - 1))}, 0);
-  return build(ops::Pad, {x, build.integers(Ints(x.rank())), after});
 }
 
 }  // namespace tercet::tensorflow

@@ -3,12 +3,13 @@
 #include <map>
 #include <span>
 
+#include "model_optimizer/common/along_axes.hpp"
+#include "model_optimizer/common/name_tables.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet::tensorflow {
 
-using Values = std::vector<Value>;
 using Settings = std::map<std::string, AttributeValue, std::less<>>;
 
 /// One use of a TensorFlow op, with TensorFlow's order of inputs and names of attributes. Every getter throws the cause
@@ -58,16 +59,10 @@ std::span<const OpEntry> network_ops();
 std::span<const OpEntry> block_ops();
 std::span<const OpEntry> image_ops();
 
-/// The words of a text that has single spaces between them.
-std::vector<std::string_view> words_of(std::string_view text);
-
 /// The first output of another op.
 Value call(const LayerBuilder& build, std::string_view op, Values inputs, Settings settings = {});
 
 /// Column `index` of a matrix of integers, as i64. Elements that are constant stay known beside those that are not.
 Value column(const LayerBuilder& build, Value matrix, std::int64_t index);
-
-/// `x` with zeros at the end of axis 0, up to `count` rows.
-Value padded_to_rows(const LayerBuilder& build, Value x, Value count);
 
 }  // namespace tercet::tensorflow

@@ -6,7 +6,6 @@
 namespace tercet::tensorflow {
 namespace {
 
-using Values = std::vector<Value>;
 using enum Recurrence::Cell;
 
 std::int64_t gate_count(const Recurrence& layer) { return layer.cell == lstm ? 4 : layer.cell == gru ? 3 : 1; }
@@ -31,11 +30,7 @@ RecurrentResults as_one_op(const LayerBuilder& build, Value x, const Recurrence&
     return build.unsqueeze(layer.cell == lstm ? reorder_gates(build, weights, 0, "ifco", "fico") : weights, {0});
   };
   Value bias = layer.bias ? layer.bias : build.constant(Tensor::zeros(x.type(), {gate_count(layer) * units}));
-  if (layer.recurrent_bias) {
-    const Value gates = build.slice(build.add(bias, layer.recurrent_bias), 0, 0, 2 * units);
-    const auto candidate = [&](Value list) { return build.slice(list, 0, 2 * units, 3 * units); };
-    bias = build.concat({gates, candidate(bias), candidate(layer.recurrent_bias)}, 0);
-  }
+  if (layer.recurrent_bias) bias = gru_biases(build, bias, layer.recurrent_bias, units);
   Values inputs{x};
   for (const Value state : layer.initial_states) inputs.push_back(build.unsqueeze(state, {1}));
   inputs.resize(1 + state_count(layer), zero_state(build, x, 1, units));
@@ -122,10 +117,8 @@ RecurrentResults as_loop(const LayerSite& outer, Value x, const Recurrence& laye
     return LoopStep{.carried = next, .pieces = {build.unsqueeze(output, {0})}};
   };
   Values results = add_loop(*outer.graph, {outer.name}, outer.size(x, 1), {}, initial, step);
-  Ints order = axis_range(0, given.rank());
-  std::swap(order[0], order[1]);
   const Value sequence =
-      outer.transpose(layer.goes_backwards ? outer.reverse(results.back(), 0) : results.back(), order);
+      swap_axes(outer, layer.goes_backwards ? outer.reverse(results.back(), 0) : results.back(), 0, 1);
   const Value last_output = results[layer.mask ? state_count(layer) : 0];
   results.resize(state_count(layer));
   return {sequence, last_output, results};
@@ -142,14 +135,6 @@ RecurrentResults run_recurrence(const LayerSite& build, Value x, const Recurrenc
   const bool is_plain = !layer.mask && !layer.product && layer.cell_clip == 0 && op_of(layer.activation) != nullptr &&
                         op_of(layer.gate_activation) != nullptr;
   return is_plain ? as_one_op(build, x, layer) : as_loop(build, x, layer);
-}
-
-Value merge_batch_and_steps(const LayerBuilder& build, Value x) {
-  return build.reshape_to(x, build.concat({build.volume(x, {0, 1}), build.sizes(x, axis_range(2, x.rank()))}, 0));
-}
-
-Value split_batch_and_steps(const LayerBuilder& build, Value x, Value like) {
-  return build.reshape_to(x, build.concat({build.sizes(like, {0, 1}), build.sizes(x, axis_range(1, x.rank()))}, 0));
 }
 
 }  // namespace tercet::tensorflow

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model_optimizer/common/along_axes.hpp"
 #include "model_optimizer/common/network.hpp"
 
 namespace tercet::tensorflow {
@@ -43,10 +44,5 @@ struct RecurrentResults {
 };
 
 RecurrentResults run_recurrence(const LayerSite& build, Value x, const Recurrence& layer);
-
-/// The first two axes of `x` as one.
-Value merge_batch_and_steps(const LayerBuilder& build, Value x);
-/// Undoes that, with the batch and the steps of `like`.
-Value split_batch_and_steps(const LayerBuilder& build, Value x, Value like);
 
 }  // namespace tercet::tensorflow

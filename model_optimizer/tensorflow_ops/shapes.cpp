@@ -66,8 +66,7 @@ Values expand_dims(const Operation& op) {
 }
 
 Values transpose(const Operation& op) {
-  Ints order = axis_range(0, op.input(0).rank());
-  std::ranges::reverse(order);
+  Ints order = reversed_axes(op.input(0).rank());
   if (op.has_input(1)) order = normalize_axes(op.constant_integers(1, "the order"), op.input(0).rank());
   return {op.build.transpose(op.input(0), order)};
 }
@@ -90,9 +89,7 @@ Values concat_axis_last(const Operation& op) {
 
 Values pack(const Operation& op) {
   const std::int64_t axis = normalize_axis(op.integer("axis", 0), op.input(0).rank() + 1);
-  Values parts = op.inputs;
-  for (Value& part : parts) part = op.build.unsqueeze(part, {axis});
-  return {op.build.concat(parts, axis)};
+  return {stack_along(op.build, op.inputs, axis)};
 }
 
 Values unpack(const Operation& op) {
@@ -109,13 +106,7 @@ Values unpack(const Operation& op) {
 }
 
 Values split(const Operation& op) {
-  const Value x = op.input(1);
-  const std::int64_t axis = normalize_axis(op.constant_integer(0, "the axis"), x.rank());
-  const std::int64_t count = op.integer("num_split");
-  if (count < 1 || x.shape()[axis].value_or(0) % count != 0) {
-    fail("axis {} of shape {} has no {} equal parts", axis, to_string(x.shape()), count);
-  }
-  return split_equally(op.build, x, axis, count);
+  return split_evenly(op.build, op.input(1), op.constant_integer(0, "the axis"), op.integer("num_split"));
 }
 
 Values split_by_sizes(const Operation& op) {

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/tflite/operators.hpp"
 
 namespace tercet::tflite {
@@ -8,8 +9,7 @@ namespace {
 /// Anchors and offsets are y, x, height, width; the results are top, left, bottom, right.
 Value decode_boxes(const LayerBuilder& build, const Operation& op) {
   const Reals scales{op.real("y_scale"), op.real("x_scale"), op.real("h_scale"), op.real("w_scale")};
-  const Value offsets = build.divide(build.slice(op.input(0), 2, 0, 4),
-                                     build.constant(Tensor::copy_of(f64, {4}, scales.data()).converted(f32)));
+  const Value offsets = build.divide(build.slice(op.input(0), 2, 0, 4), real_list(build, scales));
   const auto centre = [&](Value x) { return build.slice(x, -1, 0, 2); };
   const auto size = [&](Value x) { return build.slice(x, -1, 2, 4); };
   const Value anchors = op.input(2);
@@ -41,7 +41,7 @@ Values detection_post_process(const LayerSite& build, const Operation& op) {
   const auto of_best = [&](Value x) { return build.gather(build.squeeze(x, {0}), best(0, 2), 0); };
   const Value classes = is_regular ? best(0, 1) : build.squeeze(build.extreme_position(of_best(scores), 1, "max"), {1});
   const auto padded = [&](Value list, const Ints& shape) {
-    return build.reshape(tensorflow::padded_to_rows(build, build.convert(list, f32), build.integer(limit)), shape);
+    return build.reshape(pad_to_size(build, build.convert(list, f32), 0, build.integer(limit)), shape);
   };
   return {padded(of_best(boxes), {1, limit, 4}), padded(classes, {1, limit}), padded(best(1, 2), {1, limit}),
           build.sizes(classes, {0})};

@@ -8,9 +8,6 @@
 namespace tercet::tflite {
 namespace {
 
-/// Subgraphs that call each other could otherwise stand for any number of layers.
-constexpr std::size_t max_called_layers = 1'000'000;
-
 Quantization quantization_of(const Builder& build, const SourceTensor& tensor, ElementType codes) {
   return Quantization::of(build, codes, tensor.scales, tensor.zero_points, tensor.quantized_axis);
 }
@@ -30,8 +27,7 @@ Value as_stored(const LayerBuilder& build, Value result, const SourceTensor& ten
 
 /// These take a quantised tensor's codes as they are.
 bool moves_codes(std::string_view name) {
-  return name == "CAST" || name == "DENSIFY" || name == "EXPAND_DIMS" || name == "RESHAPE" || name == "SHAPE" ||
-         name == "SQUEEZE" || name == "TILE" || name == "TRANSPOSE";
+  return is_among(name, "CAST DENSIFY EXPAND_DIMS RESHAPE SHAPE SQUEEZE TILE TRANSPOSE");
 }
 
 std::vector<std::string> names_of(const SourceGraph& graph, const Ints& indices) {
@@ -134,8 +130,9 @@ class Translator {
   }
 
   Values call(const SourceGraph& source, Graph& graph, const std::string& caller, const Values& inputs) {
+    // Subgraphs that call each other could otherwise stand for any number of layers.
     called_layers_ += source.tensors.size();
-    if (called_layers_ > max_called_layers) fail("its subgraphs are past the limit of {} layers", max_called_layers);
+    if (called_layers_ > max_source_layers) fail("its subgraphs are past the limit of {} layers", max_source_layers);
     if (std::ranges::count(open_graphs_, &source) > 0) fail("a subgraph calls itself");
     open_graphs_.push_back(&source);
     UnsupportedLayers refusals;
@@ -150,7 +147,7 @@ class Translator {
       refusals.add(caller, "subgraph", error.what());
     }
     open_graphs_.pop_back();
-    refusals.check("its body has unsupported or invalid layers");
+    refusals.check(body_is_refused);
     return results;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model_optimizer/common/channels_last.hpp"
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/tensorflow_ops/recurrence.hpp"
 
 namespace tercet::tflite {
@@ -92,8 +93,7 @@ Values mirror_pad(const LayerSite& build, const Operation& op) {
 }
 
 Values parametric_relu(const LayerSite& build, const Operation& op) {
-  const Value slope = build.unsqueeze(op.input(1), axis_range(0, op.input(0).rank() - op.input(1).rank()));
-  return {build(ops::PRelu, {op.input(0), slope})};
+  return {tercet::parametric_relu(build, op.input(0), op.input(1))};
 }
 
 template <int lowest>

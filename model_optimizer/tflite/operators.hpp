@@ -6,7 +6,6 @@
 namespace tercet::tflite {
 
 using tensorflow::Operation;
-using tensorflow::Values;
 
 /// How an operator is translated. Its operands are real numbers, and an option called "activation" is applied for it.
 struct OperatorEntry {

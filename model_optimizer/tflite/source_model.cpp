@@ -126,7 +126,7 @@ Settings builtin_options(const Tensor& file, const file::Options* options, std::
     if (!verifier.VerifyVector(values)) fail_as_damaged();
     return listed<std::int64_t>(values);
   };
-  for (const std::string_view field : tensorflow::words_of(fields)) {
+  for (const std::string_view field : words_of(fields)) {
     slot += 2;
     const std::string name(field.substr(0, field.find(':')));
     switch (field.back()) {
@@ -145,7 +145,7 @@ Settings custom_options(const std::vector<std::uint8_t>& bytes, std::string_view
   Settings settings;
   if (fields != "*") {
     ByteReader reader(Tensor::copy_of(u8, {std::ssize(bytes)}, bytes.data()));
-    for (const std::string_view field : tensorflow::words_of(fields)) {
+    for (const std::string_view field : words_of(fields)) {
       settings[std::string(field.substr(0, field.find(':')))] = std::int64_t{reader.read<std::int32_t>()};
     }
     return settings;

@@ -32,8 +32,7 @@ Value scaled_and_shifted(const Call& call, Value y, const Ints& axes) {
 }
 
 Value standardized(const Call& call, Value x, const Ints& axes) {
-  return call.build(ops::MVN, {x, call.build.integers(axes)},
-                    {{"eps", call["epsilon"].real(1e-3)}, {"normalize_variance", true}, {"eps_mode", "inside_sqrt"}});
+  return standardize(call.build, x, axes, call["epsilon"].real(1e-3));
 }
 
 Value over_root(const Call& call, Value x, Value square) {

@@ -111,11 +111,8 @@ std::string plain_name(std::string_view name) {
 }
 
 const Function* find_function(std::string_view name) {
-  const std::string plain = plain_name(name);
-  const auto* const found = std::ranges::find_if(functions, [&](const Function& function) {
-    return std::ranges::count(tensorflow::words_of(function.names), plain) > 0;
-  });
-  return found == std::end(functions) ? nullptr : found;
+  static const NameIndex<Function> index{functions};
+  return index.find(plain_name(name));
 }
 
 /// Keras 2 marks a constant among the first argument's tensors.
@@ -197,7 +194,7 @@ Values translate_function(const Call& call) {
   std::vector<Config> operands;
   tensorflow::Operation op{call.build};
   std::size_t place = 0;
-  for (std::string_view word : tensorflow::words_of(function.parameters)) {
+  for (std::string_view word : words_of(function.parameters)) {
     const char mark = word[0];
     if (std::string_view("*?#@").find(mark) != word.npos) word.remove_prefix(1);
     const std::size_t equals = std::min(word.find('='), word.size());

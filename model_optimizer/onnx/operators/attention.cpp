@@ -40,10 +40,7 @@ Value given_mask(const Layer& layer, Value key) {
   const ElementType type = key.type();
   mask = mask.type() == boolean ? build.select(mask, build.scalar(type, 0), masked) : build.convert(mask, type);
   if (layer.opset < 24 || mask.rank() == 0) return mask;
-  const Value lacking = build.apply(ops::Maximum, build.subtract(build.sizes(key, {2}), build.sizes(mask, {-1})), 0.0);
-  const Value end = build.concat({build.integers(Ints(mask.rank() - 1, 0)), lacking}, 0);
-  return build(ops::Pad, {mask, build.integers(Ints(mask.rank(), 0)), end, build.scalar(type, masked)},
-               {{"pad_mode", "constant"}});
+  return pad_to_size(build, mask, -1, build.size(key, 2), masked);
 }
 
 /// What is added to the scores: the given mask, causality, the sliding window and the keys' lengths. Null for nothing.
@@ -156,8 +153,7 @@ Outputs rotary_embedding(const Layer& layer) {
   const Value real = build.subtract(build.multiply(first, cosines), build.multiply(second, sines));
   const Value imaginary = build.add(build.multiply(first, sines), build.multiply(second, cosines));
 
-  Value y = interleaved ? build.reshape(build.concat({build.unsqueeze(real, {4}), build.unsqueeze(imaginary, {4})}, 4),
-                                        {0, 0, 0, -1})
+  Value y = interleaved ? build.reshape(stack_along(build, {real, imaginary}, 4), {0, 0, 0, -1})
                         : build.concat({real, imaginary}, 3);
   if (rotated_size != 0) y = build.concat({y, build.slice(x, 3, rotated_size, INT64_MAX)}, 3);
   return {input.rank() == 4 ? y : build.reshape(y, {0, 0, -1})};

@@ -74,13 +74,7 @@ Outputs arg_min(const Layer& layer) { return position_of(layer, "min"); }
 Outputs top_k(const Layer& layer) {
   const LayerBuilder& build = layer.build;
   const Value k = layer.has("k") ? build.integer(layer.integer("k")) : build.as_scalar(layer.input(1));
-  const Node& top = build.node(ops::TopK, {layer.input(0), k},
-                               {{"axis", layer.axis(-1)},
-                                {"mode", layer.flag("largest", true) ? "max" : "min"},
-                                {"sort", "value"},
-                                {"stable", true},
-                                {"index_element_type", i64}});
-  return {top.output(0), top.output(1)};
+  return top_elements(build, layer.input(0), k, layer.axis(-1), layer.flag("largest", true) ? "max" : "min");
 }
 
 template <const Op& op>

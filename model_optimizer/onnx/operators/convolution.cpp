@@ -124,9 +124,8 @@ Outputs deformable_convolution(const Layer& layer) {
   };
   const Value rest = build.integers({-1});
   const Value offsets = shaped(build.widen(given_offsets), {planes, taps, build.integers({2}), output_sizes});
-  const Value points = build.concat({build.unsqueeze(deformed_coordinates(layer, window, offsets, 1), {4}),
-                                     build.unsqueeze(deformed_coordinates(layer, window, offsets, 0), {4})},
-                                    4);
+  const Value points = stack_along(
+      build, {deformed_coordinates(layer, window, offsets, 1), deformed_coordinates(layer, window, offsets, 0)}, 4);
   const Value images = shaped(build.widen(x), {planes, rest, build.sizes(x, {2, 3})});
   Value samples = build.convert(build(ops::GridSample, {images, build.reshape(points, {0, 0, -1, 2})}), x.type());
   if (const Value mask = layer.optional_input(4)) {

@@ -1,3 +1,5 @@
+#include "model_optimizer/common/elementwise.hpp"
+
 #include "model_optimizer/onnx/element_types.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
@@ -6,11 +8,14 @@
 namespace tercet::onnx {
 namespace {
 
+template <Value (*step)(const LayerBuilder&, Value)>
+Outputs of_input(const Layer& layer) {
+  return {step(layer.build, layer.input(0))};
+}
+
 template <const Op& op>
 Outputs fold_inputs(const Layer& layer) {
-  Value result;
-  for (const Value x : layer.inputs()) result = result ? layer.build(op, {result, x}) : x;
-  return {result};
+  return {fold(layer.build, op, layer.inputs())};
 }
 
 Outputs mean(const Layer& layer) {
@@ -58,27 +63,6 @@ Outputs bit_shift(const Layer& layer) {
   return {build.select(build(ops::Equal, {usable, count}), shifted, emptied)};
 }
 
-/// Near zero, e^x - 1 loses its digits, and 2t / (1 - t) with t = tanh(x / 2) does not.
-Outputs exp_minus_one(const Layer& layer) {
-  const LayerBuilder& build = layer.build;
-  const Value x = build.widen(layer.input(0));
-  const Value t = build(ops::Tanh, {build.scale(x, 0.5)});
-  const Value result =
-      build.select(build.apply(ops::Less, build(ops::Abs, {x}), 1.0),
-                   build.divide(build.scale(t, 2), build.subtract(1.0, t)), build.subtract(build(ops::Exp, {x}), 1.0));
-  return {build.convert(result, layer.input(0).type())};
-}
-
-/// Near zero, log(1 + x) loses its digits, and 2 atanh(x / (2 + x)) does not.
-Outputs log_one_plus(const Layer& layer) {
-  const LayerBuilder& build = layer.build;
-  const Value x = build.widen(layer.input(0));
-  const Value result = build.select(build.apply(ops::Less, build(ops::Abs, {x}), 0.5),
-                                    build.scale(build(ops::Atanh, {build.divide(x, build.add(x, 2.0))}), 2),
-                                    build(ops::Log, {build.add(x, 1.0)}));
-  return {build.convert(result, layer.input(0).type())};
-}
-
 Outputs round_to_even(const Layer& layer) {
   return {layer.build(ops::Round, layer.inputs(), {{"mode", "half_to_even"}})};
 }
@@ -108,7 +92,7 @@ Outputs clip(const Layer& layer) {
     const double min = to_reals(low.known())[0];
     if (min == 0 && !high) return {build(ops::Relu, {x})};
     if (layer.fixed(high) && min <= to_reals(high.known())[0]) {
-      return {build(ops::Clamp, {x}, {{"min", min}, {"max", to_reals(high.known())[0]}})};
+      return {clamp_between(build, x, min, to_reals(high.known())[0])};
     }
   }
   if (low) x = build(ops::Maximum, {x, low});
@@ -121,9 +105,7 @@ Outputs leaky_relu(const Layer& layer) {
 }
 
 Outputs parametric_relu(const Layer& layer) {
-  const Value x = layer.input(0);
-  const Value slope = layer.input(1);
-  return {layer.build(ops::PRelu, {x, layer.build.unsqueeze(slope, axis_range(0, x.rank() - slope.rank()))})};
+  return {tercet::parametric_relu(layer.build, layer.input(0), layer.input(1))};
 }
 
 Outputs thresholded_relu(const Layer& layer) {
@@ -248,8 +230,8 @@ constexpr Operator operators[] = {
     {"Reciprocal", reciprocal},
     {"Pow", power, 2},
     {"BitShift", bit_shift, 2, "direction=LEFT|RIGHT"},
-    {"Expm1", exp_minus_one},
-    {"Log1p", log_one_plus},
+    {"Expm1", of_input<exp_minus_one>},
+    {"Log1p", of_input<log_one_plus>},
     {"Round", round_to_even},
     {"IsInf", is_infinite, 1, "detect_negative detect_positive"},
     {"Cast", cast, 1, "to=TYPE saturate round_mode"},

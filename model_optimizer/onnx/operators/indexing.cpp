@@ -1,3 +1,4 @@
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/onnx/element_types.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
@@ -32,11 +33,6 @@ Outputs scatter_nd(const Layer& layer) {
   return {layer.build(ops::ScatterNDUpdate, layer.inputs(), scatter_reduction(layer))};
 }
 
-/// A list with one entry for each position on `axis` of `x`, shaped to broadcast against `x`.
-Value along(const LayerBuilder& build, Value list, Value x, std::int64_t axis) {
-  return build.unsqueeze(list, axis_range(1, x.rank() - axis));
-}
-
 Outputs tensor_scatter(const Layer& layer) {
   const LayerBuilder& build = layer.build;
   const Value cache = layer.input(0);
@@ -44,7 +40,7 @@ Outputs tensor_scatter(const Layer& layer) {
   const std::int64_t axis = layer.axis(-2);
   Value places = build.positions(update, axis);
   if (const Value starts = layer.optional_list("write_indices", 2))
-    places = build.add(places, along(build, starts, update, 0));
+    places = build.add(places, build.unsqueeze(starts, axis_range(1, update.rank())));
   if (layer.text("mode", "linear") == "circular") places = build.apply(ops::FloorMod, places, build.size(cache, axis));
   const Value indices = build(ops::Broadcast, {places, build.shape_of(update)});
   return {build(ops::ScatterElementsUpdate, {cache, indices, update, build.integer(axis)})};
@@ -76,8 +72,7 @@ Outputs one_hot_encoding(const Layer& layer) {
   const LayerBuilder& build = layer.build;
   const Value depth = build.as_scalar(build.convert(layer.input(1), i64));
   Value indices = build.convert(layer.input(0), i64);
-  if (layer.opset >= 11)
-    indices = build.select(build.apply(ops::Less, indices, 0.0), build.add(indices, depth), indices);
+  if (layer.opset >= 11) indices = counted_from_front(build, indices, depth);
   const auto value = [&](std::int64_t index) { return build.gather(layer.input(2), build.integer(index), 0); };
   return {one_hot(build, indices, depth, value(1), value(0), layer.integer("axis", -1))};
 }

@@ -1,3 +1,4 @@
+#include "model_optimizer/common/image_layers.hpp"
 #include "model_optimizer/onnx/element_types.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
@@ -6,12 +7,6 @@ namespace tercet::onnx {
 namespace {
 
 double epsilon_of(const Layer& layer) { return layer.real("epsilon", 1e-5F); }
-
-Value standardize(const LayerBuilder& build, Value x, const Ints& axes, double epsilon,
-                  const char* epsilon_mode = "inside_sqrt") {
-  return build(ops::MVN, {x, build.integers(axes)},
-               {{"eps", epsilon}, {"normalize_variance", true}, {"eps_mode", epsilon_mode}});
-}
 
 /// Applies the layer's scale and bias along axis 1.
 Value scale_channels(const Layer& layer, Value x) {
@@ -122,14 +117,8 @@ Outputs mean_variance_normalization(const Layer& layer) {
 }
 
 Outputs local_response_normalization(const Layer& layer) {
-  const std::int64_t size = layer.integer("size");
-  // An even window leans to one side in ONNX, and in the IR it does not.
-  if (size % 2 == 0) fail("an even size, {}, is not supported", size);
-  return {layer.build(ops::LRN, {layer.input(0), layer.build.integers({1})},
-                      {{"alpha", layer.real("alpha", 1e-4F)},
-                       {"beta", layer.real("beta", 0.75)},
-                       {"bias", layer.real("bias", 1)},
-                       {"size", size}})};
+  return {local_response_norm(layer.build, layer.input(0), layer.integer("size"), layer.real("alpha", 1e-4F),
+                              layer.real("beta", 0.75), layer.real("bias", 1))};
 }
 
 // Statistics are always taken in f32 or wider, which serves any stash_type.

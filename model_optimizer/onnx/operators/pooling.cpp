@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "model_optimizer/common/image_layers.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "model_optimizer/onnx/operators/window_geometry.hpp"
 
@@ -102,7 +103,7 @@ Value sum_windows(const Layer& layer, Value x) { return window_sums(layer.build,
 
 template <const Op& op>
 Value reduce_planes(const Layer& layer, Value x) {
-  return layer.build.reduce(op, x, axis_range(2, x.rank()), true);
+  return pool_globally(layer.build, op, x);
 }
 
 template <const Op& op>

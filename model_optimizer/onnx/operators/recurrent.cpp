@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/support/text.hpp"
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
 #include "tercet/plugin/control_flow.hpp"
@@ -130,10 +131,10 @@ class RecurrentLayer {
     if (!compatible(given.shape(), {directions_, 2 * gates * units_})) {
       fail("the biases must have shape [{},{}], not {}", directions_, 2 * gates * units_, to_string(given.shape()));
     }
-    const std::int64_t summed = linear_before_reset_ ? 2 : gates;
-    biases_ = build_.add(blocks(build_, given, 0, summed), blocks(build_, given, gates, summed));
-    biases_ = linear_before_reset_ ? build_.concat({biases_, blocks(build_, given, 2), blocks(build_, given, 5)}, 1)
-                                   : reordered(biases_);
+    const Value on_input = blocks(build_, given, 0, gates);
+    const Value on_state = blocks(build_, given, gates, gates);
+    biases_ = linear_before_reset_ ? gru_biases(build_, on_input, on_state, units_)
+                                   : reordered(build_.add(on_input, on_state));
   }
 
   Value peepholes() const {
@@ -168,11 +169,10 @@ class RecurrentLayer {
     std::vector<Outputs> parts(1 + states_.size());
     for (std::int64_t direction = 0; direction < directions_; ++direction) {
       const Outputs results = as_loop(direction);
-      for (std::size_t port = 0; port < parts.size(); ++port)
-        parts[port].push_back(build_.unsqueeze(results[port], {1}));
+      for (std::size_t port = 0; port < parts.size(); ++port) parts[port].push_back(results[port]);
     }
     Outputs outputs;
-    for (const Outputs& part : parts) outputs.push_back(build_.concat(part, 1));
+    for (const Outputs& part : parts) outputs.push_back(stack_along(build_, part, 1));
     return outputs;
   }
 
@@ -216,7 +216,7 @@ class RecurrentLayer {
     };
     const std::span activations = std::span(activations_).subspan(direction * activations_.size() / directions_);
     const auto gate = [&](std::size_t which, Value sum) {
-      return activations[which](build, clip_ > 0 ? build(ops::Clamp, {sum}, {{"min", -clip_}, {"max", clip_}}) : sum);
+      return activations[which](build, clip_ > 0 ? clamp_between(build, sum, -clip_, clip_) : sum);
     };
     const Value h = states.front();
     if (is(ops::RNNSequence)) return {gate(0, build.add(sums, recur(h, 0, 1)))};

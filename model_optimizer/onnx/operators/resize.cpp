@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 
 namespace tercet::onnx {
@@ -124,14 +125,7 @@ Value round_coordinates(const LayerBuilder& build, const std::string& rounding, 
 /// The triangle, or Keys's cubic, at distances of 0 or more.
 Value filter_weights(const LayerBuilder& build, const Resize& resize, Value distance) {
   if (resize.mode == "linear") return build.apply(ops::Maximum, build.subtract(1.0, distance), 0.0);
-  const auto polynomial = [&](const Reals& coefficients) {
-    Term sum = 0.0;
-    for (const double coefficient : coefficients) sum = build.add(build.multiply(sum, distance), coefficient);
-    return sum;
-  };
-  const double a = resize.cubic_a;
-  const Value outer = build.select(build.apply(ops::Less, distance, 2.0), polynomial({a, -5 * a, 8 * a, -4 * a}), 0.0);
-  return build.select(build.apply(ops::LessEqual, distance, 1.0), polynomial({a + 2, -a - 3, 0, 1}), outer);
+  return build.select(build.apply(ops::Less, distance, 2.0), cubic_weights(build, distance, resize.cubic_a), 0.0);
 }
 
 Value resample_axis(const LayerBuilder& build, const Resize& resize, Value x, std::int64_t axis, Value places,

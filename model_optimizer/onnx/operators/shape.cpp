@@ -95,9 +95,7 @@ Outputs unsqueeze(const Layer& layer) {
 Outputs transpose(const Layer& layer) {
   const Value x = layer.input(0);
   if (x.rank() == 0) return {x};
-  Ints reversed = axis_range(0, x.rank());
-  std::ranges::reverse(reversed);
-  return {layer.build.transpose(x, layer.integers("perm", reversed))};
+  return {layer.build.transpose(x, layer.integers("perm", reversed_axes(x.rank())))};
 }
 
 Outputs expand(const Layer& layer) { return {layer.build(ops::Broadcast, {layer.input(0), layer.list("shape", 1)})}; }

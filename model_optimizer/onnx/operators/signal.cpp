@@ -1,6 +1,7 @@
 // Fourier transforms, and the windows and filters that go with them.
 #include <numbers>
 
+#include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/onnx/element_types.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/numeric_ops.hpp"
@@ -62,8 +63,7 @@ Outputs fourier_transform(const Layer& layer) {
   const Value x = layer.input(0);
   const Value given =
       layer.optional_input(2) ? integer_input(layer, 2) : build.integer(layer.axis(layer.opset < 20 ? 1 : -2));
-  const Signals signals{
-      build, build.select(build.apply(ops::Less, given, 0.0), build.add(given, build.integer(x.rank())), given)};
+  const Signals signals{build, counted_from_front(build, given, build.integer(x.rank()))};
   const Value size = layer.optional_input(1) ? integer_input(layer, 1) : Value{};
   if (layer.flag("inverse") && layer.flag("onesided")) {
     return {signals.from_one_side(x, size ? size : build.multiply(build.subtract(signals.length(x), 1.0), 2.0))};
