@@ -82,9 +82,12 @@ Values angle(const Operation& op) {
   const Value y = op.input(0);
   const Value x = op.input(1);
   const Value slope = build.select(build.apply(ops::Equal, y, 0.0), 0.0, build.divide(y, x));
-  const Value turn =
-      build.select(build.apply(ops::Less, y, 0.0), build.scalar(y.type(), -std::numbers::pi), std::numbers::pi);
-  return {build.add(build(ops::Atan, {slope}), build.select(build.apply(ops::Less, x, 0.0), turn, 0.0))};
+  // The sign of a zero counts too, and shows in its reciprocal.
+  const auto is_negative = [&](Value value) {
+    return build.apply(ops::Less, build.add(value, build.divide(1.0, value)), 0.0);
+  };
+  const Value turn = build.select(is_negative(y), build.scalar(y.type(), -std::numbers::pi), std::numbers::pi);
+  return {build.add(build(ops::Atan, {slope}), build.select(is_negative(x), turn, 0.0))};
 }
 
 /// The first version's condition may be a list that chooses whole rows.

@@ -50,6 +50,8 @@ def case_arithmetic(folder):
             *(f(small * scale) for f in (tf.math.log1p, tf.math.expm1) for scale in (1e-6, 0.03, 0.9)),
             *(f(x / tf.nn.relu(y)) for f in (tf.math.is_inf, tf.math.is_finite)),
             tf.math.divide_no_nan(x, tf.nn.relu(y)),
+            tf.atan2(x, -tf.nn.relu(y)),
+            tf.atan2(-tf.nn.relu(x), -tf.nn.relu(y)),
             tf.truncatediv(tf.cast(3 * x, tf.int32), n),
             tf.truncatemod(tf.cast(3 * x, tf.int32), n),
             tf.bitwise.bitwise_xor(n, tf.bitwise.invert(n) & 5),
