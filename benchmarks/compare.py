@@ -1,12 +1,12 @@
 """Times Tercet beside other engines, and checks its results against ONNX Runtime's."""
 
 import argparse
-import math
 import statistics
 import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,9 +23,8 @@ from engines import (
     tercet_engine,
 )
 from export import add_network_arguments, export_missing
-from results import describe_processor, print_row, relative_error
-
-ERROR_LIMIT = 1e-4
+from results import ERROR_LIMIT, describe_processor, print_headings, print_row, relative_error
+from rounds import add_turn_arguments, median_turns
 
 
 @dataclass(frozen=True)
@@ -77,14 +76,10 @@ def measure_errors(folder: Path, contest: Contest, bin_dir: Path) -> dict[str, f
 
 
 def measure_latencies(folder: Path, engines: list[Engine], rounds: int, seconds: float) -> list[float]:
-    """Each engine's median of its rounds' times, in ms. The engines take turns to go first."""
-    times: list[list[float]] = [[] for _ in engines]
+    """Each engine's median of its rounds' times, in ms."""
     with ExitStack() as stack:
         turns = [stack.enter_context(engine.turns(folder / "model.onnx", folder / "inputs.npz")) for engine in engines]
-        for number in range(rounds):
-            for place in range(number, number + len(engines)):
-                times[place % len(engines)].append(turns[place % len(engines)](seconds))
-    return [statistics.median(own) for own in times]
+        return median_turns([partial(turn, seconds) for turn in turns], rounds)
 
 
 def print_table(folders: list[Path], args: argparse.Namespace) -> list[str]:
@@ -108,8 +103,7 @@ def print_table(folders: list[Path], args: argparse.Namespace) -> list[str]:
             failures.append(f"{folder.name}: {failure}")
             continue
         if not titled:
-            print_row(cells)
-            print_row(["---", *["---:"] * (len(cells) - 1)])
+            print_headings(cells)
             titled = True
         print_row(cells.values())
     print()
@@ -127,14 +121,11 @@ def main() -> None:
     add_network_arguments(parser)
     add_programs_argument(parser)
     parser.add_argument("--contest", choices=CONTESTS, default="latency", help="default: %(default)s")
-    parser.add_argument("--rounds", type=int, default=5, help="turns for each engine (default: %(default)s)")
-    parser.add_argument("--seconds", type=float, default=0.4, help="length of a turn (default: %(default)s)")
+    add_turn_arguments(parser, rounds=5, seconds=0.4)
     skip = parser.add_mutually_exclusive_group()
     skip.add_argument("--no-check", dest="check", action="store_false", help="only time")
     skip.add_argument("--no-timing", dest="timing", action="store_false", help="only check results")
     args = parser.parse_args()
-    if args.rounds < 1 or not 0 < args.seconds < math.inf:
-        parser.error("--rounds and --seconds must be above zero")
     require_programs(parser, args, "tercet", *(["benchmark_app"] if args.timing else []))
     if CONTESTS[args.contest].avx2:
         require_programs(parser, args, "../benchmarks/avx2_only.so")

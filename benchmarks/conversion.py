@@ -7,9 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from engines import Command, EngineError, add_programs_argument, execute, require_programs
+from rounds import add_turn_arguments, take_turns
 
 # ovc reports its use to its makers, unless the package for that cannot be imported.
 OVC = "import sys; sys.modules['openvino_telemetry'] = None; from openvino.tools.ovc.main import main; sys.exit(main())"
@@ -31,11 +33,8 @@ def measure(command: Command, folder: Path) -> tuple[float, float]:
 
 def medians(commands: list[Command], folder: Path, rounds: int) -> list[tuple[float, float]]:
     """Of each command, in alternation."""
-    turns = [[measure(command, folder) for command in commands] for _ in range(rounds)]
-    return [
-        (statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs))
-        for runs in zip(*turns, strict=True)
-    ]
+    turns = take_turns([partial(measure, command, folder) for command in commands], rounds)
+    return [(statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)) for runs in turns]
 
 
 def generate(kind: str, size: int, folder: Path) -> Path:
@@ -50,7 +49,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", type=Path, help="ONNX files to convert beside ovc")
     parser.add_argument("--megabytes", type=int, help="convert so many weights; needs twice that of temporary space")
     parser.add_argument("--graphs", action="store_true", help="compare graphs of 10,000 and 100,000 nodes")
-    parser.add_argument("--rounds", type=int, default=3)
+    add_turn_arguments(parser, rounds=3)
     args = parser.parse_args()
     require_programs(parser, args, "tercet")
 

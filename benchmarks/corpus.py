@@ -11,12 +11,14 @@ import shlex
 import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from engines import add_programs_argument, execute, require_programs, tercet_engine
 from peers import OpenVino, median_latency
-from results import describe_processor, print_row
+from results import describe_processor, print_headings, print_row
+from rounds import add_turn_arguments, median_turns
 
 READ_BY_OPENVINO = {"onnx", "openvino-ir", "tensorflow", "tflite"}
 LEAST_RATIO = 0.9
@@ -53,8 +55,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*/*"], help="cases, such as 'caffe/*' (default: all)")
     parser.add_argument("--corpus", type=Path, default=os.environ.get("TERCET_CORPUS"), help="default: $TERCET_CORPUS")
-    parser.add_argument("--rounds", type=int, default=3, help="turns that each engine takes (default: 3)")
-    parser.add_argument("--seconds", type=float, default=0.5, help="the length of a turn (default: 0.5)")
+    add_turn_arguments(parser, rounds=3, seconds=0.5)
     add_programs_argument(parser)
     args = parser.parse_args()
     require_programs(parser, args, "tercet", "benchmark_app")
@@ -65,8 +66,7 @@ def main() -> int:
         parser.error(f"{args.corpus} has no such cases")
 
     tercet = tercet_engine(args.bin_dir)
-    print_row(["model", "Tercet, ms", "OpenVINO, ms", "ratio"])
-    print_row(["---"] * 4)
+    print_headings(["model", "Tercet, ms", "OpenVINO, ms", "ratio"])
     ratios = []
     for case in cases:
         with tempfile.TemporaryDirectory() as scratch:
@@ -74,13 +74,14 @@ def main() -> int:
             peers = load_peers(convert(case, args.bin_dir, ir), inputs)
             if not peers:
                 continue
-            turns = [
-                (tercet.median_ms(ir, inputs, args.seconds), min(median_latency(peer, args.seconds) for peer in peers))
-                for _ in range(args.rounds)
-            ]
-        ours, theirs = (statistics.median(times) for times in zip(*turns, strict=True))
+            jobs = [partial(tercet.median_ms, ir, inputs, args.seconds)]
+            jobs += [partial(median_latency, peer, args.seconds) for peer in peers]
+            ours, *times = median_turns(jobs, args.rounds)
+        theirs = min(times)
         ratios.append(theirs / ours)
         print_row([str(case.relative_to(args.corpus)), f"{ours:.3g}", f"{theirs:.3g}", f"{ratios[-1]:.2f}"])
+    if not ratios:
+        sys.exit("OpenVINO runs none of these models")
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}. {describe_processor()}")
     return int(min(ratios) < LEAST_RATIO)
 

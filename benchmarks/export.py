@@ -3,6 +3,8 @@
 import argparse
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -55,16 +57,22 @@ def write_onnx(network: Network, path: Path, torchscript: bool, opset: int | Non
     return {name: value.numpy() for name, value in inputs.items()}
 
 
-def export(network: Network, folder: Path, torchscript: bool, opset: int | None) -> None:
-    """The folder appears whole or not at all."""
+@contextmanager
+def written_aside(folder: Path) -> Iterator[Path]:
+    """Gives an empty folder that takes this name once it is filled, so that it appears whole or not at all."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        aside = Path(scratch) / folder.name
+        aside = Path(scratch, folder.name)
         aside.mkdir()
+        yield aside
+        aside.rename(folder)
+
+
+def export(network: Network, folder: Path, torchscript: bool, opset: int | None) -> None:
+    with written_aside(folder) as aside:
         inputs = write_onnx(network, aside / "model.onnx", torchscript, opset)
         np.savez(aside / "inputs.npz", **inputs)
         ONNX_RUNTIME.run(aside / "model.onnx", aside / "inputs.npz", aside / "outputs.npz")
-        aside.rename(folder)
 
 
 def export_missing(parser: argparse.ArgumentParser, args: argparse.Namespace) -> list[Path]:

@@ -10,20 +10,19 @@ import numpy as np
 import onnx
 from engines import OPENVINO, add_programs_argument, execute, require_programs
 from export import add_network_arguments, export_missing
-from onnx import helper, numpy_helper
-from results import describe_processor, print_row
+from onnx_graphs import Graph, floats, save
+from results import describe_processor, print_headings, print_row
 
 LARGEST_TILE = 6
 
 
 def time_product(rows: int, size: int) -> float:
     """The ms that OpenVINO takes for [rows, size] times constant [size, size]."""
-    x, y = [[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [rows, size])] for name in "xy"]
-    weights = numpy_helper.from_array(np.random.default_rng(0).random((size, size), np.float32), "w")
-    graph = helper.make_graph([helper.make_node("MatMul", ["x", "w"], ["y"])], "product", x, y, [weights])
+    graph = Graph()
+    y = graph.add("MatMul", "x", graph.constant(np.random.default_rng(0).random((size, size), np.float32)))
     with tempfile.TemporaryDirectory() as scratch:
         model, inputs = Path(scratch, "m.onnx"), Path(scratch, "x.npz")
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), model)
+        save(graph.finish([floats("x", [rows, size])], y), model)
         np.savez(inputs, x=np.ones((rows, size), np.float32))
         return OPENVINO.median_ms(model, inputs, 0.3)
 
@@ -66,8 +65,7 @@ def print_layers(folder: Path, args: argparse.Namespace, macs_per_ms: float, byt
     rows.sort(reverse=True)
     gaps, _, _, times, floors = zip(*rows, strict=True)
     print(f"\n{folder.name}\n")
-    print_row(["layer", "kernel", "ms", "floor", "gap"])
-    print_row(["---", "---", "---:", "---:", "---:"])
+    print_headings(["layer", "kernel", "ms", "floor", "gap"], text_columns=2)
     for gap, layer, kernel, time, floor in [*rows[: args.rows], (sum(gaps), "all", "", sum(times), sum(floors))]:
         print_row([layer, kernel, *(f"{ms:.3f}" for ms in (time, floor, gap))])
 

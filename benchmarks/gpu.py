@@ -19,13 +19,13 @@ from engines import BUILD_DIR, EngineError, add_programs_argument, execute, requ
 from export import export
 from gpu_peer import Peer, describe_peer, median_ms
 from networks import NETWORKS, Network, Tensors, instantiate
-from results import print_row, relative_error
+from results import ERROR_LIMIT, print_headings, print_row, relative_error
+from rounds import add_turn_arguments, count, median_turns
 
 BASELINE = ["resnet50", "mobilenet_v2", "vgg16", "bert_base"]
 OTHERS = ["efficientnet_b0", "convnext_tiny", "vit_b_16"]
 # PyTorch's time over Tercet's, as geometric means over BASELINE.
 TARGETS = {("f32", 1): 1.5, ("f32", 32): 1.1, ("f16", 1): 1.2, ("f16", 32): 0.9}
-ERROR_LIMIT = 1e-4
 MOST_COMPILE_SECONDS = {"resnet50": (10, 0.5)}
 COLUMNS = ["Tercet, ms", "PyTorch, ms", "PyTorch / Tercet", "error", "PyTorch's error", "compile, s", "cached, s"]
 
@@ -98,8 +98,8 @@ class Case:
                 rows.append([counter["layers"][0], kernel, launch["groups"], f"{spent:.1f}", f"{floor:.1f}"])
                 totals[kernel] += (1, spent, floor)
         totals["every kernel"] = sum(totals.values())
-        for kernel, (count, spent, floor) in sorted(totals.items(), key=lambda total: total[1][1]):
-            rows.append([f"**all {count:.0f}**", kernel, "", f"{spent:.1f}", f"{floor:.1f}"])
+        for kernel, (calls, spent, floor) in sorted(totals.items(), key=lambda total: total[1][1]):
+            rows.append([f"**all {calls:.0f}**", kernel, "", f"{spent:.1f}", f"{floor:.1f}"])
         return rows
 
 
@@ -131,16 +131,16 @@ class Bench:
         if (cold > most_cold and not self.args.tune) or cached > most_cached:
             self.failures.append(f"{title}: compiling may take {most_cold} s, and {most_cached} s from the cache")
 
-        turns = [(case.median_ms(), median_ms(peer.infer, self.args.seconds)) for _ in range(self.args.rounds)]
-        ours, theirs = (statistics.median(times) for times in zip(*turns, strict=True))
+        ours, theirs = median_turns(
+            [case.median_ms, lambda: median_ms(peer.infer, self.args.seconds)], self.args.rounds
+        )
         self.ratios[precision, batch][name] = theirs / ours
         self.kernels[title] = case.kernel_rows()
         times = [f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.2f}x"]
         return [*times, f"{error:.1e}", f"{peer_error:.1e}", f"{cold:.2f}", f"{cached:.2f}"]
 
     def print_cases(self, names: list[str]) -> None:
-        print_row(["network", "batch", "precision", *COLUMNS])
-        print_row(["---", *["---:"] * (len(COLUMNS) + 2)])
+        print_headings(["network", "batch", "precision", *COLUMNS])
         for name, batch, precision in ((n, b, p) for n in names for b in self.args.batch for p in self.args.precision):
             try:
                 cells = self.measure(name, batch, precision)
@@ -164,21 +164,21 @@ class Bench:
     def print_kernels(self) -> None:
         for title, rows in self.kernels.items():
             print(f"\n{title}\n")
-            for row in [["layer", "kernel", "groups", "µs", "floor, µs"], ["---", "---", *["---:"] * 3], *rows]:
+            print_headings(["layer", "kernel", "groups", "µs", "floor, µs"], text_columns=2)
+            for row in rows:
                 print_row(row)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", default=BASELINE + OTHERS, help="networks")
-    parser.add_argument("--batch", type=int, nargs="+", default=[1, 32], help="batch sizes")
+    parser.add_argument("--batch", type=count, nargs="+", default=[1, 32], help="batch sizes")
     parser.add_argument("--precision", nargs="+", choices=["f32", "f16"], default=["f32", "f16"], help="precisions")
     parser.add_argument("--device", default="GPU", help="Tercet's device")
     parser.add_argument("--tune", action="store_true", help="tune the tiles first")
     parser.add_argument("--cache-dir", type=Path, help="keeps programs and tuned tiles; otherwise each run starts cold")
     parser.add_argument("--networks-dir", type=Path, default=BUILD_DIR / "networks", help="where exports are kept")
-    parser.add_argument("--rounds", type=int, default=3, help="turns for each engine")
-    parser.add_argument("--seconds", type=float, default=0.2, help="length of a turn")
+    add_turn_arguments(parser, rounds=3, seconds=0.2)
     floors = parser.add_argument_group("the card's limits, for the floors; an H100's by default")
     floors.add_argument("--f32-tflops", type=float, default=61, help="peak in f32")
     floors.add_argument("--f16-tflops", type=float, default=645, help="peak of mma.sync")
@@ -188,8 +188,6 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in NETWORKS]:
         parser.error(f"no such network: {', '.join(unknown)}")
-    if min(args.rounds, *args.batch) < 1 or not 0 < args.seconds < math.inf:
-        parser.error("--batch, --rounds and --seconds must be above zero")
     require_programs(parser, args, "tercet", "benchmark_app")
     return args
 

@@ -6,13 +6,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from compare import ERROR_LIMIT, error_of, measure_latencies
+from compare import error_of, measure_latencies
 from engines import BUILD_DIR, ONNX_RUNTIME, OPENVINO, Engine, add_programs_argument, require_programs, tercet_engine
-from export import export
+from export import export, written_aside
 from networks import NETWORKS
 from published_models import EXPORTERS, export_model
 from quantized_models import RECIPES, quantize
-from results import describe_processor, print_row, relative_error
+from results import ERROR_LIMIT, describe_processor, print_headings, print_row, relative_error
+from rounds import duration
 
 GROUPS = {"published": list(EXPORTERS), "int8": list(RECIPES)}
 # Engines round differently, so a quantised model's error is held to that of the peers.
@@ -20,14 +21,11 @@ INT8_ERROR_FACTOR = 1.2
 
 
 def prepared(name: str, networks_dir: Path) -> Path:
-    """The model's folder, which appears whole or not at all."""
+    """The model's folder."""
     folder = networks_dir / Path(name).name
     if folder.exists():
         return folder
-    networks_dir.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=networks_dir, prefix=".") as scratch:
-        aside = Path(scratch, folder.name)
-        aside.mkdir()
+    with written_aside(folder) as aside:
         if name in EXPORTERS:
             export_model(name, aside)
         else:
@@ -35,7 +33,7 @@ def prepared(name: str, networks_dir: Path) -> Path:
             if not source.exists():
                 export(NETWORKS[source.name], source, torchscript=False, opset=None)
             quantize(RECIPES[name], source, aside)
-        return aside.rename(folder)
+    return folder
 
 
 def stepping_error(engine: Engine, folder: Path) -> float:
@@ -60,7 +58,7 @@ def main() -> None:
     )
     parser.add_argument("--networks-dir", type=Path, default=BUILD_DIR / "networks", help="default: build/networks")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each engine, or 0 (default: %(default)s)")
-    parser.add_argument("--seconds", type=float, default=0.4, help="length of a turn (default: %(default)s)")
+    parser.add_argument("--seconds", type=duration, default=0.4, help="length of a turn (default: %(default)s)")
     parser.add_argument("--no-check", dest="check", action="store_false", help="only time")
     add_programs_argument(parser)
     args = parser.parse_args()
@@ -73,8 +71,7 @@ def main() -> None:
     titles = [*(f"{engine.name}, ms" for engine in engines), "faster peer / Tercet"] if args.rounds > 0 else []
     titles += [f"{engine.name}'s error" for engine in engines if args.check]
     folders = {name: prepared(name, args.networks_dir) for name in names}
-    print_row(["model", *titles])
-    print_row(["---", *["---:"] * len(titles)])
+    print_headings(["model", *titles])
     failures = []
     for name, folder in folders.items():
         cells = [name]

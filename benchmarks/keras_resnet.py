@@ -8,13 +8,14 @@ import argparse
 import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnx
 from engines import add_programs_argument, execute, require_programs, tercet_engine
+from onnx_graphs import Graph, floats, save
 from results import describe_processor
+from rounds import add_turn_arguments, take_turns
 
 KERAS_PYTHON = Path(__file__).resolve().parents[1] / ".envs/tensorflow/bin/python"
 SAVE_KERAS = """
@@ -25,28 +26,17 @@ MOST_RATIO = 1.1
 RANDOM = np.random.default_rng(0)
 
 
-class OnnxResNet:
+class OnnxResNet(Graph):
     """With its batch norms folded, as exporters write it."""
 
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.weights: list[onnx.TensorProto] = []
-
-    def add(self, op: str, *inputs: str, **attributes: Any) -> str:
-        name = f"t{len(self.nodes)}"
-        self.nodes.append(onnx.helper.make_node(op, inputs, [name], **attributes))
-        return name
-
     def weight(self, *shape: int) -> str:
-        values = RANDOM.standard_normal(shape, np.float32) / np.sqrt(np.prod(shape[1:]), dtype=np.float32)
-        self.weights.append(onnx.numpy_helper.from_array(values, f"w{len(self.weights)}"))
-        return self.weights[-1].name
+        return self.constant(RANDOM.standard_normal(shape, np.float32) / np.sqrt(np.prod(shape[1:]), dtype=np.float32))
 
     def convolve(self, x: str, inputs: int, outputs: int, size: int, stride: int = 1) -> str:
         kernel, bias = self.weight(outputs, inputs, size, size), self.weight(outputs)
         return self.add("Conv", x, kernel, bias, strides=[stride] * 2, pads=[size // 2] * 4)
 
-    def save(self, path: Path) -> None:
+    def write(self, path: Path) -> None:
         x = self.add("Relu", self.convolve("x", 3, 64, 7, 2))
         x, channels = self.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), 64
         for width, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
@@ -55,22 +45,16 @@ class OnnxResNet:
                 shortcut = x if block else self.convolve(x, channels, 4 * width, 1, stride)
                 x = self.add("Relu", self.convolve(x, channels, width, 1, stride))
                 x = self.add("Relu", self.convolve(x, width, width, 3))
-                x, channels = (
-                    self.add("Relu", self.add("Add", shortcut, self.convolve(x, width, 4 * width, 1))),
-                    4 * width,
-                )
+                x = self.add("Relu", self.add("Add", shortcut, self.convolve(x, width, 4 * width, 1)))
+                channels = 4 * width
         x = self.add("Flatten", self.add("GlobalAveragePool", x))
         x = self.add("Softmax", self.add("Gemm", x, self.weight(1000, channels), self.weight(1000), transB=1))
-        ports = [
-            [onnx.helper.make_tensor_value_info(name, 1, shape)] for name, shape in (("x", [1, 3, 224, 224]), (x, None))
-        ]
-        graph = onnx.helper.make_graph(self.nodes, "resnet50", ports[0], ports[1], self.weights)
-        onnx.save(onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)]), path)
+        save(self.finish([floats("x", [1, 3, 224, 224])], x), path)
 
 
 def prepare(folder: Path, bin_dir: Path) -> None:
     execute(KERAS_PYTHON, "-c", SAVE_KERAS, folder / "model.keras")
-    OnnxResNet().save(folder / "model.onnx")
+    OnnxResNet().write(folder / "model.onnx")
     for kind, shape in (("keras", [1, 224, 224, 3]), ("onnx", [1, 3, 224, 224])):
         np.savez(folder / f"{kind}.npz", x=RANDOM.standard_normal(shape, np.float32))
         execute(
@@ -81,8 +65,7 @@ def prepare(folder: Path, bin_dir: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="keeps the models for the next run (default: a temporary one)")
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each model takes (default: 5)")
-    parser.add_argument("--seconds", type=float, default=0.5, help="the length of a turn (default: 0.5)")
+    add_turn_arguments(parser, rounds=5, seconds=0.5)
     add_programs_argument(parser)
     args = parser.parse_args()
     require_programs(parser, args, "tercet", "benchmark_app")
@@ -92,15 +75,10 @@ def main() -> int:
         if not (folder / "onnx.xml").exists():
             folder.mkdir(parents=True, exist_ok=True)
             prepare(folder, args.bin_dir)
-        turns = [
-            [
-                tercet.median_ms(folder / f"{kind}.xml", folder / f"{kind}.npz", args.seconds)
-                for kind in ("keras", "onnx")
-            ]
-            for _ in range(args.rounds)
-        ]
-    from_keras, from_onnx = (statistics.median(times) for times in zip(*turns, strict=True))
-    ratio = statistics.median(ours / theirs for ours, theirs in turns)
+        files = [(folder / f"{kind}.xml", folder / f"{kind}.npz") for kind in ("keras", "onnx")]
+        turns = take_turns([partial(tercet.median_ms, *own, args.seconds) for own in files], args.rounds)
+    from_keras, from_onnx = map(statistics.median, turns)
+    ratio = statistics.median(ours / theirs for ours, theirs in zip(*turns, strict=True))
     print(f"Keras {from_keras:.2f} ms, ONNX {from_onnx:.2f} ms, ratio {ratio:.2f}. {describe_processor()}")
     return int(ratio > MOST_RATIO)
 

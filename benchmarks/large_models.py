@@ -3,48 +3,29 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
+from onnx_graphs import Graph, floats, save
 
 WIDTH = 8
 LARGE_WIDTH = 8192
+RANDOM = np.random.default_rng(0)
 
 
-class Graph:
-    def __init__(self, prefix: str = "t") -> None:
-        self.prefix = prefix
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[TensorProto] = []
-        self.outputs: list[str] = []
-        self.random = np.random.default_rng(0)
-
-    def add(self, op: str, *inputs: str, **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(op, inputs, [f"{self.prefix}{len(self.nodes)}"], **attributes))
-        return str(self.nodes[-1].output[0])
-
-    def constant(self, array: Any) -> str:
-        self.constants.append(numpy_helper.from_array(np.asarray(array), f"{self.prefix}c{len(self.constants)}"))
-        return str(self.constants[-1].name)
-
-    def weights(self, *shape: int) -> str:
-        return self.constant(self.random.uniform(0.99, 1.01, shape).astype(np.float32))
-
-    def finish(self, inputs: list[onnx.ValueInfoProto], *outputs: str) -> onnx.GraphProto:
-        ports = [helper.make_empty_tensor_value_info(name) for name in [*self.outputs, *outputs]]
-        return helper.make_graph(self.nodes, "graph", inputs, ports, self.constants)
+def weights(graph: Graph, *shape: int) -> str:
+    return graph.constant(RANDOM.uniform(0.99, 1.01, shape).astype(np.float32))
 
 
 # Each adds a block after `x`, which has shape [batch, WIDTH, WIDTH].
 def residual(graph: Graph, x: str) -> str:
-    layer = graph.add("Add", graph.add("MatMul", x, graph.weights(WIDTH, WIDTH)), graph.weights(WIDTH))
+    layer = graph.add("Add", graph.add("MatMul", x, weights(graph, WIDTH, WIDTH)), weights(graph, WIDTH))
     return graph.add("Add", x, graph.add("Relu", layer))
 
 
 def scales(graph: Graph, x: str) -> str:
-    return graph.add("Add", graph.add("Mul", x, graph.weights(WIDTH)), graph.weights(WIDTH))
+    return graph.add("Add", graph.add("Mul", x, weights(graph, WIDTH)), weights(graph, WIDTH))
 
 
 def transposes(graph: Graph, x: str) -> str:
@@ -58,7 +39,7 @@ def shapes(graph: Graph, x: str) -> str:
 
 
 def outputs(graph: Graph, x: str) -> str:
-    graph.outputs.append(graph.add("Relu", graph.add("Mul", x, graph.weights(WIDTH))))
+    graph.outputs.append(graph.add("Relu", graph.add("Mul", x, weights(graph, WIDTH))))
     return x
 
 
@@ -67,7 +48,7 @@ def branches(graph: Graph, x: str) -> str:
     for name, op in [("then_branch", "Tanh"), ("else_branch", "Relu")]:
         body = Graph(f"{name}{len(graph.nodes)}_")
         bodies[name] = body.finish([], body.add(op, x))
-    condition = graph.add("Greater", graph.add("ReduceSum", x, keepdims=0), graph.weights())
+    condition = graph.add("Greater", graph.add("ReduceSum", x, keepdims=0), weights(graph))
     return graph.add("If", condition, **bodies)
 
 
@@ -92,16 +73,12 @@ def many_nodes(kind: str, nodes: int) -> onnx.GraphProto:
     elif kind == "loop":
         body = Graph("b")
         inputs = [helper.make_empty_tensor_value_info(name) for name in ("iteration", "condition", "state")]
-        y = graph.add(
-            "Loop",
-            graph.constant(2),
-            "",
-            "x",
-            body=body.finish(inputs, "condition", repeated(body, residual, "state", nodes)),
-        )
+        step = body.finish(inputs, "condition", repeated(body, residual, "state", nodes))
+        step.output[0].type.tensor_type.elem_type = TensorProto.BOOL
+        y = graph.add("Loop", graph.constant(2), "", "x", body=step)
     else:
         y = repeated(graph, BLOCKS[kind], "x", nodes)
-    return graph.finish([helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", WIDTH, WIDTH])], y)
+    return graph.finish([floats("x", ["batch", WIDTH, WIDTH])], y)
 
 
 def many_weights(megabytes: int, data: Path) -> onnx.GraphProto:
@@ -117,7 +94,7 @@ def many_weights(megabytes: int, data: Path) -> onnx.GraphProto:
                 tensor.external_data.add(key=key, value=str(value))
             graph.constants.append(tensor)
             x = graph.add("Relu", graph.add("MatMul", x, tensor.name))
-    return graph.finish([helper.make_tensor_value_info("x", TensorProto.FLOAT, [1, LARGE_WIDTH])], x)
+    return graph.finish([floats("x", [1, LARGE_WIDTH])], x)
 
 
 def main() -> None:
@@ -130,7 +107,7 @@ def main() -> None:
         graph = many_weights(args.size, args.path.with_suffix(".data"))
     else:
         graph = many_nodes(args.kind, args.size)
-    args.path.write_bytes(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]).SerializeToString())
+    save(graph, args.path)
 
 
 if __name__ == "__main__":

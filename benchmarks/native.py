@@ -1,15 +1,17 @@
 """Builds and runs the programs of drivers/, which time each engine through its own C or C++ API."""
 
 import importlib.util
-import shutil
 import statistics
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from engines import BUILD_DIR, EngineError, execute
 from peers import Arrays  # Importing it also turns the peers' telemetry off, for the drivers too.
+from results import ERROR_LIMIT
+from rounds import take_turns
 
 ROOT = BUILD_DIR.parent
 SOURCES = ROOT / "benchmarks/drivers"
@@ -57,7 +59,7 @@ class Case:
     inputs: Arrays
     output: str
     expected: Arrays
-    error_limit: float = 1e-4
+    error_limit: float = ERROR_LIMIT
 
 
 def run_driver(program: Path, case: Case, cache: Path | None, seconds: float) -> Figures:
@@ -78,20 +80,13 @@ def run_driver(program: Path, case: Case, cache: Path | None, seconds: float) ->
 
 
 def alternate(case: Case, runs: list[tuple[Path, bool]], rounds: int, seconds: float = 0) -> list[Figures]:
-    """The medians of each driver, with a warm cache or with none. They take turns to go first."""
-    folder = Path(tempfile.mkdtemp(dir=BUILD_DIR))
-    try:
-        jobs = [(program, folder / program.name if cached else None) for program, cached in runs]
+    """The medians of each driver, with a warm cache or with none."""
+    with tempfile.TemporaryDirectory(dir=BUILD_DIR) as folder:
+        jobs = [(program, Path(folder, program.name) if cached else None) for program, cached in runs]
         for program, cache in jobs:
             if cache:
                 run_driver(program, case, cache, 0)
-        turns: list[list[Figures]] = [[] for _ in jobs]
-        for number in range(rounds):
-            for place in np.roll(range(len(jobs)), number):
-                program, cache = jobs[place]
-                turns[place].append(run_driver(program, case, cache, seconds))
-    finally:
-        shutil.rmtree(folder)
+        turns = take_turns([partial(run_driver, program, case, cache, seconds) for program, cache in jobs], rounds)
     return [
         Figures(*(statistics.median(getattr(turn, name) for turn in own) for name in Figures.__annotations__))
         for own in turns

@@ -173,7 +173,7 @@ OTHERS = {
     "small_detr": Network(build_small_detr, images(320, 416), ("logits", "boxes")),
 }
 
-# Chosen once the kernels were written, and timed apart.
+# Timed apart, as networks that the kernels are not designed on.
 SIX = {
     "mnasnet1_0_batch4": replace(classifier("mnasnet1_0"), batch=4),
     "regnet_x_1_6gf": classifier("regnet_x_1_6gf"),

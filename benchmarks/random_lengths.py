@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from engines import BUILD_DIR, PEER_NAMES, execute
 from peers import OnnxRuntime, OpenVino
-from results import describe_processor, print_row
+from results import describe_processor, print_headings, print_row
 
 LENGTHS = range(8, 257)
 ROUNDS = 3
@@ -54,8 +54,7 @@ def main() -> None:
                 with ProcessPoolExecutor(1, get_context("spawn")) as process:
                     rounds[-1].append(process.submit(peer_times, package, model, lengths).result())
         names = ["Tercet", PEER_NAMES["openvino"], PEER_NAMES["onnxruntime"]]
-        print_row([folder.name, *(f"{name}, ms" for name in names), "faster peer / Tercet"])
-        print_row(["---", *["---:"] * 4])
+        print_headings([folder.name, *(f"{name}, ms" for name in names), "faster peer / Tercet"])
         for title, (ours, *theirs) in zip(("first sight", "seen before"), np.median(rounds, axis=0).T, strict=True):
             print_row([title, *(f"{ms:.2f}" for ms in (ours, *theirs)), f"{min(theirs) / ours:.2f}x"])
     print(f"\nEach time is the mean over the lengths, in the median of {ROUNDS} processes.")

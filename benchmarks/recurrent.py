@@ -2,18 +2,19 @@
 
 import argparse
 import os
-import statistics
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 from engines import ONNX_RUNTIME, OPENVINO, Engine, EngineError, add_programs_argument, require_programs, tercet_engine
-from onnx import helper, numpy_helper
-from results import describe_processor, print_row, relative_error
+from onnx import numpy_helper
+from onnx_graphs import Graph, floats, save
+from results import ERROR_LIMIT, describe_processor, print_headings, print_row, relative_error
+from rounds import add_turn_arguments, median_turns
 
-TOLERANCE = 1e-4
 RANDOM = np.random.default_rng(0)
 
 # The op, then its steps, batch, features, units and directions.
@@ -44,19 +45,16 @@ def normal(*shape: int, scale: float = 1) -> np.ndarray:
     return (RANDOM.standard_normal(shape) * scale).astype(np.float32)
 
 
-def layer_model(op: str, steps: int, batch: int, features: int, units: int, directions: int) -> onnx.ModelProto:
+def layer_graph(op: str, steps: int, batch: int, features: int, units: int, directions: int) -> onnx.GraphProto:
     """As PyTorch exports it."""
+    graph = Graph()
     rows = (4 if op == "LSTM" else 3) * units
-    shapes = {"w": (directions, rows, features), "r": (directions, rows, units), "b": (directions, 2 * rows)}
-    weights = [numpy_helper.from_array(normal(*shape, scale=shape[-1] ** -0.5), name) for name, shape in shapes.items()]
+    shapes = [(directions, rows, features), (directions, rows, units), (directions, 2 * rows)]
+    weights = [graph.constant(normal(*shape, scale=shape[-1] ** -0.5)) for shape in shapes]
     direction = "forward" if directions == 1 else "bidirectional"
-    node = helper.make_node(op, ["x", *shapes], ["y"], hidden_size=units, direction=direction)
-    if op == "GRU":
-        node.attribute.append(helper.make_attribute("linear_before_reset", 1))
-    x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [steps, batch, features])
-    y = helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, [steps, directions, batch, units])
-    graph = helper.make_graph([node], op, [x], [y], weights)
-    return helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)])
+    of_gru = {"linear_before_reset": 1} if op == "GRU" else {}
+    y = graph.add(op, "x", *weights, hidden_size=units, direction=direction, **of_gru)
+    return graph.finish([floats("x", [steps, batch, features])], y)
 
 
 def models(folder: Path) -> Iterator[tuple[str, Path, Path]]:
@@ -67,7 +65,7 @@ def models(folder: Path) -> Iterator[tuple[str, Path, Path]]:
             yield name, model, case / "inputs.npz"
     files = folder / "model.onnx", folder / "inputs.npz"
     for op, steps, batch, features, units, directions in LAYERS:
-        onnx.save(layer_model(op, steps, batch, features, units, directions), files[0])
+        save(layer_graph(op, steps, batch, features, units, directions), files[0])
         np.savez(files[1], x=normal(steps, batch, features))
         both = ", both directions" if directions == 2 else ""
         yield f"{op} {features} to {units}, {steps} steps, batch {batch}{both}", *files
@@ -82,7 +80,7 @@ def agrees(engine: Engine, model: Path, inputs: Path, expected: Path) -> bool:
     got = expected.with_name("got.npz")
     try:
         engine.run(model, inputs, got)
-        return relative_error(got, expected) <= TOLERANCE
+        return relative_error(got, expected) <= ERROR_LIMIT
     except EngineError:
         return False
 
@@ -90,8 +88,7 @@ def agrees(engine: Engine, model: Path, inputs: Path, expected: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_programs_argument(parser)
-    parser.add_argument("--seconds", type=float, default=0.5, help="of each turn (default: 0.5)")
-    parser.add_argument("--rounds", type=int, default=3, help="turns of each engine, in alternation (default: 3)")
+    add_turn_arguments(parser, rounds=3, seconds=0.5)
     parser.add_argument("--only", default="", help="the models whose names hold this text")
     args = parser.parse_args()
     require_programs(parser, args, "tercet", "benchmark_app")
@@ -99,8 +96,7 @@ def main() -> None:
     engines = [tercet, ONNX_RUNTIME, OPENVINO]
 
     print(describe_processor(), "Median ms.\n")
-    print_row(["model", *(engine.name for engine in engines), "speed-up over the best peer"])
-    print_row(["---"] * (len(engines) + 2))
+    print_headings(["model", *(engine.name for engine in engines), "speed-up over the best peer"])
     with tempfile.TemporaryDirectory() as folder:
         expected = Path(folder, "expected.npz")
         for name, model, inputs in models(Path(folder)):
@@ -110,8 +106,7 @@ def main() -> None:
             if not agrees(tercet, model, inputs, expected):
                 raise EngineError(f"Tercet fails on {name}, or differs from ONNX Runtime")
             timed = engines if agrees(OPENVINO, model, inputs, expected) else engines[:-1]
-            rounds = [[engine.median_ms(model, inputs, args.seconds) for engine in timed] for _ in range(args.rounds)]
-            times = [statistics.median(turns) for turns in zip(*rounds, strict=True)]
+            times = median_turns([partial(each.median_ms, model, inputs, args.seconds) for each in timed], args.rounds)
             cells = [f"{time:.3g}" for time in times] + ["fails"] * (len(engines) - len(timed))
             print_row([name, *cells, f"{min(times[1:]) / times[0]:.2f}"])
 

@@ -1,12 +1,15 @@
 """Compares the outputs of engines, and prints tables in Markdown."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
 from cpuinfo import get_cpu_info
 from engines import EngineError
+
+# The largest relative L2 error that is right in f32.
+ERROR_LIMIT = 1e-4
 
 
 def relative_errors(got_file: Path, expected_file: Path) -> list[float]:
@@ -33,6 +36,12 @@ def are_identical(file: Path, other_file: Path) -> bool:
 
 def print_row(cells: Iterable[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_headings(titles: Collection[str], text_columns: int = 1) -> None:
+    """Starts a table. The columns after those of text hold numbers."""
+    print_row(titles)
+    print_row([*["---"] * text_columns, *["---:"] * (len(titles) - text_columns)])
 
 
 def describe_processor() -> str:

@@ -7,13 +7,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnx
 from engines import EngineError
 from export import add_network_arguments, export_missing
 from native import Case, alternate, build_driver
-from onnx import helper, numpy_helper
+from onnx_graphs import Graph, floats, save
 from peers import OnnxRuntime
-from results import describe_processor, print_row
+from results import describe_processor, print_headings, print_row
+from rounds import add_turn_arguments
 
 TIMED_SECONDS = 0.3
 
@@ -24,7 +24,8 @@ def network_case(folder: Path) -> Case:
 
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:
-    for row in [headings, ["---", *["---:"] * (len(headings) - 1)], *rows]:
+    print_headings(headings)
+    for row in rows:
         print_row(row)
     print()
 
@@ -51,13 +52,11 @@ def save_small_layer(path: Path) -> Case:
     random = np.random.default_rng(0)
     x, weights, bias = (random.standard_normal(shape, np.float32) for shape in [(1, 784), (784, 10), (10,)])
     weights /= 28
-    nodes = [helper.make_node("Gemm", ["x", "w", "b"], ["scores"]), helper.make_node("Softmax", ["scores"], ["y"])]
-    ports = [helper.make_tensor_value_info(name, 1, [1, size]) for name, size in [("x", 784), ("y", 10)]]
-    constants = [numpy_helper.from_array(weights, "w"), numpy_helper.from_array(bias, "b")]
-    graph = helper.make_graph(nodes, "layer", ports[:1], ports[1:], constants)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
+    graph = Graph()
+    y = graph.add("Softmax", graph.add("Gemm", "x", graph.constant(weights), graph.constant(bias)))
+    save(graph.finish([floats("x", [1, 784])], y), path)
     powers = np.exp(x @ weights + bias)
-    return Case(path, {"x": x}, "y", {"y": powers / powers.sum()})
+    return Case(path, {"x": x}, y, {y: powers / powers.sum()})
 
 
 def time_calls(rounds: int) -> None:
@@ -97,10 +96,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["start", "call", "frame"], help="the table to measure")
     add_network_arguments(parser)
-    parser.add_argument("--rounds", type=int, default=5, help="turns for each engine (default: %(default)s)")
+    add_turn_arguments(parser, rounds=5)
     args = parser.parse_args()
-    if args.rounds < 1:
-        parser.error("--rounds must be above zero")
     try:
         if args.what == "call":
             time_calls(args.rounds)
