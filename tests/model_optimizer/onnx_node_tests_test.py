@@ -14,7 +14,7 @@ from programs import error_of, load_arrays, save_arrays, tercet
 FOLDER = Path(os.environ.get("TERCET_ONNX_NODE_TESTS", "none"))
 NUMPY_TYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(code)) for code in "?BbHhIiLlefd"}
 LEAST_PASSES = 1300
-# Tests whose expected outputs are faulty; docs/converting.md says why. ONNX Runtime's outputs take their place.
+# Tests whose expected outputs are faulty; docs/onnx.md says why. ONNX Runtime's outputs take their place.
 FAULTY = re.compile(
     r"test_(attention_.*qk_matmul_(bias|softcap).*|qlinearmatmul_.D_int8.*|resize_downsample_scales_.*_align_corners)"
 )

@@ -12,7 +12,7 @@ from onnx import helper
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 from programs import ROOT, error_of, tercet
 
-MANUAL = ROOT / "docs/converting.md"
+MANUAL = ROOT / "docs/onnx.md"
 TABLE = re.compile(r"(?<=onnx_op_table.py writes this table. -->\n)(\|.*\n)+")
 ALL_OPS = sorted({schema.name for schema in onnx.defs.get_all_schemas_with_history() if schema.domain == ""})
 
