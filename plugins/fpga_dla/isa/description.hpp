@@ -21,7 +21,18 @@
   X(memory_megabytes, 1,    2048)
 
 /// X(name): the blocks that an image may leave out.
-#define TERCET_DLA_BLOCKS(X) X(norm) X(activation) X(eltwise) X(pool)
+#define TERCET_DLA_BLOCKS(X) X(norm) X(activation) X(eltwise) X(pool) X(softmax) X(permute)
+
+/// X(name, block, field, cycles): the crossbar's stages, in order. Each is built with its block, is bypassed while its
+/// field is 0, and delays a word by so many cycles.
+#define TERCET_DLA_STAGES(X)                        \
+  X(norm,       norm,       norm_window,   10)      \
+  X(activation, activation, activation,    9)       \
+  X(eltwise,    eltwise,    eltwise,       12)      \
+  X(clamp,      activation, clamp,         2)       \
+  X(pool,       pool,       pool,          2)       \
+  X(softmax,    softmax,    softmax_lanes, 36)      \
+  X(permute,    permute,    permute_words, 4)
 
 /// X(name, value): what all images share.
 #define TERCET_DLA_CONSTANTS(X)           \
@@ -113,6 +124,9 @@
   X(Unsigned,   pool_span,             16, 0)         \
   X(Unsigned,   pool_weight,           16, 0)         \
   X(Signed,     pool_exponent,         7,  0)         \
+  X(Unsigned,   softmax_lanes,         7,  0)         \
+  X(Unsigned,   permute_words,         7,  0)         \
+  X(Unsigned,   permute_lanes,         7,  0)         \
   X(Flag,       to_memory,             1,  0)         \
   X(Modular,    output,                28, 0)         \
   X(Modular,    output_block_stride,   28, 0)         \

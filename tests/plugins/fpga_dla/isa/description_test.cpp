@@ -58,7 +58,7 @@ TEST(Architecture, AFaultNamesTheFileAndTheKey) {
   EXPECT_TRUE(refused("\"k_vec\": 3", "\"k_vec\": 2.5", "'k_vec' is 2.5"));
   EXPECT_TRUE(refused("\"k_vec\": 3", "\"k_vec\": 9", "above 'c_vec'"));
   EXPECT_TRUE(refused("\"c_vec\": 8", "\"c_vec\": 12", "power of two"));
-  EXPECT_TRUE(refused("\"norm\"", "\"softmax\"", "softmax"));
+  EXPECT_TRUE(refused("\"norm\"", "\"fourier\"", "fourier"));
   EXPECT_TRUE(refused("{", "{\"colour\": 1,", "colour"));
 }
 
