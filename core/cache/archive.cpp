@@ -1,6 +1,5 @@
 #include "core/cache/archive.hpp"
 
-#include <tbb/parallel_for.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/memory.hpp"
+#include "tercet/plugin/parallel.hpp"
 
 namespace tercet::cache {
 namespace {
@@ -163,18 +163,13 @@ bool Archive::are_whole(const std::vector<Bytes>& parts) const {
   std::ranges::sort(blocks);
   blocks.erase(std::ranges::unique(blocks).begin(), blocks.end());
 
-  constexpr std::size_t blocks_per_task = 32;
+  constexpr std::int64_t blocks_per_task = 32;
   std::atomic<bool> damaged = false;
-  const auto check_range = [&](const tbb::blocked_range<std::size_t>& range) {
-    for (const std::size_t block : std::span(blocks).subspan(range.begin(), range.size())) {
+  for_ranges(std::ssize(blocks), blocks_per_task, [&](std::int64_t begin, std::int64_t end) {
+    for (const std::size_t block : std::span(blocks).subspan(begin, end - begin)) {
       if (checksum_of(block_of(data_, block)) != checksums_[block]) damaged = true;
     }
-  };
-  if (const tbb::blocked_range<std::size_t> all(0, blocks.size(), blocks_per_task); all.is_divisible()) {
-    tbb::parallel_for(all, check_range);
-  } else {
-    check_range(all);
-  }
+  });
   return !damaged;
 }
 

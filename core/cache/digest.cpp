@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <tbb/parallel_for.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "tercet/files.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/memory.hpp"
+#include "tercet/plugin/parallel.hpp"
 
 namespace tercet::cache {
 namespace {
@@ -52,9 +52,11 @@ std::string digest_of(const std::vector<Bytes>& runs) {
     }
   }
   std::vector<XXH128_hash_t> digests(chunks.size());
-  tbb::parallel_for(std::size_t{0}, chunks.size(), [&](std::size_t index) {
-    digests[index] = XXH3_128bits(chunks[index].data(), chunks[index].size());
-    release_mapped_pages(chunks[index]);
+  for_ranges(std::ssize(chunks), 1, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      digests[index] = XXH3_128bits(chunks[index].data(), chunks[index].size());
+      release_mapped_pages(chunks[index]);
+    }
   });
   summary.text(text_of(std::as_bytes(std::span(digests))));
   return digest_of(summary.result());

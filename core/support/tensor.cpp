@@ -1,13 +1,12 @@
 #include "tercet/tensor.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "core/support/half_floats.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/memory.hpp"
+#include "tercet/plugin/parallel.hpp"
 #include "tercet/plugin/type_dispatch.hpp"
 
 namespace tercet {
@@ -83,14 +82,9 @@ Tensor Tensor::region(std::size_t offset, ElementType type, Shape shape) const {
   if (is_aligned(data_ + offset, type)) return {type, std::move(shape), data_ + offset, owner_};
   Tensor copy(type, std::move(shape));
   // The first touch of fresh memory is most of the cost, so threads share the pages.
-  const auto copy_page = [&](std::size_t start) {
-    std::copy_n(data_ + offset + start, std::min(huge_page, length - start), copy.data_ + start);
-  };
-  if (length > huge_page) {
-    tbb::parallel_for(std::size_t{0}, length, huge_page, copy_page);
-  } else {
-    copy_page(0);
-  }
+  for_ranges(static_cast<std::int64_t>(length), huge_page, [&](std::int64_t begin, std::int64_t end) {
+    std::copy(data_ + offset + begin, data_ + offset + end, copy.data_ + begin);
+  });
   release_mapped_pages({data_ + offset, length});
   return copy;
 }

@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "tercet/plugin/parallel.hpp"
+
 namespace tercet::cpu {
 namespace {
 
@@ -61,6 +63,7 @@ class Workers::Team {
     if (!std::exchange(hired_, false)) return;
     board_.dismissed.store(true, std::memory_order_relaxed);
     helpers_.wait();
+    join_.take();
     board_.dismissed.store(false, std::memory_order_relaxed);
   }
 
@@ -96,7 +99,14 @@ class Workers::Team {
     hired_ = true;
     board_.round.store(0, std::memory_order_relaxed);
     for (Member& member : members_) member.taken.store(0, std::memory_order_relaxed);
-    for (int worker = 1; worker < std::ssize(members_); ++worker) helpers_.run([this, worker] { help(worker); });
+    fork_.give();
+    for (int worker = 1; worker < std::ssize(members_); ++worker) {
+      helpers_.run([this, worker] {
+        fork_.take();
+        help(worker);
+        join_.give();
+      });
+    }
   }
 
   void help(int worker) {
@@ -151,7 +161,11 @@ class Workers::Team {
   // The caller's own.
   alignas(line_pair) std::int64_t posted_tasks_ = 0;
   bool hired_ = false;
-  tbb::task_group helpers_;
+  Handover fork_;
+  Handover join_;
+  /// A bound context would keep pointing to that of the application's task that ran the first inference.
+  tbb::task_group_context context_{tbb::task_group_context::isolated};
+  tbb::task_group helpers_{context_};
 };
 
 Workers::Workers(int count) : count_(count), team_(count > 1 ? std::make_unique<Team>(*this) : nullptr) {}

@@ -11,4 +11,4 @@ std::vector<tercet::gpu::KernelFile> tercet::gpu::kernel_files() { return {@entr
 tercet_sources(sources)
 tercet_add_module(device_gpu ${sources} ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.cpp)
 target_include_directories(device_gpu SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
-target_link_libraries(device_gpu PRIVATE ${OPENCL_LIBRARY} TBB::tbb)
+target_link_libraries(device_gpu PRIVATE ${OPENCL_LIBRARY})

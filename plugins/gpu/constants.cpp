@@ -1,12 +1,11 @@
 #include "plugins/gpu/constants.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/memory.hpp"
+#include "tercet/plugin/parallel.hpp"
 #include "tercet/plugin/store.hpp"
 
 namespace tercet::gpu {
@@ -47,14 +46,6 @@ void gather_rows(const float* source, const View& view, Index begin, Index end, 
 }
 
 }  // namespace
-
-void for_ranges(Index count, Index grain, const std::function<void(Index, Index)>& work) {
-  if (count <= grain) {
-    work(0, count);
-    return;
-  }
-  tbb::parallel_for(Index{0}, count, grain, [&](Index begin) { work(begin, std::min(begin + grain, count)); });
-}
 
 Constant Constants::plain(Value value) {
   const Tensor& tensor = value.known();

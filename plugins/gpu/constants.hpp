@@ -37,7 +37,4 @@ class Constants {
   std::map<std::string, Constant> made_;
 };
 
-/// Calls `work(begin, end)` for ranges that make up `count`, on the threads of the current arena.
-void for_ranges(Index count, Index grain, const std::function<void(Index, Index)>& work);
-
 }  // namespace tercet::gpu

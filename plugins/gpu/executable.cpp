@@ -5,6 +5,7 @@
 #include "plugins/gpu/planner.hpp"
 #include "plugins/gpu/runner.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/parallel.hpp"
 
 namespace tercet::gpu {
 namespace {

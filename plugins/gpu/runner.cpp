@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/parallel.hpp"
 
 namespace tercet::gpu {
 namespace {

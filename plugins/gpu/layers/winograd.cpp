@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "plugins/gpu/layers/product.hpp"
+#include "tercet/plugin/parallel.hpp"
 #include "tercet/plugin/winograd_matrices.hpp"
 
 namespace tercet::gpu {
