@@ -11,7 +11,10 @@ InferRequest::InferRequest(std::shared_ptr<State> state) : state_(std::move(stat
 InferRequest::InferRequest(InferRequest&& other) noexcept = default;
 
 InferRequest& InferRequest::operator=(InferRequest&& other) noexcept {
-  const InferRequest replaced(std::exchange(state_, std::move(other.state_)));
+  if (this == &other) return *this;
+  // A callback that is still running must find its own request here.
+  if (state_) state_->abandon();
+  state_ = std::move(other.state_);
   return *this;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 
 #include "core/graph/bodies.hpp"
 #include "core/graph/kernel_operands.hpp"
@@ -12,6 +13,9 @@
 
 namespace tercet {
 namespace {
+
+/// A plugin with ops of its own may be loaded while another thread reads a model.
+constinit std::mutex registry_mutex;
 
 std::map<std::string_view, const Op*>& registry() {
   static std::map<std::string_view, const Op*> ops;
@@ -52,7 +56,10 @@ std::vector<Tensor> run_kernel(const Op& op, const Attributes& attributes, std::
 
 }  // namespace
 
-Op::Op(OpDefinition definition) : OpDefinition(std::move(definition)) { registry().emplace(name, this); }
+Op::Op(OpDefinition definition) : OpDefinition(std::move(definition)) {
+  const std::scoped_lock lock(registry_mutex);
+  registry().emplace(name, this);
+}
 
 Attributes Op::complete(const Attributes& given) const {
   for (const Attribute& attribute : given) {
@@ -101,12 +108,14 @@ std::vector<Tensor> Op::evaluate(const Attributes& complete_attributes, std::spa
 }
 
 const Op* find_op(std::string_view name) {
+  const std::scoped_lock lock(registry_mutex);
   const auto found = registry().find(name);
   return found == registry().end() ? nullptr : found->second;
 }
 
 std::vector<const Op*> all_ops() {
   std::vector<const Op*> ops;
+  const std::scoped_lock lock(registry_mutex);
   for (const auto& [name, op] : registry()) ops.push_back(op);
   return ops;
 }

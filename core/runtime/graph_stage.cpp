@@ -36,7 +36,7 @@ class GraphRunner final : public StageRunner {
       std::ranges::transform(output_slots, state.outputs.begin(), read);
       const auto run_stage = [&state, &cancelled] { state.runner->run(state.inputs, state.outputs, cancelled); };
       if (placed.streams) {
-        placed.streams->run(run_stage);
+        placed.streams->run(run_stage, cancelled);
       } else {
         run_stage();
       }

@@ -3,8 +3,11 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
+
+#include "tercet/plugin/fail.hpp"
 
 namespace tercet {
 
@@ -46,10 +49,15 @@ JobQueue::~JobQueue() {
 
 void JobQueue::submit(std::shared_ptr<Job> job) const {
   const std::scoped_lock lock(queue_->mutex);
-  while (queue_->threads.size() < queue_->thread_count) {
-    queue_->threads.emplace_back([queue = queue_] {
-      while (const std::shared_ptr<Job> next = queue->take()) next->run_queued();
-    });
+  try {
+    while (queue_->threads.size() < queue_->thread_count) {
+      queue_->threads.emplace_back([queue = queue_] {
+        while (const std::shared_ptr<Job> next = queue->take()) next->run_queued();
+      });
+    }
+  } catch (const std::system_error& error) {
+    // Fewer threads only cost time.
+    if (queue_->threads.empty()) fail("cannot start a thread for asynchronous requests: {}", error.what());
   }
   queue_->jobs.push_back(std::move(job));
   queue_->changed.notify_one();

@@ -7,18 +7,18 @@
 namespace tercet {
 
 void InferRequest::State::require_idle() const {
-  if (phase_ != Phase::idle) fail("{}: the request is still running; wait for it first", inference_.program().source);
+  if (phase_ != Phase::idle) fail("{}: the request is still running; wait for it first", inference_->program().source);
 }
 
 Inference& InferRequest::State::idle_inference() {
   const std::scoped_lock lock(mutex_);
   require_idle();
-  return inference_;
+  return *inference_;
 }
 
 std::exception_ptr InferRequest::State::run_stages() noexcept {
   try {
-    inference_.run(cancelled_);
+    inference_->run(cancelled_);
     return nullptr;
   } catch (const Cancelled&) {
     cancelled_ = false;
@@ -32,7 +32,7 @@ void InferRequest::State::infer() {
   std::unique_lock lock(mutex_);
   require_idle();
   phase_ = Phase::running;
-  cancelled_.store(false, std::memory_order_relaxed);
+  cancelled_.store(abandoned_, std::memory_order_relaxed);
   lock.unlock();
   const std::exception_ptr error = run_stages();
   lock.lock();
@@ -47,7 +47,7 @@ void InferRequest::State::start_async() {
   require_idle();
   // A cancel that came too late for one run holds for the next that its callback starts, or a loop could miss it.
   if (!in_own_callback()) cancelled_ = false;
-  if (!callback_thread_) inference_.program().queue.submit(shared_from_this());
+  if (!callback_thread_) inference_->program().queue.submit(shared_from_this());
   phase_ = Phase::queued;
 }
 
@@ -73,12 +73,15 @@ bool InferRequest::State::wait(std::optional<std::chrono::nanoseconds> timeout) 
 }
 
 void InferRequest::State::abandon() {
+  // These are destroyed last, without the lock.
+  std::unique_ptr<Inference> inference;
   std::shared_ptr<const Callback> callback;
   std::unique_lock lock(mutex_);
   abandoned_ = true;
   cancelled_ = true;
   callback.swap(callback_);
   changed_.wait(lock, [&] { return phase_ != Phase::running && (!callback_thread_ || in_own_callback()); });
+  if (!in_own_callback()) inference.swap(inference_);
 }
 
 void InferRequest::State::run_queued() noexcept {
@@ -86,10 +89,10 @@ void InferRequest::State::run_queued() noexcept {
   if (abandoned_) return;
   phase_ = Phase::running;
   lock.unlock();
-  const std::exception_ptr error = run_stages();
+  std::exception_ptr error = run_stages();
   lock.lock();
   phase_ = Phase::idle;
-  error_ = error;
+  error_ = std::move(error);
   if (callback_) call_back(lock);
   changed_.notify_all();
 }
@@ -109,13 +112,14 @@ void InferRequest::State::call_back(std::unique_lock<std::mutex>& lock) {
   }
   lock.lock();
   callback_thread_.reset();
-  if (thrown) error_ = thrown;
+  const bool failed = thrown != nullptr;
+  if (failed) error_ = std::move(thrown);
   if (phase_ != Phase::queued) return;
   // A run that a failed callback started would replace its error before anyone saw it.
-  if (thrown || abandoned_) {
+  if (failed || abandoned_) {
     phase_ = Phase::idle;
   } else {
-    inference_.program().queue.submit(shared_from_this());
+    inference_->program().queue.submit(shared_from_this());
   }
 }
 

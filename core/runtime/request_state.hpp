@@ -15,7 +15,8 @@ class InferRequest::State final : public JobQueue::Job, public std::enable_share
  public:
   using Callback = std::function<void(std::exception_ptr)>;
 
-  explicit State(std::shared_ptr<const Program> program) : inference_(std::move(program)) {}
+  explicit State(std::shared_ptr<const Program> program)
+      : inference_(std::make_unique<Inference>(std::move(program))) {}
 
   /// Throws while the request runs.
   Inference& idle_inference();
@@ -25,7 +26,7 @@ class InferRequest::State final : public JobQueue::Job, public std::enable_share
   void set_callback(Callback callback);
   bool wait(std::optional<std::chrono::nanoseconds> timeout);
   void cancel() { cancelled_ = true; }
-  /// Cancels, and returns once the caller's tensors and callback will not be touched again.
+  /// Cancels, waits, and lets go of the tensors, the callback and the model; in the callback, when that has returned.
   void abandon();
 
   void run_queued() noexcept override;
@@ -38,7 +39,8 @@ class InferRequest::State final : public JobQueue::Job, public std::enable_share
   std::exception_ptr run_stages() noexcept;
   void call_back(std::unique_lock<std::mutex>& lock);
 
-  Inference inference_;
+  /// Null once abandoned, so that the queue, which may hold this state a while longer, keeps nothing else alive.
+  std::unique_ptr<Inference> inference_;
   std::atomic<bool> cancelled_ = false;
 
   std::mutex mutex_;

@@ -5,9 +5,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
-#include <vector>
+#include <deque>
 
 namespace tercet {
 
@@ -34,44 +32,21 @@ void with_threads(int threads, const std::function<void()>& work) {
 }
 
 struct Streams::Arenas {
-  std::mutex mutex;
-  std::condition_variable returned;
-  /// A stream of one thread needs no arena, and has null.
-  std::vector<std::unique_ptr<tbb::task_arena>> free;
-
-  class Lease {
-   public:
-    explicit Lease(Arenas& arenas) : arenas_(arenas) {
-      std::unique_lock lock(arenas.mutex);
-      arenas.returned.wait(lock, [&] { return !arenas.free.empty(); });
-      arena = std::move(arenas.free.back());
-      arenas.free.pop_back();
-    }
-    ~Lease() {
-      const std::scoped_lock lock(arenas_.mutex);
-      arenas_.free.push_back(std::move(arena));
-      arenas_.returned.notify_one();
-    }
-
-    std::unique_ptr<tbb::task_arena> arena;
-
-   private:
-    Arenas& arenas_;
-  };
+  /// By stream; none if each has one thread.
+  std::deque<tbb::task_arena> all;
 };
 
-Streams::Streams(int count, int threads_each) : arenas_(std::make_unique<Arenas>()), threads_each_(threads_each) {
-  for (int stream = 0; stream < count; ++stream) {
-    arenas_->free.push_back(threads_each > 1 ? std::make_unique<tbb::task_arena>(threads_each) : nullptr);
-  }
+Streams::Streams(int count, int threads_each)
+    : turns_(count), arenas_(std::make_unique<Arenas>()), threads_each_(threads_each) {
+  for (int stream = 0; threads_each > 1 && stream < count; ++stream) arenas_->all.emplace_back(threads_each);
 }
 
 Streams::~Streams() = default;
 
-void Streams::run(const std::function<void()>& work) {
-  const Arenas::Lease lease(*arenas_);
-  if (!lease.arena) return work();
-  if (!runs_in_callers_arena(threads_each_, work)) lease.arena->execute(work);
+void Streams::run(const std::function<void()>& work, const std::atomic<bool>& cancelled) {
+  const Turns::Turn turn(turns_, cancelled);
+  if (threads_each_ == 1) return work();
+  if (!runs_in_callers_arena(threads_each_, work)) arenas_->all[turn.place].execute(work);
 }
 
 }  // namespace tercet

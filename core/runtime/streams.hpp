@@ -3,6 +3,8 @@
 #include <functional>
 #include <memory>
 
+#include "core/runtime/turns.hpp"
+
 namespace tercet {
 
 /// How many threads the process may keep busy: its allowed cores, its container's quota, TBB's global limit, and the
@@ -19,10 +21,11 @@ class Streams {
   ~Streams();
 
   /// Waits for a free stream, and runs `work` on this thread inside its arena, or in the caller's if that is no larger.
-  void run(const std::function<void()>& work);
+  void run(const std::function<void()>& work, const std::atomic<bool>& cancelled);
 
  private:
   struct Arenas;
+  Turns turns_;
   std::unique_ptr<Arenas> arenas_;
   int threads_each_;
 };

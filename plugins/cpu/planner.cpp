@@ -63,7 +63,8 @@ void Planner::plan_layer(const Layer& layer) {
 }
 
 void Planner::write_outputs() {
-  static const Layer delivery{.op = nullptr, .names = {"outputs"}};
+  // Never destroyed, since a request may still run while the process exits.
+  static const Layer& delivery = *new Layer{.op = nullptr, .names = {"outputs"}};
   layer_ = &delivery;
   for (std::size_t output = 0; output < network_.outputs.size(); ++output) {
     const View from = view(network_.outputs[output]);

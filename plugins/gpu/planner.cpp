@@ -46,7 +46,8 @@ Schedule Planner::plan(const Network& network, Sizes sizes, Card& card) {
       rethrow_with_context(describe_layer(layer.names.front(), layer.op->name));
     }
   }
-  static const Layer delivery{.names = {"outputs"}};
+  // Never destroyed, since a request may still run while the process exits.
+  static const Layer& delivery = *new Layer{.names = {"outputs"}};
   planner.layer_ = &delivery;
   for (std::size_t place = 0; place < network.outputs.size(); ++place) {
     const View from = planner.view(network.outputs[place]);

@@ -229,7 +229,8 @@ Index expected_rows(const PartialShape& output, Index columns) {
 }
 
 const Index* consecutive_offsets() {
-  static const Ints offsets = axis_range(0, max_block_depth);
+  // Never destroyed, since a request may still run while the process exits.
+  static const Ints& offsets = *new Ints(axis_range(0, max_block_depth));
   return offsets.data();
 }
 

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <future>
+#include <latch>
 #include <set>
 
+#include "core/runtime/turns.hpp"
 #include "tercet/plugin/forget.hpp"
 #include "tercet/tercet.hpp"
 #include "tests/core/runtime/mock_device.hpp"
@@ -145,6 +147,64 @@ TEST(Threads, StayInTheApplicationsArena) {
   const CompiledModel compiled = core.compile_model(product(128), "CPU");
   const Tensor expected = result_of(compiled);
   tbb::parallel_for(0, 200, [&](int /*task*/) { EXPECT_TRUE(close(result_of(compiled), expected)); });
+}
+
+TEST(Threads, FinishTheirWorkInsideACancelledTaskOfTheApplication) {
+  const Tensor ones = random_tensor({5 << 20}, 0, 1, 2, u8);
+  tbb::task_group_context context;
+  const auto copy_unaligned = [&](int /*task*/) {
+    context.cancel_group_execution();
+    const Tensor copy = ones.region(1, i32, {1 << 20});
+    EXPECT_EQ(std::ranges::count(copy.data<int>(), 0x01010101), 1 << 20);
+  };
+  tbb::parallel_for(0, 1, copy_unaligned, context);
+}
+
+TEST(Streams, ARequestThatWaitsForOneCanBeCancelledOrDestroyed) {
+  for (const char* const device : {"GPU", "MULTI:GPU"}) {
+    Core core;
+    std::latch taken(1);
+    std::latch released(1);
+    add_gpu(core, "GPU.0")->on_plan = [&](Store& /*store*/) {
+      taken.count_down();
+      released.wait();
+    };
+    const CompiledModel compiled = core.compile_model(product(4), device);
+    const std::jthread holder([&] { result_of(compiled); });
+    taken.wait();
+    {
+      InferRequest request = compiled.create_infer_request();
+      request.input(0);
+      const auto start = [&] {
+        request.start_async();
+        EXPECT_FALSE(request.wait_for(5ms));
+      };
+      start();
+      request.cancel();
+      EXPECT_THROW(request.wait(), Cancelled);
+      start();
+    }
+    released.count_down();
+  }
+}
+
+TEST(Streams, AThreadThatNeverPausesCannotKeepOne) {
+  constexpr int most_runs = 2000;
+  Turns turns(1);
+  const std::atomic<bool> cancelled = false;
+  std::atomic<int> runs = 0;
+  const std::jthread eager([&](const std::stop_token& stop) {
+    while (!stop.stop_requested() && runs < most_runs) {
+      const Turns::Turn turn(turns, cancelled);
+      ++runs;
+      std::this_thread::sleep_for(2ms);
+    }
+  });
+  for (int served = 0; served < 20; ++served) {
+    for (const int seen = runs; runs == seen && seen < most_runs;) std::this_thread::yield();
+    const Turns::Turn turn(turns, cancelled);
+  }
+  EXPECT_LT(runs, most_runs);
 }
 
 TEST(Weights, AreFreedOnceTheDeviceForgetsThemAndNoModelHasThem) {

@@ -1,4 +1,6 @@
 // The application API: tensors, requests, threads and their errors.
+#include <pthread.h>
+
 #include <algorithm>
 #include <future>
 #include <optional>
@@ -227,6 +229,57 @@ TEST(AsyncRequest, CancelStopsARunInProgress) {
   });
   // However the threads are scheduled, one of the cancels soon falls inside a run.
   EXPECT_THROW(for (int run = 0; run < 1000; ++run) request.infer(), Cancelled);
+}
+
+TEST(AsyncRequest, AssigningOverItWaitsForItsCallback) {
+  InferRequest request = doubling_request();
+  InferRequest next = doubling_request();
+  std::promise<void> called;
+  request.set_input(0, filled(1));
+  request.set_callback([&](std::exception_ptr) {
+    called.set_value();
+    std::this_thread::sleep_for(20ms);
+    EXPECT_NO_THROW(EXPECT_TRUE(all_equal(request.output(0), 2)));
+  });
+  request.start_async();
+  called.get_future().wait();
+  request = std::move(next);
+}
+
+TEST(AsyncRequest, DestroyingAQueuedOneLetsGoOfItsTensorsAtOnce) {
+  const CompiledModel compiled = Core().compile_model(doubling_model());
+  std::promise<void> release;
+  InferRequest blocker = compiled.create_infer_request();
+  blocker.set_callback([&](std::exception_ptr) { release.get_future().wait(); });
+  blocker.start_async();
+
+  const auto memory = std::make_shared<std::vector<float>>(side);
+  std::optional queued = compiled.create_infer_request();
+  queued->set_input(0, Tensor(f32, {1, side}, memory->data(), memory));
+  queued->start_async();
+  queued.reset();
+  EXPECT_EQ(memory.use_count(), 1);
+  release.set_value();
+}
+
+/// No thread can start while each wants a stack larger than the address space.
+void set_stack_size(std::size_t bytes) {
+  pthread_attr_t attributes;
+  pthread_getattr_default_np(&attributes);
+  pthread_attr_setstacksize(&attributes, bytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
+TEST(AsyncRequest, ASystemWithNoThreadToSpareGivesAnError) {
+  InferRequest request = doubling_request({.threads = 1});
+  request.set_input(0, filled(1));
+  set_stack_size(std::size_t{1} << 60U);
+  EXPECT_TRUE(fails_with([&] { request.start_async(); }, {"cannot start a thread"}));
+  set_stack_size(std::size_t{8} << 20U);
+  request.start_async();
+  request.wait();
+  EXPECT_TRUE(all_equal(request.output(0), 2));
 }
 
 TEST(AsyncRequest, ACallbackMayDestroyTheLastOwnerOfItsModel) {
