@@ -14,9 +14,11 @@ namespace fs = std::filesystem;
 /// What a killed writer leaves would otherwise stay for good.
 void remove_abandoned_files(const fs::path& folder) {
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+  for (const fs::path& place : {folder, folder / parts_folder, folder / sources_folder}) {
     std::error_code gone;
-    if (is_staging_name(entry.path()) && entry.last_write_time(gone) < long_ago) fs::remove(entry, gone);
+    for (const fs::directory_entry& entry : fs::directory_iterator(place, gone)) {
+      if (is_staging_name(entry.path()) && entry.last_write_time(gone) < long_ago) fs::remove(entry, gone);
+    }
   }
 }
 

@@ -6,6 +6,9 @@
 
 namespace tercet::cache {
 
+inline constexpr std::string_view parts_folder = "parts";
+inline constexpr std::string_view sources_folder = "sources";
+
 /// The files in `cache_dir`, which many processes may share. A file that cannot be read is as good as absent, and one
 /// that cannot be written is left out. With an empty path there are none.
 class Folder {

@@ -60,7 +60,7 @@ class Shelf::DeviceStore final : public Store {
 
   /// A file's name leaves out the build, so that a fresh one replaces a stale one.
   Place place_of(Scope scope, std::string_view key) const {
-    const std::filesystem::path parts = "parts";
+    const std::filesystem::path parts = parts_folder;
     if (scope == Scope::device) {
       const std::string name = digest_of(hardware_ + std::string(key));
       return {parts / name, std::string(device_prefix) + digest_of(build_ + name)};

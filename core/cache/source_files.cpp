@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path note_name(const fs::path& model) { return fs::path("sources") / digest_of(fs::absolute(model).native()); }
+fs::path note_name(const fs::path& model) { return fs::path(sources_folder) / digest_of(fs::absolute(model).native()); }
 
 /// Another build may read the same files as another graph.
 std::string readers_stamp() { return digest_of(runtime_build() + describe_importer_files()); }

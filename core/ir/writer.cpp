@@ -10,6 +10,7 @@
 #include "core/ir/spelling.hpp"
 #include "core/ir/weights.hpp"
 #include "core/ir/xml_stream.hpp"
+#include "core/support/mapped_files.hpp"
 #include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -277,8 +278,13 @@ void write_ir(const Graph& graph, const std::filesystem::path& xml_path, const s
   }
   weights.write(bin_file, xml.next(), progress);
   xml.close();
+  // The XML is the first to go and the last to come, so that no kill leaves it beside other weights than its own.
+  SetAside earlier_xml(xml_path);
+  SetAside earlier_bin(ir::weights_path(xml_path));
   bin_file.commit();
   xml_file.commit();
+  earlier_xml.confirm();
+  earlier_bin.confirm();
 }
 
 }  // namespace tercet

@@ -104,6 +104,35 @@ bool is_staging_name(const std::filesystem::path& path) {
   return path.filename().native().starts_with(staging_start) && path.native().ends_with(staging_end);
 }
 
+namespace {
+
+std::filesystem::path staging_path_beside(const std::filesystem::path& path) {
+  std::random_device random;
+  return path.parent_path() / fmt::format("{}{:08x}{:08x}{}", staging_start, random(), random(), staging_end);
+}
+
+}  // namespace
+
+SetAside::SetAside(const std::filesystem::path& path) {
+  std::error_code absent;
+  path_ = std::filesystem::canonical(path, absent);
+  if (absent) path_ = path;
+  aside_ = staging_path_beside(path_);
+  if (rename(path_.c_str(), aside_.c_str()) == 0) return;
+  if (errno != ENOENT) fail_with_errno(path, "write");
+  aside_.clear();
+}
+
+SetAside::~SetAside() {
+  if (is_replaced_) {
+    if (!aside_.empty()) unlink(aside_.c_str());
+  } else if (aside_.empty()) {
+    unlink(path_.c_str());
+  } else {
+    rename(aside_.c_str(), path_.c_str());
+  }
+}
+
 StagedFile::StagedFile(std::filesystem::path path) : path_(std::move(path)) {
   // Renaming would replace a link, or a device such as /dev/null, where the user means what it stands for.
   std::error_code error;
@@ -113,8 +142,7 @@ StagedFile::StagedFile(std::filesystem::path path) : path_(std::move(path)) {
   }
   if (exists(status) && std::filesystem::is_symlink(path_, error)) path_ = std::filesystem::canonical(path_);
 
-  std::random_device random;
-  staging_path_ = path_.parent_path() / fmt::format("{}{:08x}{:08x}{}", staging_start, random(), random(), staging_end);
+  staging_path_ = staging_path_beside(path_);
   const auto mode = exists(status) ? static_cast<mode_t>(status.permissions()) : 0666;
   descriptor_ = open(staging_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor_ < 0) fail_with_errno(path_, "write");

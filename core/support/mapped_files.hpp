@@ -24,6 +24,23 @@ class FileWatch {
   std::vector<MappedFile> files;
 };
 
+/// Frees a path by moving its file, if it has one, to a staging name. Without `confirm`, the path is restored in the
+/// end.
+class SetAside {
+ public:
+  explicit SetAside(const std::filesystem::path& path);
+  SetAside(const SetAside&) = delete;
+  SetAside& operator=(const SetAside&) = delete;
+  ~SetAside();
+
+  void confirm() { is_replaced_ = true; }
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path aside_;
+  bool is_replaced_ = false;
+};
+
 /// Whether a `StagedFile` has such a name until it is committed.
 bool is_staging_name(const std::filesystem::path& path);
 

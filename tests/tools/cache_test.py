@@ -138,9 +138,10 @@ def test_ten_processes_at_once_leave_one_entry(model, cache):
     assert len(entries(cache)) == 1 and is_warm(model, cache)
 
 
-def test_what_a_killed_writer_left_is_removed_in_time(model, cache):
-    cache.mkdir(parents=True)
-    old, recent, users = (cache / name for name in [".tercet-0.part", ".tercet-1.part", "notes.txt"])
+@pytest.mark.parametrize("folder", ["", "parts", "sources"])
+def test_what_a_killed_writer_left_is_removed_in_time(model, cache, folder):
+    (cache / folder).mkdir(parents=True)
+    old, recent, users = (cache / folder / name for name in [".tercet-0.part", ".tercet-1.part", "notes.txt"])
     for path in old, recent, users:
         path.touch()
     for path in old, users:
