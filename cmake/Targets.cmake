@@ -29,6 +29,10 @@ if(TERCET_SANITIZE)
   # The first checks indices within a container's capacity. Without the others, the types of protobuf and Abseil would
   # differ from those in their libraries.
   add_compile_definitions(_GLIBCXX_ASSERTIONS NDEBUG NDEBUG_SANITIZER)
+  if(TERCET_SANITIZE STREQUAL thread)
+    add_compile_options(-fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/soak/not_instrumented.txt)
+    add_compile_definitions(TERCET_THREAD_SANITIZER)
+  endif()
 else()
   # A sanitizer's runtime is linked into programs only, so with one every library has undefined symbols.
   add_link_options(LINKER:-z,defs)

@@ -27,9 +27,14 @@ std::shared_ptr<std::byte> map_huge_pages(std::size_t bytes) {
 
 std::shared_ptr<std::byte> allocate_memory(std::size_t bytes) {
   if (bytes >= huge_page) return map_huge_pages(bytes);
-  void* const memory = std::aligned_alloc(memory_alignment, (bytes / memory_alignment + 1) * memory_alignment);
+  // Before 2.38, glibc's `aligned_alloc` cannot reuse a freed block for one of the same size, so its heap creeps up.
+  const std::size_t whole_lines = (bytes / memory_alignment + 1) * memory_alignment;
+  std::size_t space = whole_lines + memory_alignment;
+  void* const memory = std::malloc(space);
   if (memory == nullptr) fail_to_allocate(bytes);
-  return {static_cast<std::byte*>(memory), [](std::byte* block) { std::free(block); }};
+  void* start = memory;
+  std::align(memory_alignment, whole_lines, start, space);
+  return {static_cast<std::byte*>(start), [memory](std::byte*) { std::free(memory); }};
 }
 
 }  // namespace tercet

@@ -1,0 +1,14 @@
+tercet_sources(sources)
+add_library(soak_suite OBJECT ${sources})
+target_link_libraries(soak_suite PUBLIC Tercet::runtime TBB::tbb GTest::gtest_main pthread)
+# Unlike the other tests, these spend their time in their own loops.
+set_source_files_properties(workload.cpp PROPERTIES COMPILE_OPTIONS -O1)
+add_dependencies(soak_suite device_cpu device_gpu device_fpga)
+
+add_executable(tercet_soak)
+target_link_libraries(tercet_soak PRIVATE soak_suite)
+
+# LeakSanitizer only replaces the allocator, so it checks the very libraries that are shipped.
+add_executable(tercet_soak_leaks EXCLUDE_FROM_ALL)
+target_link_libraries(tercet_soak_leaks PRIVATE soak_suite)
+target_link_options(tercet_soak_leaks PRIVATE -fsanitize=leak)
