@@ -7,6 +7,7 @@
 
 #include "tercet/compiled_model.hpp"
 #include "tercet/device_info.hpp"
+#include "tercet/image_rank.hpp"
 #include "tercet/model.hpp"
 
 namespace tercet {
@@ -42,6 +43,10 @@ class Core {
                               const CompileOptions& options = {}) const;
   std::vector<LayerPlacement> query_model(const Model& model, std::string_view device,
                                           const CompileOptions& options = {}) const;
+  /// How the model would do on each image of the FPGA in `device`, fastest first. With `options.samples`, it is also
+  /// run on each, for the error.
+  std::vector<ImageRank> rank_images(const Model& model, std::string_view device = "HETERO:FPGA,CPU",
+                                     const CompileOptions& options = {}) const;
 
   /// Compiles, and writes one file with what that made and with the model's IR.
   void export_model(const Model& model, const std::filesystem::path& path, std::string_view device = "CPU",

@@ -19,6 +19,8 @@ struct OverlayCounter {
   /// Of the image: every multiplier that does convolution or matrix work, and the clock that it is meant for.
   std::int64_t multipliers = 0;
   double clock_mhz = 0;
+  /// Those of `dram_bytes` that are filters.
+  std::int64_t weight_bytes = 0;
 };
 
 /// One kernel's run in an inference.

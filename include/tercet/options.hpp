@@ -10,11 +10,14 @@
 #include <vector>
 
 #include "tercet/shape.hpp"
+#include "tercet/tensor.hpp"
 
 namespace tercet {
 
 /// Shapes by input name.
 using InputShapes = std::map<std::string, PartialShape>;
+/// The inputs of one inference, by name.
+using SampleInputs = std::map<std::string, Tensor>;
 
 struct ReadOptions {
   /// Replaces the shapes that the file declares, as `Model::reshape` does.
@@ -55,7 +58,8 @@ struct CompileOptions {
   bool profiling = false;
   /// Runs the graph passes. Turn it off only to find a fault.
   bool optimize = true;
-  /// For the FPGA: the name of an overlay image, or the path of its folder. Empty takes the default one.
+  /// For the FPGA: the name of an overlay image, or the path of its folder. Empty takes the fastest FP16 image for
+  /// the model.
   std::string image{};
   /// For HETERO: devices by the names of the source model's layers, in place of the order of priority.
   std::map<std::string, std::string> affinity{};
@@ -63,6 +67,11 @@ struct CompileOptions {
   std::filesystem::path cache_dir{};
   /// For the GPU: times the choices of tile for each layer, and keeps the best in `cache_dir`.
   bool tune = false;
+  /// For the FPGA: takes the fastest image, of any format, whose outputs for each of `samples` are at most so far from
+  /// f32's, in relative L2 distance. It is an error if none is, or if a named `image` is not.
+  std::optional<double> max_error{};
+  /// Typical inputs. They also give the sizes that the model leaves open, for choosing an image.
+  std::vector<SampleInputs> samples{};
 };
 
 }  // namespace tercet

@@ -16,6 +16,8 @@
 // What a device implements. Requests, streams, shape arithmetic and the cache of plans are core's.
 namespace tercet {
 
+class ImageFamily;
+
 /// Every value of a compiled graph for one set of input sizes, by `Value::id`. All shapes are static. A value that
 /// a shape rule reads is known; a constant is known only if it is small. Valid only during `Context::plan`.
 using Sizes = std::span<const TensorInfo* const>;
@@ -83,6 +85,8 @@ class Device {
                                               Store& store) const = 0;
   /// All about the hardware, its driver and its image that what is kept in a `Store` depends on.
   virtual std::string signature(const CompileOptions& /*options*/) const { return info().description; }
+  /// For hardware that is configured with one of several images; see `tercet/plugin/image_family.hpp`.
+  virtual const ImageFamily* images() const { return nullptr; }
 };
 
 /// What `device_<name in lower case>.so` exports under the name `tercet_device`.

@@ -3,7 +3,7 @@
 namespace tercet {
 
 /// Raised whenever a header of the API changes layout or meaning. Core refuses a module built for another.
-inline constexpr int module_interface_version = 2;
+inline constexpr int module_interface_version = 3;
 
 }  // namespace tercet
 
