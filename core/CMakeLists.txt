@@ -6,9 +6,8 @@ set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS TERCE
 add_library(tercet_runtime SHARED ${sources})
 add_library(Tercet::runtime ALIAS tercet_runtime)
 
-# Tests reach into the library. The one that is installed is linked from the same objects, and exports only the API
-# and the text helpers that Tercet's own importers use.
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp support/text.hpp)
+# Tests reach into the library. The one that is installed is linked from the same objects, and exports only the API.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
 set(exports ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 add_custom_command(OUTPUT ${exports} DEPENDS ${headers} ${PROJECT_SOURCE_DIR}/cmake/Exports.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DHEADERS=${headers}" -DOUTPUT=${exports} -P ${PROJECT_SOURCE_DIR}/cmake/Exports.cmake)

@@ -1,8 +1,8 @@
 #include "tercet/core.hpp"
 
-#include "core/runtime/compilation.hpp"
+#include "core/loading/compilation.hpp"
+#include "core/loading/formats.hpp"
 #include "core/runtime/device_registry.hpp"
-#include "core/runtime/formats.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
 

@@ -5,8 +5,8 @@
 #include "core/cache/digest.hpp"
 #include "core/cache/snapshot.hpp"
 #include "core/runtime/modules.hpp"
-#include "core/support/text.hpp"
 #include "tercet/files.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::cache {
 namespace {

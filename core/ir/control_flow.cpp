@@ -7,9 +7,9 @@
 #include "core/ir/graph_reader.hpp"
 #include "core/ir/spelling.hpp"
 #include "core/ir/translations.hpp"
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/state.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::ir {
 namespace {

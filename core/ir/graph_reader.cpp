@@ -2,8 +2,8 @@
 
 #include "core/ir/spelling.hpp"
 #include "core/ir/translations.hpp"
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::ir {
 

@@ -4,11 +4,11 @@
 
 #include "core/ir/graph_reader.hpp"
 #include "core/ir/spelling.hpp"
-#include "core/support/text.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/control_flow.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::ir {
 

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "core/ir/spelling.hpp"
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/graph.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::ir {
 namespace {

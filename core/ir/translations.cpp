@@ -3,7 +3,7 @@
 #include <charconv>
 #include <map>
 
-#include "core/support/text.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::ir {
 namespace {

@@ -9,10 +9,10 @@
 #include <thread>
 #include <utility>
 
-#include "core/support/text.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/memory.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::ir {
 namespace {

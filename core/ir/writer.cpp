@@ -11,10 +11,10 @@
 #include "core/ir/weights.hpp"
 #include "core/ir/xml_stream.hpp"
 #include "core/support/mapped_files.hpp"
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tercet/plugin/state.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace ir {

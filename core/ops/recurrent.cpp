@@ -5,7 +5,7 @@
 
 #include "core/ops/common.hpp"
 #include "core/ops/matrix_product.hpp"
-#include "core/support/text.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "core/reference/reference_device.hpp"
 #include "core/runtime/modules.hpp"
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "core/runtime/device_registry.hpp"
 #include "core/runtime/streams.hpp"
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/support/text.hpp"
+#include "tercet/plugin/text.hpp"
 
 #include <locale>
 #include <ranges>

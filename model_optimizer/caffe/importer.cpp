@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/support/text.hpp"
 #include "model_optimizer/caffe/layer.hpp"
 #include "model_optimizer/caffe/prototxt.hpp"
 #include "model_optimizer/common/byte_reader.hpp"
 #include "model_optimizer/common/name_tables.hpp"
 #include "model_optimizer/common/network.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::caffe {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <unordered_set>
 
-#include "core/support/text.hpp"
 #include "model_optimizer/common/layer_order.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {

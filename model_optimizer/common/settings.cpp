@@ -4,8 +4,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 

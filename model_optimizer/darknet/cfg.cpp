@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::darknet {
 namespace {

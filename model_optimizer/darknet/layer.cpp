@@ -1,8 +1,8 @@
 #include "model_optimizer/darknet/layer.hpp"
 
-#include "core/support/text.hpp"
 #include "model_optimizer/common/name_tables.hpp"
 #include "tercet/plugin/composites.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::darknet {
 namespace {

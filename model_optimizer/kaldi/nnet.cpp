@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/support/text.hpp"
 #include "model_optimizer/common/network.hpp"
 #include "model_optimizer/common/settings.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::kaldi {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/support/text.hpp"
 #include "model_optimizer/keras/layer.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::keras {
 namespace {

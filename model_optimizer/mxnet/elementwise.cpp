@@ -1,6 +1,6 @@
-#include "core/support/text.hpp"
 #include "model_optimizer/common/name_tables.hpp"
 #include "model_optimizer/mxnet/layer.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::mxnet {
 namespace {

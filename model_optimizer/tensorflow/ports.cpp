@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/support/text.hpp"
 #include "model_optimizer/common/network.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::tensorflow {
 namespace {

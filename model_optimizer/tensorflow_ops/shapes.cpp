@@ -1,10 +1,10 @@
 // Ops that read a shape, make a tensor of one, or cut and join along axes.
 #include <algorithm>
 
-#include "core/support/text.hpp"
 #include "model_optimizer/tensorflow_ops/operation.hpp"
 #include "tercet/plugin/composites.hpp"
 #include "tercet/plugin/slicing.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::tensorflow {
 namespace {

@@ -2,9 +2,9 @@
 // Keras 2. Each is passed on to the TensorFlow op that means the same.
 #include <algorithm>
 
-#include "core/support/text.hpp"
 #include "model_optimizer/keras/layers/pictures.hpp"
 #include "tercet/plugin/slicing.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::keras {
 namespace {

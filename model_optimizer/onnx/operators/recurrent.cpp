@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "core/support/text.hpp"
 #include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/onnx/operators.hpp"
 #include "tercet/plugin/composites.hpp"
 #include "tercet/plugin/control_flow.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::onnx {
 namespace {

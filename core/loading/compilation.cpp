@@ -1,11 +1,11 @@
-#include "core/runtime/compilation.hpp"
+#include "core/loading/compilation.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/cache/exported.hpp"
 #include "core/cache/source_files.hpp"
-#include "core/runtime/automatic.hpp"
+#include "core/loading/automatic.hpp"
 #include "core/runtime/placement.hpp"
 #include "core/runtime/streams.hpp"
 #include "tercet/files.hpp"

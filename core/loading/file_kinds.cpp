@@ -1,11 +1,11 @@
-#include "core/runtime/file_kinds.hpp"
+#include "core/loading/file_kinds.hpp"
 
 #include <algorithm>
 #include <optional>
 
 #include "core/cache/archive.hpp"
-#include "core/support/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/runtime/automatic.hpp"
+#include "core/loading/automatic.hpp"
 
 #include <fmt/format.h>
 

@@ -1,14 +1,14 @@
-#include "core/runtime/formats.hpp"
+#include "core/loading/formats.hpp"
 
 #include <algorithm>
 
 #include "core/cache/exported.hpp"
 #include "core/ir/ir.hpp"
-#include "core/runtime/file_kinds.hpp"
+#include "core/loading/file_kinds.hpp"
 #include "core/runtime/modules.hpp"
-#include "core/support/text.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {
