@@ -42,6 +42,7 @@ Tensor Tensor::zeros(ElementType type, Shape shape) {
 
 Tensor Tensor::copy_of(ElementType type, Shape shape, const void* data) {
   Tensor tensor(type, std::move(shape));
+  if (data == nullptr && tensor.size_ > 0) fail("there is no tensor to copy: the pointer to its elements is null");
   std::copy_n(static_cast<const std::byte*>(data), tensor.bytes().size(), tensor.data_);
   return tensor;
 }
@@ -54,7 +55,7 @@ Tensor Tensor::reshaped(Shape shape) const {
 }
 
 Tensor Tensor::converted(ElementType type) const {
-  if (type == type_) return *this;
+  if (type == type_ || data_ == nullptr) return *this;
   Tensor result(type, shape_);
   if (type_ == f16 && type == f32) {
     convert_all(data<Float16>(), result.data<float>());

@@ -165,6 +165,21 @@ TEST_F(Ir, ListsUnsupportedLayersAndNotTheirReaders) {
   EXPECT_TRUE(is_refused({{R"("Add" version="opset1")", R"("Add" version="opset99")"}}, {"version 'opset99'"}));
 }
 
+TEST_F(Ir, ReadsAnOpThatIsDefinedLate) {
+  const auto read_late = [&] { return read({{R"("Add" version="opset1")", R"("LateAdd" version="own")"}}); };
+  EXPECT_TRUE(fails_with(read_late, {"'sum' (LateAdd): this op is not supported"}));
+  OpDefinition definition = static_cast<const OpDefinition&>(ops::Add);
+  definition.name = "LateAdd";
+  definition.version = "own";
+  static const Op late(std::move(definition));
+  EXPECT_TRUE(close(run_model(read_late(), {tensor({1, 2}, {1, 103})})[0], tensor({1, 2}, {2, 3})));
+}
+
+TEST_F(Ir, RefusesWhatOnlyCompilingMakes) {
+  EXPECT_TRUE(fails_with([&] { read({{R"("Add" version="opset1")", R"("IntegerProduct" version="tercet1")"}}); },
+                         {"'sum' (IntegerProduct): this op is not supported"}));
+}
+
 TEST_F(Ir, ReadsWeightsPast4GiB) {
   put_weights(tensor({2}, {1, -100}), 5'000'000'001);
   EXPECT_TRUE(is_the_sample(read({{"offset=\"0\"", "offset=\"5000000001\""}})));

@@ -69,6 +69,13 @@ TEST(Request, AnOutputMayBeTheNextInput) {
   EXPECT_TRUE(all_equal(request.output(0), 8));
 }
 
+TEST(Tensor, NoTensorHasNoElementsToCopy) {
+  EXPECT_TRUE(fails_with([] { Tensor().clone(); }, {"no tensor to copy"}));
+  EXPECT_TRUE(fails_with([] { Tensor::copy_of(f32, {2}, nullptr); }, {"no tensor to copy"}));
+  EXPECT_EQ(Tensor::copy_of(f32, {0}, nullptr).size(), 0);
+  EXPECT_FALSE(Tensor().converted(i32));
+}
+
 TEST(Request, MisuseIsNamed) {
   InferRequest request = doubling_request();
   EXPECT_TRUE(fails_with([&] { request.infer(); }, {"doubling.xml", "input 'x' was not set"}));
