@@ -1,6 +1,7 @@
 #include "core/cache/digest.hpp"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 #include <link.h>
 #include <xxhash.h>
 
@@ -33,12 +34,8 @@ std::string_view find_build_id(const char* notes, std::size_t size) {
 }  // namespace
 
 std::string digest_of(std::string_view text) {
-  XXH128_canonical_t digest;
-  XXH128_canonicalFromHash(&digest, XXH3_128bits(text.data(), text.size()));
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string spelled;
-  for (const unsigned char byte : digest.digest) spelled.append({digits[byte / 16], digits[byte % 16]});
-  return spelled;
+  const XXH128_hash_t digest = XXH3_128bits(text.data(), text.size());
+  return fmt::format("{:016x}{:016x}", digest.high64, digest.low64);
 }
 
 std::string digest_of(const std::vector<Bytes>& runs) {

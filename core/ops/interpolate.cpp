@@ -170,8 +170,7 @@ void interpolate(const KernelCall& call) {
   if (mixes && is_integer(type)) {
     for (double& element : result.data<double>()) element = std::nearbyint(element);
   }
-  result = result.converted(type);
-  std::ranges::copy(result.bytes(), call.outputs[0].bytes().begin());
+  store(result, call.outputs[0]);
 }
 
 }  // namespace

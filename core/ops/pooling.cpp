@@ -88,8 +88,7 @@ void max_pool(const KernelCall& call) {
     values[place] = input[best];
     places[place] = best % period;
   });
-  const Tensor converted = indices.converted(call.outputs[1].type());
-  std::ranges::copy(converted.bytes(), call.outputs[1].bytes().begin());
+  store(indices, call.outputs[1]);
 }
 
 Outputs average_pool_rule(const Operands& operands) {

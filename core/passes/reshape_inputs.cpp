@@ -3,6 +3,7 @@
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {
@@ -22,9 +23,9 @@ std::vector<PartialShape> new_shapes(const Graph& graph, const InputShapes& want
   for (const auto& [name, shape] : wanted) {
     const auto place = places.find(name);
     if (place == places.end()) {
-      std::string names;
-      for (const GraphPort& input : inputs) names += (names.empty() ? "'" : ", '") + input.names.front() + "'";
-      fail("there is no input '{}'; the inputs are: {}", name, names.empty() ? "none" : names);
+      std::vector<std::string> names(inputs.size());
+      std::ranges::transform(inputs, names.begin(), [](const GraphPort& input) { return input.names.front(); });
+      fail("there is no input '{}'; the inputs are: {}", name, names.empty() ? "none" : quoted_list(names));
     }
     std::string_view& earlier = given_as[place->second];
     if (!earlier.empty()) fail("'{}' and '{}' are the same input: give its shape once", earlier, name);

@@ -2,26 +2,19 @@
 
 #include <algorithm>
 
+#include "core/graph/bodies.hpp"
 #include "core/graph/kernel_operands.hpp"
 #include "tercet/plugin/fail.hpp"
-#include "tercet/plugin/ops.hpp"
 
 namespace tercet {
 namespace {
 
 Graph copy_of(const Graph& graph) {
   Graph copy;
-  const auto twin = [&](Value value) { return copy.nodes()[value.node->index]->output(value.port); };
-  for (const Node* node : graph.nodes()) {
-    std::vector<Value> inputs(node->inputs.size());
-    std::ranges::transform(node->inputs, inputs.begin(), twin);
-    if (node->is(ops::Parameter)) {
-      copy.add_input(node->layers, node->outputs.front());
-    } else {
-      copy.add_copy(*node, std::move(inputs));
-    }
-  }
-  for (const GraphPort& output : graph.outputs()) copy.add_output(output.names, twin(output.value));
+  std::vector<Value> inputs;
+  inputs.reserve(graph.inputs().size());
+  for (const auto& [value, names] : graph.inputs()) inputs.push_back(copy.add_input(names, value.info()));
+  for (const Value output : inline_body(copy, graph, inputs)) copy.add_output({output.node->name()}, output);
   return copy;
 }
 

@@ -26,9 +26,6 @@ std::shared_ptr<Store> keep_nothing(const Device& /*device*/, const CompileOptio
   return std::make_shared<Store>();
 }
 
-Program::Program(const Model& model, const Target& target)
-    : Program(Interface::of(model), prepare_graph(model.graph(), target), target, keep_nothing) {}
-
 Program::Program(const std::vector<std::shared_ptr<const Program>>& replicas)
     : Interface(*replicas.front()),
       was_precompiled(std::ranges::all_of(replicas, &Program::was_precompiled)),

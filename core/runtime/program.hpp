@@ -29,7 +29,6 @@ struct Interface {
 /// What a `CompiledModel` and its requests share. Nothing in it changes after compiling.
 class Program : public Interface {
  public:
-  Program(const Model& model, const Target& target);
   Program(Interface interface, PreparedGraph graph, const Target& target, const StoreMaker& make_store);
   /// MULTI, over programs of one model.
   explicit Program(const std::vector<std::shared_ptr<const Program>>& replicas);

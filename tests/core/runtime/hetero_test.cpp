@@ -52,7 +52,8 @@ TEST(Hetero, OneDeviceNamesWhatItCannotRun) {
   Net net;
   net.output(net(ops::Tanh, {net(ops::Tanh, {net.random_input({4})})}));
   const Model model(std::move(net.graph), "test");
-  EXPECT_TRUE(fails_with([&] { Program(model, target_of({accelerator(ops::Tanh)})); },
+  const Target target = target_of({accelerator(ops::Tanh)});
+  EXPECT_TRUE(fails_with([&] { Placement(model.graph(), target).require_support(target); },
                          {"'n0' (Tanh): no such block", "'n1'", "HETERO:NO_Tanh,CPU"}));
   const auto compile = [&](std::string_view device, const std::map<std::string, std::string>& affinity) {
     return [=] { Core().compile_model(model, device, {.affinity = affinity}); };
@@ -103,8 +104,10 @@ TEST(Hetero, DevicesWorkOnDifferentRequestsAtOnce) {
     if (++first_runs == 2) overlap.set_value();
   });
   const auto second = accelerator(ops::MatMul, [&] { EXPECT_EQ(overlapped.wait_for(30s), std::future_status::ready); });
+  const Model model(std::move(net.graph), "test");
+  const Target target = target_of({first, second});
   const CompiledModel compiled(
-      std::make_shared<Program>(Model(std::move(net.graph), "test"), target_of({first, second})));
+      std::make_shared<Program>(Interface::of(model), prepare_graph(model.graph(), target), target, keep_nothing));
   ASSERT_EQ(compiled.optimal_request_count(), 2);
 
   std::array requests{compiled.create_infer_request(), compiled.create_infer_request()};
