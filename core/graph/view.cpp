@@ -38,6 +38,12 @@ Order with_innermost(Order order, const Ints& axes) {
   return order;
 }
 
+Order without_axes(Order order, const Ints& removed) {
+  std::erase_if(order, [&](Index axis) { return std::ranges::count(removed, axis) != 0; });
+  for (Index& axis : order) axis -= std::ranges::count_if(removed, [&](Index gone) { return gone < axis; });
+  return order;
+}
+
 View View::dense(Address address, ElementType type, Shape shape, const Order& order) {
   Ints strides(shape.size());
   Index stride = 1;
@@ -127,6 +133,10 @@ std::optional<Index> View::merged_stride(std::span<const Index> axes) const {
 }
 
 bool View::is_dense(const Order& order) const { return size() <= 1 || merged_stride(order) == 1; }
+
+bool View::coincides_with(const View& other) const {
+  return address == other.address && broadcast_to(shape).strides == other.broadcast_to(shape).strides;
+}
 
 std::optional<Index> View::row_stride(const Order& order, std::size_t column_axes) const {
   column_axes = std::min(column_axes, order.size());

@@ -6,61 +6,28 @@
 namespace tercet {
 namespace {
 
-using namespace scalar;
-
-using Loop = void (*)(Run run, void* result, const void* a, const void* b);
-
-template <class T, auto function>
-void loop(Run run, void* result, const void* a, const void* b) {
-  using Result = decltype(function(T{}, T{}));
-  for (std::int64_t i = 0; i < run.length; ++i) {
-    static_cast<Result*>(result)[run.at(0, i)] =
-        function(static_cast<const T*>(a)[run.at(1, i)], static_cast<const T*>(b)[run.at(2, i)]);
-  }
+template <auto function, class T>
+T wrapping(T a, T b) {
+  return static_cast<T>(function(static_cast<scalar::Wrapping<T>>(a), static_cast<scalar::Wrapping<T>>(b)));
 }
 
-template <class T>
-Loop bit_loop(Operation operation) {
-  switch (operation) {
-    case Operation::bit_and: return loop<T, [](T a, T b) -> T { return a & b; }>;
-    case Operation::bit_or: return loop<T, [](T a, T b) -> T { return a | b; }>;
-    default: return loop<T, [](T a, T b) -> T { return a ^ b; }>;
-  }
+template <auto function>
+constexpr Operation wrapping_around() {
+  return Operation::on_numbers<[](auto a, auto b) { return wrapping<function>(a, b); }>();
 }
 
-template <class T>
-Loop number_loop(Operation operation) {
-  using W = Wrapping<T>;
-  switch (operation) {
-    case Operation::add: return loop<W, std::plus<W>{}>;
-    case Operation::subtract: return loop<W, std::minus<W>{}>;
-    case Operation::multiply: return loop<W, multiply<W>>;
-    case Operation::divide: return loop<T, divide<T>>;
-    case Operation::floor_divide: return loop<T, floor_divide<T>>;
-    case Operation::mod: return loop<T, mod<T>>;
-    case Operation::floor_mod: return loop<T, floor_mod<T>>;
-    case Operation::power: return loop<T, power<T>>;
-    case Operation::maximum: return loop<T, [](T a, T b) { return b < a || is_nan(a) ? a : b; }>;
-    case Operation::minimum: return loop<T, [](T a, T b) { return a < b || is_nan(a) ? a : b; }>;
-    case Operation::prelu: return loop<T, [](T x, T slope) { return is_negative(x) ? multiply(x, slope) : x; }>;
-    case Operation::equal: return loop<W, std::equal_to<W>{}>;
-    case Operation::not_equal: return loop<W, std::not_equal_to<W>{}>;
-    case Operation::less: return loop<T, std::less<T>{}>;
-    case Operation::less_equal: return loop<T, std::less_equal<T>{}>;
-    case Operation::greater: return loop<T, std::greater<T>{}>;
-    case Operation::greater_equal: return loop<T, std::greater_equal<T>{}>;
-    default: return bit_loop<std::uint64_t>(operation);
-  }
+template <auto function>
+constexpr Operation on_bits() {
+  constexpr Operation::Loop on_words = Operation::loop<std::uint64_t, function>;
+  return {.on_i64 = on_words,
+          .on_u64 = on_words,
+          .on_booleans = Operation::loop<std::uint8_t, wrapping<function, std::uint8_t>>};
 }
 
-Loop find_loop(Operation operation, ElementType type) {
-  switch (type) {
-    case boolean: return bit_loop<std::uint8_t>(operation);
-    case f32: return number_loop<float>(operation);
-    case f64: return number_loop<double>(operation);
-    case u64: return number_loop<std::uint64_t>(operation);
-    default: return number_loop<std::int64_t>(operation);
-  }
+Operation::Loop find_loop(const Operation& operation, ElementType type) {
+  if (is_float(type)) return type == f32 ? operation.on_f32 : operation.on_f64;
+  if (type == boolean) return operation.on_booleans;
+  return type == u64 ? operation.on_u64 : operation.on_i64;
 }
 
 Strided broadcast_to(const Shape& shape, const Tensor& tensor) {
@@ -69,18 +36,31 @@ Strided broadcast_to(const Shape& shape, const Tensor& tensor) {
 
 }  // namespace
 
+// The definitions of ops copy these as the library loads.
+constinit const Operation Operation::add = wrapping_around<std::plus{}>();
+constinit const Operation Operation::subtract = wrapping_around<std::minus{}>();
+constinit const Operation Operation::multiply = wrapping_around<std::multiplies{}>();
+constinit const Operation Operation::divide = on_numbers<[](auto a, auto b) { return scalar::divide(a, b); }>();
+constinit const Operation Operation::maximum =
+    on_numbers<[](auto a, auto b) { return b < a || scalar::is_nan(a) ? a : b; }>();
+constinit const Operation Operation::minimum =
+    on_numbers<[](auto a, auto b) { return a < b || scalar::is_nan(a) ? a : b; }>();
+constinit const Operation Operation::bit_and = on_bits<std::bit_and{}>();
+constinit const Operation Operation::bit_or = on_bits<std::bit_or{}>();
+constinit const Operation Operation::bit_xor = on_bits<std::bit_xor{}>();
+
 ElementType widest_type(ElementType type) {
   if (is_float(type)) return f64;
   return type == u64 ? u64 : i64;
 }
 
 ElementType compute_type(Operation operation, ElementType type) {
-  if (type == boolean && operation >= Operation::bit_and) return boolean;
+  if (type == boolean && operation.on_booleans != nullptr) return boolean;
   return is_float(type) && type != f64 ? f32 : widest_type(type);
 }
 
 void combine(Operation operation, const Shape& shape, const Strided& result, const Strided& a, const Strided& b) {
-  const Loop run_loop = find_loop(operation, a.tensor.type());
+  const Operation::Loop run_loop = find_loop(operation, a.tensor.type());
   void* const output = elements_of<void>(result.tensor);
   const void* const first = elements_of<void>(a.tensor);
   const void* const second = elements_of<void>(b.tensor);

@@ -5,36 +5,44 @@
 // Functions of two elements, applied over a walk. Elementwise ops, reductions and scatters all compute with these.
 namespace tercet {
 
-enum class Operation {
-  add,
-  subtract,
-  multiply,
-  /// Integers round toward zero.
-  divide,
-  /// Integers round down. Floats are divided as usual.
-  floor_divide,
-  mod,
-  floor_mod,
-  power,
-  maximum,
-  minimum,
-  prelu,
-  // These give booleans.
-  equal,
-  not_equal,
-  less,
-  less_equal,
-  greater,
-  greater_equal,
-  // These take integers or booleans.
-  bit_and,
-  bit_or,
-  bit_xor,
-};
+/// A function of two elements, as a loop over a run for each type that it computes in.
+struct Operation {
+  using Loop = void (*)(Run run, void* result, const void* a, const void* b);
 
-constexpr bool is_comparison(Operation operation) {
-  return operation >= Operation::equal && operation <= Operation::greater_equal;
-}
+  Loop on_f32 = nullptr;
+  Loop on_f64 = nullptr;
+  Loop on_i64 = nullptr;
+  Loop on_u64 = nullptr;
+  Loop on_booleans = nullptr;
+  bool gives_booleans = false;
+
+  /// `function` takes two of any of the four types of number, and gives that type or a bool.
+  template <auto function>
+  static constexpr Operation on_numbers() {
+    return {loop<float, function>,
+            loop<double, function>,
+            loop<std::int64_t, function>,
+            loop<std::uint64_t, function>,
+            nullptr,
+            std::is_same_v<decltype(function(0.0, 0.0)), bool>};
+  }
+
+  template <class T, auto function>
+  static void loop(Run run, void* result, const void* a, const void* b) {
+    using Result = decltype(function(T{}, T{}));
+    for (std::int64_t i = 0; i < run.length; ++i) {
+      static_cast<Result*>(result)[run.at(0, i)] =
+          function(static_cast<const T*>(a)[run.at(1, i)], static_cast<const T*>(b)[run.at(2, i)]);
+    }
+  }
+
+  bool operator==(const Operation&) const = default;
+
+  /// Integers wrap around, and a quotient of them rounds toward zero.
+  static const Operation add, subtract, multiply, divide, maximum, minimum;
+  /// These take integers or booleans.
+  static const Operation bit_and, bit_or, bit_xor;
+};
 
 /// The one of f64, i64 and u64 that holds every value of `type`.
 ElementType widest_type(ElementType type);

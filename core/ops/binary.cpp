@@ -1,10 +1,16 @@
 // Elementwise ops whose inputs broadcast.
 #include "core/ops/arithmetic.hpp"
 #include "core/ops/partial_values.hpp"
+#include "tercet/plugin/elementwise.hpp"
+#include "tercet/plugin/quantization.hpp"
+#include "tercet/plugin/scalar_arithmetic.hpp"
 #include "tercet/plugin/type_dispatch.hpp"
 
 namespace tercet {
 namespace {
+
+template <auto function>
+constexpr Operation of = Operation::on_numbers<function>();
 
 void compute(Operation operation, const KernelCall& call) {
   const Tensor& a = call.inputs[0];
@@ -15,7 +21,7 @@ void compute(Operation operation, const KernelCall& call) {
     combine(operation, output, a, b);
     return;
   }
-  const Tensor result(is_comparison(operation) ? boolean : type, output.shape());
+  const Tensor result(operation.gives_booleans ? boolean : type, output.shape());
   combine(operation, result, a.converted(type), b.converted(type));
   store(result, output);
 }
@@ -33,13 +39,14 @@ OpDefinition binary(std::string_view name, Operation operation, TypeCheck check 
                     std::string_view version = "opset1") {
   const auto kernel = [=](const KernelCall& call) { compute(operation, call); };
   const auto rule = [=](const Operands& operands) {
-    return binary_rule(operands, check, is_comparison(operation) ? boolean : operands[0].type, kernel);
+    return binary_rule(operands, check, operation.gives_booleans ? boolean : operands[0].type, kernel);
   };
   return {.name = name, .version = version, .min_inputs = 2, .max_inputs = 2, .rule = rule, .kernel = kernel};
 }
 
 void divide(const KernelCall& call) {
-  compute(call.attributes.flag("m_pythondiv") ? Operation::floor_divide : Operation::divide, call);
+  constexpr Operation floor_divide = of<[](auto a, auto b) { return scalar::floor_divide(a, b); }>;
+  compute(call.attributes.flag("m_pythondiv") ? floor_divide : Operation::divide, call);
 }
 
 Outputs prelu_rule(const Operands& operands) {
@@ -63,7 +70,9 @@ Outputs prelu_rule(const Operands& operands) {
 void prelu(const KernelCall& call) {
   const Tensor& slope = call.inputs[1];
   const std::array inputs{call.inputs[0], slope.size() == 1 ? slope.reshaped({}) : slope};
-  compute(Operation::prelu, {call.attributes, inputs, call.outputs});
+  constexpr Operation leak =
+      of<[](auto x, auto factor) { return scalar::is_negative(x) ? scalar::multiply(x, factor) : x; }>;
+  compute(leak, {call.attributes, inputs, call.outputs});
 }
 
 template <class T>
@@ -102,18 +111,18 @@ Outputs select_rule(const Operands& operands) {
 const Op ops::Add(binary("Add", Operation::add));
 const Op ops::Subtract(binary("Subtract", Operation::subtract));
 const Op ops::Multiply(binary("Multiply", Operation::multiply));
-const Op ops::Power(binary("Power", Operation::power));
+const Op ops::Power(binary("Power", of<[](auto a, auto b) { return scalar::power(a, b); }>));
 const Op ops::Maximum(binary("Maximum", Operation::maximum));
 const Op ops::Minimum(binary("Minimum", Operation::minimum));
-const Op ops::Mod(binary("Mod", Operation::mod));
-const Op ops::FloorMod(binary("FloorMod", Operation::floor_mod));
+const Op ops::Mod(binary("Mod", of<[](auto a, auto b) { return scalar::mod(a, b); }>));
+const Op ops::FloorMod(binary("FloorMod", of<[](auto a, auto b) { return scalar::floor_mod(a, b); }>));
 
-const Op ops::Equal(binary("Equal", Operation::equal, allow_any_type));
-const Op ops::NotEqual(binary("NotEqual", Operation::not_equal, allow_any_type));
-const Op ops::Less(binary("Less", Operation::less, allow_any_type));
-const Op ops::LessEqual(binary("LessEqual", Operation::less_equal, allow_any_type));
-const Op ops::Greater(binary("Greater", Operation::greater, allow_any_type));
-const Op ops::GreaterEqual(binary("GreaterEqual", Operation::greater_equal, allow_any_type));
+const Op ops::Equal(binary("Equal", of<std::equal_to{}>, allow_any_type));
+const Op ops::NotEqual(binary("NotEqual", of<std::not_equal_to{}>, allow_any_type));
+const Op ops::Less(binary("Less", of<std::less{}>, allow_any_type));
+const Op ops::LessEqual(binary("LessEqual", of<std::less_equal{}>, allow_any_type));
+const Op ops::Greater(binary("Greater", of<std::greater{}>, allow_any_type));
+const Op ops::GreaterEqual(binary("GreaterEqual", of<std::greater_equal{}>, allow_any_type));
 
 const Op ops::LogicalAnd(binary("LogicalAnd", Operation::bit_and, require_boolean));
 const Op ops::LogicalOr(binary("LogicalOr", Operation::bit_or, require_boolean));
@@ -149,5 +158,14 @@ const Op ops::Select({
     .rule = select_rule,
     .kernel = select_elements,
 });
+
+const std::vector<const Op*>& broadcasting_ops() {
+  using namespace ops;
+  static const std::vector list{
+      &Add,        &Subtract,  &Multiply,   &Divide,    &Power,    &Maximum,      &Minimum,     &Mod,       &FloorMod,
+      &Equal,      &NotEqual,  &Less,       &LessEqual, &Greater,  &GreaterEqual, &LogicalAnd,  &LogicalOr, &LogicalXor,
+      &BitwiseAnd, &BitwiseOr, &BitwiseXor, &Select,    &Quantize, &Dequantize,   &FakeQuantize};
+  return list;
+}
 
 }  // namespace tercet

@@ -5,6 +5,7 @@
 
 #include "core/ops/arithmetic.hpp"
 #include "core/ops/partial_values.hpp"
+#include "tercet/plugin/elementwise.hpp"
 
 namespace tercet {
 namespace {
@@ -262,5 +263,23 @@ const Op ops::BitwiseNot({
     },
     .kernel = invert,
 });
+
+const std::vector<const Op*>& smooth_ops() {
+  using namespace ops;
+  static const std::vector list{&Abs,    &Asinh, &Atan,    &Elu,      &Erf,      &Exp,  &Gelu,  &HSigmoid,
+                                &HSwish, &Mish,  &Sigmoid, &SoftPlus, &SoftSign, &Sqrt, &Swish, &Tanh};
+  return list;
+}
+
+const std::vector<const Op*>& unary_ops() {
+  using namespace ops;
+  static const std::vector list = [] {
+    std::vector all{&Acos,  &Acosh, &Asin, &Atanh,      &BitwiseNot, &Ceiling, &Clamp, &Convert, &Cos, &Cosh, &Floor,
+                    &IsInf, &IsNaN, &Log,  &LogicalNot, &Negative,   &Relu,    &Round, &Sign,    &Sin, &Sinh, &Tan};
+    all.insert(all.end(), smooth_ops().begin(), smooth_ops().end());
+    return all;
+  }();
+  return list;
+}
 
 }  // namespace tercet

@@ -10,23 +10,6 @@ namespace tercet::passes {
 
 using namespace ops;
 
-const Ops& unary_ops() {
-  static const Ops list{&Abs,    &Acos,     &Acosh, &Asin,     &Asinh,      &Atan,      &Atanh,    &Ceiling,
-                        &Cos,    &Cosh,     &Erf,   &Exp,      &Floor,      &Log,       &Negative, &Sign,
-                        &Sin,    &Sinh,     &Sqrt,  &Tan,      &Tanh,       &Relu,      &Sigmoid,  &Swish,
-                        &HSwish, &HSigmoid, &Mish,  &SoftPlus, &SoftSign,   &Gelu,      &Elu,      &Clamp,
-                        &Round,  &Convert,  &IsInf, &IsNaN,    &LogicalNot, &BitwiseNot};
-  return list;
-}
-
-const Ops& broadcasting_ops() {
-  static const Ops list{&Add,          &Subtract,   &Multiply,   &Divide,      &Power,      &Maximum,   &Minimum,
-                        &Mod,          &FloorMod,   &Equal,      &NotEqual,    &Less,       &LessEqual, &Greater,
-                        &GreaterEqual, &LogicalAnd, &LogicalOr,  &LogicalXor,  &BitwiseAnd, &BitwiseOr, &BitwiseXor,
-                        &Select,       &Quantize,   &Dequantize, &FakeQuantize};
-  return list;
-}
-
 const Ops& reduction_ops() {
   static const Ops list{&ReduceSum, &ReduceMean, &ReduceMax,        &ReduceMin,      &ReduceProd,
                         &ReduceL1,  &ReduceL2,   &ReduceLogicalAnd, &ReduceLogicalOr};

@@ -5,6 +5,7 @@
 
 #include "core/passes/patch.hpp"
 #include "tercet/plugin/axes.hpp"
+#include "tercet/plugin/elementwise.hpp"
 #include "tercet/plugin/ops.hpp"
 
 // The questions that rules ask about nodes and constants.
@@ -12,10 +13,6 @@ namespace tercet::passes {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Elementwise on one input.
-const Ops& unary_ops();
-/// Elementwise on inputs that broadcast.
-const Ops& broadcasting_ops();
 const Ops& reduction_ops();
 /// Plain, grouped and transposed.
 const Ops& convolution_ops();

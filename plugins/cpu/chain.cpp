@@ -1,33 +1,20 @@
 #include "plugins/cpu/chain.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {
 namespace {
 
-std::optional<Link> link_with_attributes(const Node& node) {
-  const Attributes& attributes = node.attributes;
-  const auto real = [&](std::string_view name) { return static_cast<float>(attributes.real(name)); };
-  if (node.is(ops::Relu)) return Link{Pointwise::clamp, 0, Finish().high};
-  if (node.is(ops::Clamp)) return Link{Pointwise::clamp, real("min"), real("max")};
-  if (node.is(ops::Elu)) return Link{Pointwise::elu, real("alpha")};
-  if (node.is(ops::Gelu))
-    return Link{attributes.text("approximation_mode") == "erf" ? Pointwise::gelu_erf : Pointwise::gelu_tanh};
-  if (node.is(ops::Round) && attributes.text("mode") == "half_to_even") return Link{Pointwise::round};
-  return std::nullopt;
-}
-
 void apply_link(const Link& link, Rows chain, Rows operand, float* out, Index out_stride, Index rows, Index columns) {
   if (link.operand_first) std::swap(chain, operand);
-  apply_pointwise({link.function, link.low, link.high, chain, operand, out, out_stride, rows, columns});
+  apply_pointwise({link.function, chain, operand, out, out_stride, rows, columns});
 }
 
 /// A rough cost of one link on one element.
 double link_cycles(const Link& link) {
-  const bool cheap = link.function == Pointwise::clamp || link.function >= Pointwise::add;
+  const bool cheap = link.function.op == &ops::Clamp || link.operand;
   return (cheap ? 1.5 : 8.0) / static_cast<double>(vector_unit().lanes);
 }
 
@@ -103,27 +90,11 @@ void plan_links(Planner& planner, ValueId start, std::span<const Link> links, co
 }  // namespace
 
 std::optional<Link> as_link(const Node& node, std::size_t place) {
-  using enum Pointwise;
-  static const std::map<const Op*, Pointwise> plain{{&ops::Sigmoid, sigmoid},   {&ops::Swish, swish},
-                                                    {&ops::HSwish, hard_swish}, {&ops::HSigmoid, hard_sigmoid},
-                                                    {&ops::Mish, mish},         {&ops::SoftPlus, soft_plus},
-                                                    {&ops::Tanh, tanh},         {&ops::Exp, exp},
-                                                    {&ops::Sqrt, sqrt},         {&ops::Abs, abs},
-                                                    {&ops::Negative, negative}, {&ops::Floor, floor},
-                                                    {&ops::Ceiling, ceiling},   {&ops::Sign, sign},
-                                                    {&ops::Erf, erf},           {&ops::Log, log},
-                                                    {&ops::Sin, sin},           {&ops::Cos, cos},
-                                                    {&ops::Add, add},           {&ops::Subtract, subtract},
-                                                    {&ops::Multiply, multiply}, {&ops::Divide, divide},
-                                                    {&ops::Maximum, maximum},   {&ops::Minimum, minimum},
-                                                    {&ops::PRelu, prelu},       {&ops::Power, power}};
   if (node.output().type() != f32) return std::nullopt;
-  const auto found = plain.find(node.op);
-  std::optional<Link> link = found != plain.end() ? Link{found->second} : link_with_attributes(node);
-  if (!link) return std::nullopt;
-  link->output = node.output().id();
-  if (node.inputs.size() == 2) link->operand = node.inputs[1 - place].id();
-  link->operand_first = place == 1;
+  const std::optional<Pointwise> function = find_pointwise(*node.op, node.attributes);
+  if (!function) return std::nullopt;
+  Link link{.function = *function, .operand_first = place == 1, .output = node.output().id()};
+  if (node.inputs.size() == 2) link.operand = node.inputs[1 - place].id();
   return link;
 }
 
@@ -184,13 +155,13 @@ bool Destination::place_links(Planner& planner, const Layout& layout) {
 
 void Destination::move_links_to_registers() {
   auto next = links_.begin();
-  for (; next != links_.end() && next->link->function == Pointwise::add && next->operand.column_stride == 1; ++next) {
+  for (; next != links_.end() && next->link->function.op == &ops::Add && next->operand.column_stride == 1; ++next) {
     if (residual_) break;
     (next->operand.row_stride == 0 && !bias_ ? bias_ : residual_) = next->operand;
   }
-  if (next != links_.end() && next->link->function == Pointwise::clamp) {
-    bounds_.low = next->link->low;
-    bounds_.high = next->link->high;
+  if (next != links_.end() && next->link->function.op == &ops::Clamp) {
+    bounds_.low = next->link->function.low;
+    bounds_.high = next->link->function.high;
     ++next;
   }
   links_.erase(links_.begin(), next);

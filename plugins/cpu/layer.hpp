@@ -17,8 +17,6 @@ using ValueId = std::size_t;
 /// An elementwise op on f32 that is applied to the result of what comes before it.
 struct Link {
   Pointwise function;
-  float low = 0;
-  float high = 0;
   /// The other input, of a function of two.
   std::optional<ValueId> operand{};
   bool operand_first = false;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "plugins/gpu/expressions.hpp"
 #include "plugins/gpu/source.hpp"
 #include "tercet/plugin/graph.hpp"
 
@@ -40,8 +41,5 @@ struct Chain {
   /// Gives the source its `finish`, and VALUE, VALUE4 and LOAD_VALUE for the type that the chain starts from.
   Source appended_to(Source source) const;
 };
-
-/// The OpenCL type that holds one element.
-std::string_view opencl_type(ElementType type);
 
 }  // namespace tercet::gpu

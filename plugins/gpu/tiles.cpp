@@ -108,7 +108,7 @@ TileModel::TileModel(const CardFacts& facts, bool halves, TensorCores tensor_cor
     if (fits && (tile.core == Core::vector || tile.core == tiled)) tiles_.push_back(&tile);
   }
   if (tiles_.empty())
-    fail("{} allows {} work-items in a group, and the kernels need 128", facts.name, facts.max_threads);
+    fail("{} allows {} work-items in a group, and the kernels need 256", facts.name, facts.max_threads);
 }
 
 double TileModel::launch_seconds() const { return launch_cycles / 1.7e9; }

@@ -2,6 +2,7 @@
 
 #include "core/passes/matching.hpp"
 #include "core/passes/rules/rules.hpp"
+#include "tercet/plugin/view.hpp"
 
 namespace tercet::passes {
 namespace {
@@ -79,16 +80,6 @@ Proposal through_operands(const Node& root, const Context& context, bool may_add
   });
 }
 
-/// The order that is left when these axes of its input are removed.
-Ints order_without(const Ints& order, const Ints& removed_sources) {
-  Ints rest;
-  for (const std::int64_t source : order) {
-    if (contains(removed_sources, source)) continue;
-    rest.push_back(source - std::ranges::count_if(removed_sources, [&](std::int64_t axis) { return axis < source; }));
-  }
-  return rest;
-}
-
 /// Ops that take their axes as an input.
 Proposal through_axes(const Node& root, const Context&) {
   const Node* transpose = made_by(root.inputs[0], ops::Transpose);
@@ -104,12 +95,13 @@ Proposal through_axes(const Node& root, const Context&) {
   if (is_one_of(root, {&ops::MVN, &ops::Interpolate}) && std::ranges::any_of(sources, is_leading)) return {};
 
   const bool drops_axes = root.output().rank() < std::ssize(order);
-  return sunk(transpose, drops_axes ? order_without(order, sources) : order, [=, &root](const PatchBuilder& build) {
-    std::vector<Value> inputs = root.inputs;
-    inputs[0] = transpose->inputs[0];
-    inputs[place] = inputs[place].rank() == 0 ? build.integer(sources[0]) : build.integers(sources);
-    return build.copy(root, inputs);
-  });
+  return sunk(transpose, drops_axes ? strided::without_axes(order, sources) : order,
+              [=, &root](const PatchBuilder& build) {
+                std::vector<Value> inputs = root.inputs;
+                inputs[0] = transpose->inputs[0];
+                inputs[place] = inputs[place].rank() == 0 ? build.integer(sources[0]) : build.integers(sources);
+                return build.copy(root, inputs);
+              });
 }
 
 /// Pad and Tile, which take a number for each axis.

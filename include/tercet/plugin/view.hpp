@@ -26,6 +26,8 @@ inline Order row_major(std::size_t rank) { return axis_range(0, static_cast<Inde
 Order channels_last(std::size_t rank);
 /// `order` with `axes` moved to the end; both groups keep their order.
 Order with_innermost(Order order, const Ints& axes);
+/// The order of the other axes once these are removed, and the others numbered anew.
+Order without_axes(Order order, const Ints& removed);
 
 /// A tensor as it lies in memory. Its shape is the graph's, and its strides are free: so a transposition, a slice,
 /// a broadcast and most reshapes are only other views of the same buffer.
@@ -58,6 +60,8 @@ struct View {
   std::optional<Index> merged_stride(std::span<const Index> axes) const;
   bool is_contiguous(Index axis) const { return shape[axis] == 1 || strides[axis] == 1; }
   bool is_dense(const Order& order) const;
+  /// Whether a view of the same shape has each of its elements in the same place.
+  bool coincides_with(const View& other) const;
   /// Seen as a matrix whose columns are the last `column_axes` axes of `order`, and contiguous: its row stride.
   std::optional<Index> row_stride(const Order& order, std::size_t column_axes = 1) const;
 };

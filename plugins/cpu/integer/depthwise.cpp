@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "plugins/cpu/integer/integer.hpp"
-#include "plugins/cpu/layers/product.hpp"
+#include "plugins/cpu/layers/depthwise_step.hpp"
 #include "plugins/cpu/layers/sliding_window.hpp"
 #include "tercet/plugin/ops.hpp"
 
@@ -154,24 +154,11 @@ class DepthwiseStep {
 
 void plan_depthwise(Planner& planner, const Filters& filters, CodeKernels kernels) {
   const auto step = std::make_shared<const DepthwiseStep>(planner, filters, kernels);
-  const Index channels = filters.channels;
-  RowKernel lines = step->describe();
-  lines.run = [=](const Frame& frame, Span rows, int worker) { step->convolve(frame, rows, {0, channels}, worker); };
-
-  // Shared out as the product before it was, each thread finds its input in its own cache.
-  const Index parts = planner.threads();
-  const Index unit = quad * vector_unit().lanes;
-  if (!shares_out_columns(planner.input(0).size() / channels, channels, parts) || channels < unit * parts) {
-    return planner.add_step("int8_depthwise", std::move(lines), planner.macs());
-  }
-  const auto by_channels = [=, rows = lines.rows](const Frame& frame) {
-    frame.workers.for_each(parts, [&](Index part, int worker) {
-      const Span units = Span{0, ceil_div(channels, unit)}.part(part, parts);
-      step->convolve(frame, {0, rows}, {units.begin * unit, std::min(units.end * unit, channels)}, worker);
-    });
-  };
-  planner.add_step("int8_depthwise", by_channels, planner.macs());
-  planner.offer_rows(std::move(lines));
+  const Index granule = quad * vector_unit().lanes;
+  add_depthwise_step(planner, "int8_depthwise", step->describe(), granule, granule,
+                     [step](const Frame& frame, Span rows, Span channels, int worker) {
+                       step->convolve(frame, rows, channels, worker);
+                     });
 }
 
 }  // namespace

@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "plugins/cpu/integer/integer.hpp"
+#include "plugins/cpu/integer/quad_matrices.hpp"
 #include "plugins/cpu/layers/padding.hpp"
-#include "plugins/cpu/layers/panels.hpp"
 #include "plugins/cpu/layers/product.hpp"
 #include "plugins/cpu/machine_model.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -12,116 +11,10 @@
 namespace tercet::cpu {
 namespace {
 
-/// The sums that wait in the first level cache to be finished.
-constexpr Index waiting_sums = 3072;
 /// Weights up to this size stay in the second level cache whole, so blocks can be short and the input read only once.
 constexpr Index resident_bytes = 256 * 1024;
 /// Fewer multiply-accumulates than this take less time than waking a thread.
 constexpr Index least_parallel_macs = 600'000;
-
-/// A layer's weights. A sum runs over runs of bytes that are consecutive in the input, each padded to whole quads
-/// with weights of zero.
-struct Matrices {
-  Index groups = 1;
-  /// Of one group.
-  Index channels = 0;
-  Panels panels{1};
-  /// A run is a tap's channels, or those of all taps along the last axis.
-  Index runs = 1;
-  Index taps_in_run = 1;
-  /// For each group: its panels, and then the sums of their columns less the zero points.
-  Tensor packed{};
-  /// Only where the weights have zero points: those, padded like the columns, and a panel whose weights are all 1.
-  std::vector<std::int32_t> zero_points{};
-  std::vector<std::int32_t> ones{};
-
-  Index sums_rows = 0;
-
-  Index run_bytes() const { return channels * taps_in_run; }
-  Index run_quads() const { return ceil_div(run_bytes(), quad); }
-  Index depth() const { return runs * run_quads(); }
-  Index group_words() const { return (depth() + 1) * panels.total_width(); }
-  Index panel_start(Index group, Index panel) const {
-    return group * group_words() + panels.first_column(panel) * depth();
-  }
-  Index sums_start(Index group, Index panel) const {
-    return group * group_words() + depth() * panels.total_width() + panels.first_column(panel);
-  }
-};
-
-/// A weight is at `column * column_stride + channel * channel_stride + tap`, with the columns of all groups in a row.
-void pack_panel(const Matrices& matrices, const SignedWeights& weights, const MatrixSource& source, Index group,
-                Index panel, std::int32_t* packed) {
-  const Index width = matrices.panels.width(panel);
-  const Index columns = matrices.panels.columns(panel);
-  const Index first = group * matrices.panels.total_columns() + matrices.panels.first_column(panel);
-  std::int32_t* const words = packed + matrices.panel_start(group, panel);
-  std::int32_t* const sums = packed + matrices.sums_start(group, panel);
-  std::fill_n(words, matrices.depth() * width, 0);
-  std::fill_n(sums, width, 0);
-  for (Index tap = 0; tap < source.taps; ++tap) {
-    const Index start =
-        tap / matrices.taps_in_run * matrices.run_quads() * quad + tap % matrices.taps_in_run * source.channels;
-    for (Index channel = 0; channel < source.channels; ++channel) {
-      const Index term = start + channel;
-      auto* const to = reinterpret_cast<std::int8_t*>(words + term / quad * width) + term % quad;
-      const Index from = first * source.column_stride + channel * source.channel_stride + tap;
-      for (Index column = 0; column < columns; ++column) {
-        sums[column] += to[column * quad] = weights[from + column * source.column_stride];
-      }
-    }
-  }
-  for (Index column = 0; column < columns && !weights.zero_points().empty(); ++column) {
-    sums[column] -= static_cast<std::int32_t>(source.depth() * weights.zero_points()[first + column]);
-  }
-}
-
-void add_zero_points(Matrices& matrices, const std::vector<std::int32_t>& zero_points) {
-  const Panels& panels = matrices.panels;
-  matrices.zero_points.resize(matrices.groups * panels.total_width());
-  for (Index group = 0; group < matrices.groups; ++group) {
-    std::copy_n(&zero_points[group * panels.total_columns()], panels.total_columns(),
-                &matrices.zero_points[group * panels.total_width()]);
-  }
-  for (Index word = 0; word < matrices.depth(); ++word) {
-    const Index unused = std::max<Index>((word % matrices.run_quads() + 1) * quad - matrices.run_bytes(), 0);
-    matrices.ones.insert(matrices.ones.end(), vector_unit().lanes, 0x01010101 >> (8 * unused));
-  }
-}
-
-Matrices pack_matrices(const Node& node, const Compilation& compilation) {
-  const SignedWeights weights(node);
-  const Shape& shape = weights.source().shape();
-  Matrices matrices;
-  MatrixSource source{};
-  if (shape.size() == 2) {
-    source =
-        node.attributes.flag("transpose_b") ? MatrixSource{shape[1], 1, shape[1]} : MatrixSource{shape[0], shape[1], 1};
-  } else {
-    const Index taps = element_count(std::span(shape).subspan(3));
-    const Ints& dilations = node.attributes.integers("dilations");
-    source = {shape[2], taps, shape[2] * taps, taps};
-    matrices.groups = shape[0];
-    // The three colours of a picture would leave a quarter of each quad empty.
-    if (shape[0] == 1 && shape[2] % quad != 0 && (dilations.empty() || dilations.back() == 1)) {
-      matrices.taps_in_run = shape.back();
-    }
-    matrices.runs = taps / matrices.taps_in_run;
-  }
-  matrices.channels = source.channels;
-  matrices.panels = Panels(element_count(shape) / (source.depth() * matrices.groups), compilation.threads);
-  matrices.sums_rows = std::min(waiting_sums / matrices.panels.widest() / 24 * 24, max_block_rows / 2);
-  const Index panels = matrices.panels.count();
-  const auto fill = [&](const Tensor& packed) {
-    compilation.workers.for_each(matrices.groups * panels, [&](Index item, int) {
-      pack_panel(matrices, weights, source, item / panels, item % panels, packed.data<std::int32_t>().data());
-    });
-  };
-  matrices.packed =
-      compilation.packer.pack("quads", {weights.source()}, i32, {matrices.groups, matrices.group_words()}, fill);
-  if (!weights.zero_points().empty()) add_zero_points(matrices, weights.zero_points());
-  return matrices;
-}
 
 /// The input as a matrix for each group, whose quads start at a row's offset plus one of the depth's.
 struct InputMatrix {
@@ -132,7 +25,7 @@ struct InputMatrix {
 
 class MatricesStep {
  public:
-  MatricesStep(const Matrices& matrices, CodeKernels kernels, InputMatrix x, SumsDestination out)
+  MatricesStep(const QuadMatrices& matrices, CodeKernels kernels, InputMatrix x, SumsDestination out)
       : matrices_(matrices), kernels_(kernels), x_(std::move(x)), out_(std::move(out)) {}
 
   static std::size_t scratch_bytes() {
@@ -157,7 +50,7 @@ class MatricesStep {
 
   static RowKernel as_rows(const std::shared_ptr<const MatricesStep>& step, Index macs) {
     const InputMatrix& x = step->x_;
-    const Matrices& matrices = step->matrices_;
+    const QuadMatrices& matrices = step->matrices_;
     RowKernel kernel = step->out_.describe_rows(x.rows.size());
     kernel.input = x.address;
     if (const auto [first, last] = std::ranges::minmax(x.depth_offsets); x.rows.is_rising() && first >= 0) {
@@ -240,21 +133,21 @@ class MatricesStep {
     kernels_.multiply(product);
   }
 
-  const Matrices& matrices_;
+  const QuadMatrices& matrices_;
   CodeKernels kernels_;
   InputMatrix x_;
   SumsDestination out_;
 };
 
 /// `runs` is the offset of each run. `rows` are broadcast to the output's, which a residual may have made more.
-InputMatrix input_matrix(const Matrices& matrices, const View& rows, const Shape& output_rows, View runs) {
+InputMatrix input_matrix(const QuadMatrices& matrices, const View& rows, const Shape& output_rows, View runs) {
   runs.shape.push_back(matrices.run_quads());
   runs.strides.push_back(quad);
   return {rows.address, AxisWalk(rows.broadcast_to(output_rows), row_major(output_rows.size())),
           AxisWalk(runs, row_major(runs.rank())).all()};
 }
 
-InputMatrix matmul_input(Planner& planner, const Matrices& matrices) {
+InputMatrix matmul_input(Planner& planner, const QuadMatrices& matrices) {
   View x = planner.input(0);
   if (matrices.channels % quad != 0 || !x.is_contiguous(x.rank() - 1)) {
     Shape shape = x.shape;
@@ -268,7 +161,7 @@ InputMatrix matmul_input(Planner& planner, const Matrices& matrices) {
   return input_matrix(matrices, x, rows, {});
 }
 
-InputMatrix convolution_input(Planner& planner, const Matrices& matrices) {
+InputMatrix convolution_input(Planner& planner, const QuadMatrices& matrices) {
   const Window window = resolve_window(ops::GroupConvolution, planner.operands());
   View x = planner.input(0);
   Ints begin{0, 0};
@@ -290,7 +183,7 @@ InputMatrix convolution_input(Planner& planner, const Matrices& matrices) {
   return input_matrix(matrices, pixels, rows, runs);
 }
 
-void plan_matrices(Planner& planner, const Matrices& matrices, CodeKernels kernels) {
+void plan_matrices(Planner& planner, const QuadMatrices& matrices, CodeKernels kernels) {
   const bool is_matmul = planner.operands()[1].rank() == 2;
   const std::size_t rank = planner.output_shape().size();
   InputMatrix x = is_matmul ? matmul_input(planner, matrices) : convolution_input(planner, matrices);
@@ -307,7 +200,7 @@ void plan_matrices(Planner& planner, const Matrices& matrices, CodeKernels kerne
 }  // namespace
 
 Kernel integer_matrices(const Node& node, const Compilation& compilation) {
-  const auto matrices = std::make_shared<const Matrices>(pack_matrices(node, compilation));
+  const auto matrices = std::make_shared<const QuadMatrices>(pack_matrices(node, compilation));
   return {[matrices, kernels = code_kernels()](Planner& planner) { plan_matrices(planner, *matrices, kernels); }, true,
           1};
 }

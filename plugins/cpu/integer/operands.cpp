@@ -3,6 +3,7 @@
 
 #include "plugins/cpu/integer/integer.hpp"
 #include "plugins/cpu/layers/padding.hpp"
+#include "plugins/cpu/layers/sliding_window.hpp"
 
 namespace tercet::cpu {
 namespace {
@@ -128,13 +129,8 @@ void describe_code_lines(RowKernel& kernel, const View& x, const Window& window)
   kernel.input = x.address;
   if (x.size() == 0 || !AxisWalk(x, {0, 2}).is_rising()) return;
   kernel.reach = [x, window, line = AxisWalk(x, {1, 3}).extent()](Span rows) {
-    const auto line_start = [&](Index row, Index tap) {
-      const Index top = row % window.output[0] * window.strides[0] - window.pads_begin[0];
-      return row / window.output[0] * x.strides[0] +
-             std::clamp<Index>(top + tap * window.dilations[0], 0, x.shape[2] - 1) * x.strides[2];
-    };
-    return floats_holding(
-        {line_start(rows.begin, 0) + line.begin, line_start(rows.end - 1, window.kernel[0] - 1) + line.end});
+    const auto [first, last] = lines_read(x, window, rows);
+    return floats_holding({first + line.begin, last + line.end});
   };
 }
 

@@ -84,8 +84,8 @@ struct AttentionStep {
     const Index stride = key_panels.total_width();
     const auto weigh_rows = [&](Index row, Index count, Index size, Index growth) {
       float* const start = scores + row * stride;
-      softmax({start, stride, start, stride, count, size, factor, masked ? first_mask : nullptr, mask.row_stride,
-               growth, false, nan_as_zero});
+      const NormBlock block{start, stride, start, stride, count, size};
+      softmax({block, factor, masked ? first_mask : nullptr, mask.row_stride, growth, false, nan_as_zero});
     };
     // These queries do not see all the keys.
     const Index early = causal ? std::clamp<Index>(key.rows - 1 - first, 0, rows) : 0;

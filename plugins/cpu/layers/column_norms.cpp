@@ -5,6 +5,7 @@
 
 #include "plugins/cpu/chain.hpp"
 #include "plugins/cpu/simd/columns.hpp"
+#include "tercet/plugin/ops.hpp"
 
 namespace tercet::cpu {
 namespace {
@@ -93,16 +94,17 @@ bool plan_standardized_columns(Planner& planner, const Ints& axes, Standardizati
   const Destination out(planner, layout, false);
   RowKernel kernel = out.describe_rows(groups.images * pixels);
   kernel.input = x.address;
-  kernel.run = [=](const Frame& frame, Span rows, int) {
+  kernel.run = [=, subtract = pointwise_of(ops::Subtract), multiply = pointwise_of(ops::Multiply)](const Frame& frame,
+                                                                                                   Span rows, int) {
     for (Index row = rows.begin, count = 0; row < rows.end; row += count) {
       count = std::min({ceil_div(block_elements, groups.channels), rows.end - row, pixels - row % pixels});
       const float* const means = frame.at(joined) + row / pixels * 2 * groups.channels;
       float* const to = out.at(frame, row, 0);
-      const auto apply = [&](Pointwise function, Rows from, const float* operand) {
-        apply_pointwise({function, 0, 0, from, {operand}, to, out.stride(), count, groups.channels});
+      const auto apply = [&](const Pointwise& function, Rows from, const float* operand) {
+        apply_pointwise({function, from, {operand}, to, out.stride(), count, groups.channels});
       };
-      apply(Pointwise::subtract, {groups.at(frame, row), groups.stride}, means);
-      apply(Pointwise::multiply, {to, out.stride()}, means + groups.channels);
+      apply(subtract, {groups.at(frame, row), groups.stride}, means);
+      apply(multiply, {to, out.stride()}, means + groups.channels);
       out.complete(frame, row, 0, count, groups.channels);
     }
   };

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "plugins/cpu/layers/convolution.hpp"
-#include "plugins/cpu/layers/product.hpp"
+#include "plugins/cpu/layers/depthwise_step.hpp"
 #include "plugins/cpu/layers/sliding_window.hpp"
 #include "plugins/cpu/simd/depthwise.hpp"
 #include "plugins/cpu/simd/rearrange.hpp"
@@ -69,26 +69,12 @@ void plan_strips(Planner& planner, const float* weights, Index group_size) {
   const auto step =
       std::make_shared<const StripStep>(resolve_window(*planner.layer().op, planner.operands()), x,
                                         Destination(planner, Layout::matrix(channels_last(4))), weights, group_size);
-  const Index channels = x.shape[1];
   RowKernel lines = describe_lines(x, step->window, step->out);
-  lines.run = [step, channels](const Frame& frame, Span rows, int) { step->convolve(frame, rows, {0, channels}); };
-
   lines.cycles += cycles_for_macs(planner.macs() / group_size * (group_size - 1));
-  const std::string_view name = group_size == 1 ? "depthwise" : "narrow_groups";
-
-  // Shared out as the product before it was, each thread finds its input in its own cache.
   const Index lanes = vector_unit().lanes;
-  const Index parts = planner.threads();
-  if (!shares_out_columns(x.size() / channels, channels, parts) || channels < 2 * lanes * parts)
-    return planner.add_step(name, std::move(lines), planner.macs());
-  const auto by_channels = [=, rows = lines.rows](const Frame& frame) {
-    frame.workers.for_each(parts, [&](Index part, int) {
-      const Span vectors = Span{0, ceil_div(channels, lanes)}.part(part, parts);
-      step->convolve(frame, {0, rows}, {vectors.begin * lanes, std::min(vectors.end * lanes, channels)});
-    });
-  };
-  planner.add_step(name, by_channels, planner.macs());
-  planner.offer_rows(std::move(lines));
+  add_depthwise_step(
+      planner, group_size == 1 ? "depthwise" : "narrow_groups", std::move(lines), lanes, 2 * lanes,
+      [step](const Frame& frame, Span rows, Span channels, int) { step->convolve(frame, rows, channels); });
 }
 
 bool fits_strips(const ConvolutionFacts& facts) {

@@ -5,6 +5,7 @@
 #include "plugins/cpu/planner.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tercet/plugin/type_dispatch.hpp"
+#include "tercet/plugin/view_ops.hpp"
 
 namespace tercet::cpu {
 namespace {
@@ -66,9 +67,7 @@ void plan_runs(Planner& planner, const View& x, Index length, Source source) {
 void plan_gather(Planner& planner) {
   const Index axis = normalize_axis(planner.integers(2).front(), planner.operands()[0].rank());
   if (const Tensor& known = planner.operands()[1].value; known.size() == 1) {
-    const View x = planner.input(0);
-    const View picked = x.sliced(axis, normalize_index(to_integers(known).front(), x.shape[axis]), 1);
-    return planner.forward(planner.reshaped(picked, planner.output_shape()));
+    return planner.forward(picked(planner.input(0), axis, to_integers(known).front(), planner.output_shape()));
   }
   const View x = planner.dense_input(0);
   const View indices = planner.dense_input(1);

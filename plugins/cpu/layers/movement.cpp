@@ -7,32 +7,14 @@
 #include "plugins/cpu/layers/kernels.hpp"
 #include "plugins/cpu/layers/padding.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/view_ops.hpp"
 
 namespace tercet::cpu {
 namespace {
 
-void plan_reshape(Planner& planner) { planner.forward(planner.reshaped(planner.input(0), planner.output_shape())); }
-void plan_transpose(Planner& planner) { planner.forward(planner.input(0).transposed(planner.integers(1))); }
-void plan_broadcast(Planner& planner) { planner.forward(planner.input(0).broadcast_to(planner.output_shape())); }
-
-void plan_slice(Planner& planner) {
-  View x = planner.input(0);
-  Index axis = 0;
-  for (const SliceAxis& slice : resolve_slice(planner.operands()))
-    x = x.sliced(axis++, slice.start, slice.count, slice.step);
-  planner.forward(std::move(x));
-}
-
-void plan_tile(Planner& planner) {
-  const Shape shape = planner.output_shape();
-  planner.forward(planner.reshaped(planner.input(0).repeated_to(shape), shape));
-}
-
-void plan_block_shuffle(Planner& planner) {
-  const View x = planner.input(0);
-  const BlockShuffle shuffle = resolve_block_shuffle(*planner.layer().op, planner.attributes(), x.shape);
-  planner.forward(
-      planner.reshaped(planner.reshaped(x, shuffle.split).transposed(shuffle.order), planner.output_shape()));
+void plan_view(Planner& planner) {
+  planner.forward(view_after(*planner.layer().op, planner.operands(), planner.input(0), planner.output_shape(),
+                             std::bind_front(&Planner::reshaped, &planner)));
 }
 
 /// The layers before it have mostly written their parts in place already.
@@ -45,9 +27,7 @@ void plan_concat(Planner& planner) {
   Index start = 0;
   for (const View& part : parts) {
     const View place = whole.sliced(axis, start, part.shape[axis]);
-    const bool in_place = place.address == part.address &&
-                          place.broadcast_to(place.shape).strides == part.broadcast_to(part.shape).strides;
-    if (!in_place && part.size() > 0) planner.add_step("concat", Copy(place, part));
+    if (!place.coincides_with(part) && part.size() > 0) planner.add_step("concat", Copy(place, part));
     start += part.shape[axis];
   }
 }
@@ -56,11 +36,7 @@ void plan_constant_pad(Planner& planner) {
   View x = planner.input(0);
   const View out = planner.output(Layout::matrix(x.order()));
   Ints begin = planner.integers(1);
-  for (Index axis = 0; axis < x.rank(); ++axis) {
-    const Index cropped = std::clamp<Index>(-begin[axis], 0, x.shape[axis]);
-    begin[axis] = std::clamp<Index>(begin[axis], 0, out.shape[axis]);
-    x = x.sliced(axis, cropped, std::min(x.shape[axis] - cropped, out.shape[axis] - begin[axis]));
-  }
+  x = cropped(std::move(x), begin, out.shape);
   plan_padding(planner, x, begin, planner.operands().size() > 3 ? planner.input(3) : zero(planner, x.type), out);
 }
 
@@ -89,12 +65,7 @@ void plan_copying_pad(Planner& planner) {
 }  // namespace
 
 std::optional<Kernel> select_movement(const Node& node, const Compilation& /*compilation*/) {
-  if (node.is(ops::Reshape) || node.is(ops::Squeeze) || node.is(ops::Unsqueeze)) return Kernel{plan_reshape};
-  if (node.is(ops::Transpose)) return Kernel{plan_transpose};
-  if (node.is(ops::Broadcast)) return Kernel{plan_broadcast};
-  if (node.is(ops::Slice)) return Kernel{plan_slice};
-  if (node.is(ops::Tile)) return Kernel{plan_tile};
-  if (node.is(ops::DepthToSpace) || node.is(ops::SpaceToDepth)) return Kernel{plan_block_shuffle};
+  if (std::ranges::count(view_ops(), node.op) != 0) return Kernel{plan_view};
   if (node.is(ops::Concat)) return Kernel{plan_concat};
   if (node.is(ops::Pad))
     return Kernel{node.attributes.text("pad_mode") == "constant" ? plan_constant_pad : plan_copying_pad};

@@ -15,18 +15,6 @@ constexpr Index completion_elements = 4096;
 /// A normalisation passes over its row several times.
 constexpr double cycles_per_element = 0.4;
 
-struct Block {
-  const float* x;
-  Index x_stride;
-  float* out;
-  Index out_stride;
-  Index rows;
-  Index size;
-
-  const float* x_row(Index row) const { return x + row * x_stride; }
-  float* out_row(Index row) const { return out + row * out_stride; }
-};
-
 /// Adds a step that calls `normalize(block, scratch)` on the rows that run along `axes`.
 template <class Normalize>
 void plan_rows(Planner& planner, std::string_view kernel, const Ints& axes, Normalize normalize) {
@@ -44,7 +32,7 @@ void plan_rows(Planner& planner, std::string_view kernel, const Ints& axes, Norm
     const Index batch = ceil_div(completion_elements, size);
     for (Index first = rows.begin; first < rows.end; first += batch) {
       const Index count = std::min(batch, rows.end - first);
-      normalize(Block{frame.at(from) + first * stride, stride, out.at(frame, first, 0), out.stride(), count, size},
+      normalize(NormBlock{frame.at(from) + first * stride, stride, out.at(frame, first, 0), out.stride(), count, size},
                 frame.scratch(worker));
       out.complete(frame, first, 0, count, size);
     }
@@ -57,8 +45,8 @@ void plan_softmax(Planner& planner) {
   const bool logarithm = planner.layer().op == &ops::LogSoftmax;
   const Index axis = normalize_axis(planner.attributes().integer("axis"), planner.operands()[0].rank());
   if (!logarithm && plan_softmax_columns(planner, axis)) return;
-  plan_rows(planner, "softmax", {axis}, [logarithm](const Block& block, float*) {
-    SoftmaxRows job{block.x, block.x_stride, block.out, block.out_stride, block.rows, block.size};
+  plan_rows(planner, "softmax", {axis}, [logarithm](const NormBlock& block, float*) {
+    SoftmaxRows job{block};
     job.logarithm = logarithm;
     softmax(job);
   });
@@ -71,8 +59,8 @@ void plan_standardization(Planner& planner) {
   const Standardization how{attributes.flag("normalize_variance"), inside ? epsilon : 0, inside ? 0 : epsilon};
   const Ints axes = normalize_axes(planner.integers(1), planner.operands()[0].rank());
   if (plan_standardized_columns(planner, axes, how)) return;
-  plan_rows(planner, "normalize", axes, [how](const Block& block, float*) {
-    for (Index row = 0; row < block.rows; ++row) standardize(how, block.x_row(row), block.out_row(row), block.size);
+  plan_rows(planner, "normalize", axes, [how](const NormBlock& block, float*) {
+    for (Index row = 0; row < block.rows; ++row) standardize(how, block.x_row(row), block.out_row(row), block.columns);
   });
 }
 
@@ -85,9 +73,9 @@ void plan_local_response(Planner& planner) {
                           static_cast<float>(attributes.real("alpha") / static_cast<double>(window)),
                           static_cast<float>(attributes.real("bias")), static_cast<float>(attributes.real("beta"))};
   planner.reserve_scratch((length + 2 * how.reach) * sizeof(float));
-  plan_rows(planner, "local_response", axes, [how](const Block& block, float* scratch) {
+  plan_rows(planner, "local_response", axes, [how](const NormBlock& block, float* scratch) {
     for (Index row = 0; row < block.rows; ++row) {
-      normalize_locally(how, block.x_row(row), block.out_row(row), block.size, scratch);
+      normalize_locally(how, block.x_row(row), block.out_row(row), block.columns, scratch);
     }
   });
 }

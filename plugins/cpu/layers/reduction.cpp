@@ -44,11 +44,11 @@ void plan_round(Planner& planner, Combine combine, Address from, Extent extent, 
 }
 
 /// Adds a step that applies a function to each of `size` contiguous floats, with itself as any second operand.
-void plan_map(Planner& planner, Pointwise function, Address from, Address to, Index size) {
-  planner.add_step("pointwise", [=](const Frame& frame) {
+void plan_map(Planner& planner, const Op& op, Address from, Address to, Index size) {
+  planner.add_step("pointwise", [=, function = pointwise_of(op)](const Frame& frame) {
     frame.workers.for_ranges(size, 1, [&](Index begin, Index end, int) {
       const Rows x{frame.at(from) + begin};
-      apply_pointwise({function, 0, 0, x, x, frame.at(to) + begin, 0, 1, end - begin});
+      apply_pointwise({function, x, x, frame.at(to) + begin, 0, 1, end - begin});
     });
   });
 }
@@ -62,12 +62,9 @@ Order reduction_order(const View& x, const Ints& axes) {
 }
 
 /// The output, dense in the order that the axes which remain have in `order`.
-View allocate_output(Planner& planner, Order order, const Ints& axes) {
-  if (planner.output_shape().size() != order.size()) {
-    std::erase_if(order, [&](Index axis) { return std::ranges::count(axes, axis) != 0; });
-    for (Index& axis : order) axis -= std::ranges::count_if(axes, [&](Index removed) { return removed < axis; });
-  }
-  return planner.output(Layout::dense(order));
+View allocate_output(Planner& planner, const Order& order, const Ints& axes) {
+  const bool keeps_axes = planner.output_shape().size() == order.size();
+  return planner.output(Layout::dense(keeps_axes ? order : without_axes(order, axes)));
 }
 
 void plan_reduction(Planner& planner, Combine combine) {
@@ -80,7 +77,7 @@ void plan_reduction(Planner& planner, Combine combine) {
   const auto temporary = [&](Index size) { return planner.temporary(f32, {size}, {0}).address; };
   if (op == &ops::ReduceL1 || op == &ops::ReduceL2) {
     const Address terms = temporary(source.size());
-    plan_map(planner, op == &ops::ReduceL1 ? Pointwise::abs : Pointwise::multiply, from, terms, source.size());
+    plan_map(planner, op == &ops::ReduceL1 ? ops::Abs : ops::Multiply, from, terms, source.size());
     from = terms;
   }
 
@@ -102,7 +99,7 @@ void plan_reduction(Planner& planner, Combine combine) {
   }
   const View out = allocate_output(planner, order, axes);
   plan_round(planner, combine, from, extent, 1, scale, out.address);
-  if (op == &ops::ReduceL2) plan_map(planner, Pointwise::sqrt, out.address, out.address, out.size());
+  if (op == &ops::ReduceL2) plan_map(planner, ops::Sqrt, out.address, out.address, out.size());
 }
 
 /// For integers and masks, which no order of the terms changes.

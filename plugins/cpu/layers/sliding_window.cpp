@@ -121,6 +121,14 @@ View channels_last_input(Planner& planner) {
   return x.is_contiguous(1) ? x : planner.arranged(x, Layout::dense(channels_last(x.rank())));
 }
 
+std::pair<Index, Index> lines_read(const View& x, const Window& window, Span rows) {
+  const auto line_start = [&](Index row, Index tap) {
+    const Index line = row % window.output[0] * window.strides[0] - window.pads_begin[0] + tap * window.dilations[0];
+    return row / window.output[0] * x.strides[0] + std::clamp<Index>(line, 0, x.shape[2] - 1) * x.strides[2];
+  };
+  return {line_start(rows.begin, 0), line_start(rows.end - 1, window.kernel[0] - 1)};
+}
+
 RowKernel describe_lines(const View& x, const Window& window, const Destination& out, double tap_cycles) {
   const Index width = window.output.back();
   RowKernel kernel = out.describe_rows(x.shape[0] * element_count(window.output) / width, width);
@@ -129,12 +137,8 @@ RowKernel describe_lines(const View& x, const Window& window, const Destination&
                    (2 + tap_cycles * static_cast<double>(most_taps(window)));
   if (x.rank() != 4 || x.size() == 0 || !AxisWalk(x, {0, 2, 3}).is_rising()) return kernel;
   kernel.reach = [x, window](Span rows) {
-    const auto line_start = [&](Index row, Index tap) {
-      const Index line = row % window.output[0] * window.strides[0] - window.pads_begin[0] + tap * window.dilations[0];
-      return row / window.output[0] * x.strides[0] + std::clamp<Index>(line, 0, x.shape[2] - 1) * x.strides[2];
-    };
-    return Span{line_start(rows.begin, 0),
-                line_start(rows.end - 1, window.kernel[0] - 1) + (x.shape[3] - 1) * x.strides[3] + x.shape[1]};
+    const auto [first, last] = lines_read(x, window, rows);
+    return Span{first, last + (x.shape[3] - 1) * x.strides[3] + x.shape[1]};
   };
   return kernel;
 }

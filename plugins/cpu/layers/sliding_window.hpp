@@ -23,6 +23,9 @@ void plan_sliding_window(Planner& planner, std::string_view kernel, const Window
 /// `tap_cycles` is what one tap costs on a vector of channels.
 RowKernel describe_lines(const View& x, const Window& window, const Destination& out, double tap_cycles = 0.6);
 
+/// Where the first and the last line of the image `x` start that these lines of the output read.
+std::pair<Index, Index> lines_read(const View& x, const Window& window, Span rows);
+
 /// The layer's first input, with its channels innermost.
 View channels_last_input(Planner& planner);
 

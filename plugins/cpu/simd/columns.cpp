@@ -12,7 +12,7 @@ namespace {
 
 /// One vector of a block's columns.
 struct Strip {
-  ColumnBlock block;
+  NormBlock block;
   Index column;
 
   HWY_INLINE Vector of(const float* row) const { return load(row + column, block.columns - column); }
@@ -34,7 +34,7 @@ struct Strip {
   }
 };
 
-void moments(const ColumnBlock& block) {
+void moments(const NormBlock& block) {
   for (Strip strip{block, 0}; strip.column < block.columns; strip.column += lanes) {
     const Vector total = strip.sum([&](Index row) TERCET_INLINE { return strip.in(row); });
     const Vector mean = hn::Div(total, splat(static_cast<float>(block.rows)));
@@ -46,7 +46,7 @@ void moments(const ColumnBlock& block) {
   }
 }
 
-void softmax(const ColumnBlock& block) {
+void softmax(const NormBlock& block) {
   for (Strip strip{block, 0}; strip.column < block.columns; strip.column += lanes) {
     Vector peak = hn::Neg(hn::Inf(tag));
     for (Index row = 0; row < strip.block.rows; ++row) peak = at_least(peak, strip.in(row));
@@ -70,8 +70,8 @@ namespace tercet::cpu {
 HWY_EXPORT(moments);
 HWY_EXPORT(softmax);
 
-void column_moments(const ColumnBlock& block) { HWY_DYNAMIC_DISPATCH(moments)(block); }
-void softmax_columns(const ColumnBlock& block) { HWY_DYNAMIC_DISPATCH(softmax)(block); }
+void column_moments(const NormBlock& block) { HWY_DYNAMIC_DISPATCH(moments)(block); }
+void softmax_columns(const NormBlock& block) { HWY_DYNAMIC_DISPATCH(softmax)(block); }
 
 }  // namespace tercet::cpu
 #endif

@@ -66,7 +66,7 @@ void softmax_rows(const SoftmaxRows& given) {
   for (Index first = 0; first < job.rows; first += group) {
     const auto for_each_row = [&](auto pass) TERCET_INLINE {
       for (Index row = first; row < std::min(first + group, job.rows); ++row) {
-        pass(row, job.out + row * job.out_stride, job.size + row * job.growth);
+        pass(row, job.out + row * job.out_stride, job.columns + row * job.growth);
       }
     };
     float peaks[group];

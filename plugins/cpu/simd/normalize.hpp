@@ -5,14 +5,20 @@
 // Kernels on contiguous rows of at least one element. `out` may be `x` itself, except for the local response.
 namespace tercet::cpu {
 
-/// The softmax of each row of `x * scale + mask`.
-struct SoftmaxRows {
+struct NormBlock {
   const float* x;
   Index x_stride;
   float* out;
   Index out_stride;
   Index rows;
-  Index size;
+  Index columns;
+
+  const float* x_row(Index row) const { return x + row * x_stride; }
+  float* out_row(Index row) const { return out + row * out_stride; }
+};
+
+/// The softmax of each row of `x * scale + mask`.
+struct SoftmaxRows : NormBlock {
   float scale = 1;
   /// May be null.
   const float* mask = nullptr;

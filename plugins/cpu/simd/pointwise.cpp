@@ -1,5 +1,7 @@
 #include "plugins/cpu/simd/pointwise.hpp"
 
+#include "tercet/plugin/ops.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/simd/pointwise.cpp"
 #include <hwy/foreach_target.h>
@@ -57,43 +59,74 @@ HWY_INLINE Vector sign(Vector x) {
 }
 HWY_INLINE Vector prelu(Vector x, Vector y) { return hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), hn::Mul(x, y), x); }
 
-void apply(const PointwiseBlock& block) {
-  const float low = block.low;
-  const float high = block.high;
-  switch (block.function) {
-    case Pointwise::clamp: return map(block, [=](Vector x) HWY_ATTR { return clamp(x, low, high); });
-    case Pointwise::sigmoid: return map(block, [](Vector x) HWY_ATTR { return times_sigmoid(splat(1), x); });
-    case Pointwise::swish: return map(block, [](Vector x) HWY_ATTR { return times_sigmoid(x, x); });
-    case Pointwise::hard_swish: return map(block, [](Vector x) HWY_ATTR { return hn::Mul(x, hard_sigmoid(x)); });
-    case Pointwise::hard_sigmoid: return map(block, [](Vector x) HWY_ATTR { return hard_sigmoid(x); });
-    case Pointwise::gelu_erf: return map(block, [](Vector x) HWY_ATTR { return gelu_erf(x); });
-    case Pointwise::gelu_tanh: return map(block, [](Vector x) HWY_ATTR { return gelu_tanh(x); });
-    case Pointwise::mish: return map(block, [](Vector x) HWY_ATTR { return mish(x); });
-    case Pointwise::soft_plus: return map(block, [](Vector x) HWY_ATTR { return soft_plus(x); });
-    case Pointwise::elu: return map(block, [=](Vector x) HWY_ATTR { return elu(x, low); });
-    case Pointwise::tanh: return map(block, [](Vector x) HWY_ATTR { return tanh(x); });
-    case Pointwise::exp: return map(block, [](Vector x) HWY_ATTR { return exp(x); });
-    case Pointwise::sqrt: return map(block, [](Vector x) HWY_ATTR { return hn::Sqrt(x); });
-    case Pointwise::abs: return map(block, [](Vector x) HWY_ATTR { return hn::Abs(x); });
-    case Pointwise::negative: return map(block, [](Vector x) HWY_ATTR { return hn::Neg(x); });
-    case Pointwise::floor: return map(block, [](Vector x) HWY_ATTR { return hn::Floor(x); });
-    case Pointwise::ceiling: return map(block, [](Vector x) HWY_ATTR { return hn::Ceil(x); });
-    case Pointwise::round: return map(block, [](Vector x) HWY_ATTR { return hn::Round(x); });
-    case Pointwise::sign: return map(block, [](Vector x) HWY_ATTR { return sign(x); });
-    case Pointwise::erf: return zip_scalars(block, [](float x, float) { return std::erf(x); });
-    case Pointwise::log: return map(block, [](Vector x) HWY_ATTR { return log(x); });
-    case Pointwise::sin: return zip_scalars(block, [](float x, float) { return std::sin(x); });
-    case Pointwise::cos: return zip_scalars(block, [](float x, float) { return std::cos(x); });
-    case Pointwise::power: return zip_scalars(block, [](float x, float y) { return std::pow(x, y); });
-    case Pointwise::add: return zip(block, [](Vector x, Vector y) HWY_ATTR { return hn::Add(x, y); });
-    case Pointwise::subtract: return zip(block, [](Vector x, Vector y) HWY_ATTR { return hn::Sub(x, y); });
-    case Pointwise::multiply: return zip(block, [](Vector x, Vector y) HWY_ATTR { return hn::Mul(x, y); });
-    case Pointwise::divide: return zip(block, [](Vector x, Vector y) HWY_ATTR { return hn::Div(x, y); });
-    case Pointwise::maximum: return zip(block, [](Vector x, Vector y) HWY_ATTR { return maximum(x, y); });
-    case Pointwise::minimum: return zip(block, [](Vector x, Vector y) HWY_ATTR { return minimum(x, y); });
-    case Pointwise::prelu: return zip(block, [](Vector x, Vector y) HWY_ATTR { return prelu(x, y); });
-  }
+template <auto Function>
+void of_one(const PointwiseBlock& block) {
+  map(block, [](Vector x) HWY_ATTR { return Function(x); });
 }
+
+template <auto Function>
+void of_two(const PointwiseBlock& block) {
+  zip(block, [](Vector x, Vector y) HWY_ATTR { return Function(x, y); });
+}
+
+template <auto Function>
+void of_scalars(const PointwiseBlock& block) {
+  zip_scalars(block, Function);
+}
+
+void clamp_block(const PointwiseBlock& block) {
+  map(block, [low = block.function.low, high = block.function.high](Vector x) HWY_ATTR { return clamp(x, low, high); });
+}
+
+void elu_block(const PointwiseBlock& block) {
+  map(block, [alpha = block.function.low](Vector x) HWY_ATTR { return elu(x, alpha); });
+}
+
+/// The ops whose attributes make no difference on floats.
+constexpr Pointwise plain_functions[] = {
+    {&ops::Abs, of_one<[](Vector x) HWY_ATTR { return hn::Abs(x); }>},
+    {&ops::Ceiling, of_one<[](Vector x) HWY_ATTR { return hn::Ceil(x); }>},
+    {&ops::Cos, of_scalars<[](float x, float) { return std::cos(x); }>},
+    {&ops::Erf, of_scalars<[](float x, float) { return std::erf(x); }>},
+    {&ops::Exp, of_one<exp>},
+    {&ops::Floor, of_one<[](Vector x) HWY_ATTR { return hn::Floor(x); }>},
+    {&ops::HSigmoid, of_one<hard_sigmoid>},
+    {&ops::HSwish, of_one<[](Vector x) HWY_ATTR { return hn::Mul(x, hard_sigmoid(x)); }>},
+    {&ops::Log, of_one<log>},
+    {&ops::Mish, of_one<mish>},
+    {&ops::Negative, of_one<[](Vector x) HWY_ATTR { return hn::Neg(x); }>},
+    {&ops::Sigmoid, of_one<[](Vector x) HWY_ATTR { return times_sigmoid(splat(1), x); }>},
+    {&ops::Sign, of_one<sign>},
+    {&ops::Sin, of_scalars<[](float x, float) { return std::sin(x); }>},
+    {&ops::SoftPlus, of_one<soft_plus>},
+    {&ops::Sqrt, of_one<[](Vector x) HWY_ATTR { return hn::Sqrt(x); }>},
+    {&ops::Swish, of_one<[](Vector x) HWY_ATTR { return times_sigmoid(x, x); }>},
+    {&ops::Tanh, of_one<tanh>},
+    {&ops::Add, of_two<[](Vector x, Vector y) HWY_ATTR { return hn::Add(x, y); }>},
+    {&ops::Divide, of_two<[](Vector x, Vector y) HWY_ATTR { return hn::Div(x, y); }>},
+    {&ops::Maximum, of_two<maximum>},
+    {&ops::Minimum, of_two<minimum>},
+    {&ops::Multiply, of_two<[](Vector x, Vector y) HWY_ATTR { return hn::Mul(x, y); }>},
+    {&ops::Power, of_scalars<[](float x, float y) { return std::pow(x, y); }>},
+    {&ops::PRelu, of_two<prelu>},
+    {&ops::Subtract, of_two<[](Vector x, Vector y) HWY_ATTR { return hn::Sub(x, y); }>},
+};
+
+std::optional<Pointwise> find_function(const Op* op, const Attributes& attributes) {
+  for (const Pointwise& function : plain_functions) {
+    if (function.op == op) return function;
+  }
+  const auto real = [&](std::string_view name) { return static_cast<float>(attributes.real(name)); };
+  if (op == &ops::Relu) return Pointwise{&ops::Clamp, clamp_block, 0, Finish().high};
+  if (op == &ops::Clamp) return Pointwise{op, clamp_block, real("min"), real("max")};
+  if (op == &ops::Elu) return Pointwise{op, elu_block, real("alpha")};
+  if (op == &ops::Gelu)
+    return Pointwise{op, attributes.text("approximation_mode") == "erf" ? of_one<gelu_erf> : of_one<gelu_tanh>};
+  if (op != &ops::Round || attributes.text("mode") != "half_to_even") return std::nullopt;
+  return Pointwise{op, of_one<[](Vector x) HWY_ATTR { return hn::Round(x); }>};
+}
+
+void apply(const PointwiseBlock& block) { block.function.kernel(block); }
 
 /// Rows that end in part of a vector waste lanes, and in place each waits for the store of the one before it. So where
 /// rows follow each other, several make one. An operand that is the same for each row is then repeated.
@@ -137,7 +170,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tercet::cpu {
 
+HWY_EXPORT(find_function);
 HWY_EXPORT(apply_joining_rows);
+
+std::optional<Pointwise> find_pointwise(const Op& op, const Attributes& attributes) {
+  return HWY_DYNAMIC_DISPATCH(find_function)(&op, attributes);
+}
+
+Pointwise pointwise_of(const Op& op) { return find_pointwise(op, {}).value(); }
 
 void apply_pointwise(const PointwiseBlock& block) { HWY_DYNAMIC_DISPATCH(apply_joining_rows)(block); }
 

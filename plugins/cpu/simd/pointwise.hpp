@@ -1,44 +1,32 @@
 #pragma once
 
+#include <optional>
+
 #include "plugins/cpu/simd/finish.hpp"
+
+namespace tercet {
+class Attributes;
+class Op;
+}  // namespace tercet
 
 namespace tercet::cpu {
 
-enum class Pointwise : std::uint8_t {
-  // Of x alone.
-  clamp,
-  sigmoid,
-  swish,
-  hard_swish,
-  hard_sigmoid,
-  gelu_erf,
-  gelu_tanh,
-  mish,
-  soft_plus,
-  elu,
-  tanh,
-  exp,
-  sqrt,
-  abs,
-  negative,
-  floor,
-  ceiling,
-  round,
-  sign,
-  erf,
-  log,
-  sin,
-  cos,
-  // Of x and y.
-  add,
-  subtract,
-  multiply,
-  divide,
-  maximum,
-  minimum,
-  prelu,
-  power
+struct PointwiseBlock;
+
+/// An elementwise op on one or two floats, with its kernel for this processor.
+struct Pointwise {
+  /// A Relu counts as a Clamp.
+  const Op* op;
+  void (*kernel)(const PointwiseBlock&);
+  /// A Clamp's bounds; an Elu has its alpha in `low`.
+  float low = 0;
+  float high = 0;
 };
+
+/// None if it has no kernel.
+std::optional<Pointwise> find_pointwise(const Op& op, const Attributes& attributes);
+/// For an op that has a kernel, and no attributes that it needs.
+Pointwise pointwise_of(const Op& op);
 
 /// Rows of floats. A column stride of 0 repeats one element along the row; the only other is 1.
 struct Rows {
@@ -50,9 +38,6 @@ struct Rows {
 /// `out = function(x, y)` on a block. `out` may be `x` or `y` itself. Of one operand, the column stride is 1.
 struct PointwiseBlock {
   Pointwise function;
-  /// The bounds of `clamp`; `elu` has its alpha in `low`.
-  float low;
-  float high;
   Rows x;
   Rows y;
   float* out;

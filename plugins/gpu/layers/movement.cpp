@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "plugins/gpu/layers/families.hpp"
+#include "tercet/plugin/view_ops.hpp"
 
 namespace tercet::gpu {
 namespace {
@@ -11,23 +12,9 @@ namespace {
 using namespace ops;
 
 void plan_view(Planner& planner) {
-  const Op* const op = planner.layer().op;
-  const Shape shape = planner.output_shape();
-  View x = planner.input(0);
-  if (op == &Transpose) {
-    x = x.transposed(planner.integers(1));
-  } else if (op == &Broadcast) {
-    x = x.broadcast_to(shape);
-  } else if (op == &ops::Tile) {
-    x = x.repeated_to(shape);
-  } else if (op == &Slice) {
-    for (Index axis = 0; const auto& [start, step, count] : resolve_slice(planner.operands()))
-      x = x.sliced(axis++, start, count, step);
-  } else if (op == &DepthToSpace || op == &SpaceToDepth) {
-    const auto [split, order] = resolve_block_shuffle(*op, planner.attributes(), x.shape);
-    x = planner.reshaped(x, split).transposed(order);
-  }
-  planner.forward(planner.reshaped(x, shape));
+  const Reshaper reshape = std::bind_front(&Planner::reshaped, &planner);
+  planner.forward(
+      view_after(*planner.layer().op, planner.operands(), planner.input(0), planner.output_shape(), reshape));
 }
 
 /// Only parts that their layers could not write in place are copied.
@@ -40,10 +27,7 @@ void plan_concat(Planner& planner) {
   for (Index start = 0; const View& part : parts) {
     const View place = whole.sliced(axis, start, part.shape[axis]);
     start += part.shape[axis];
-    if (place.address != part.address ||
-        place.broadcast_to(part.shape).strides != part.broadcast_to(part.shape).strides) {
-      planner.copy(place, part, "concat");
-    }
+    if (!place.coincides_with(part)) planner.copy(place, part, "concat");
   }
 }
 
@@ -125,10 +109,7 @@ const Program* gather_program(const Draft& draft) { return draft.program({{"gath
 PlanFunction compile_gather(Draft& draft) {
   if (const Tensor& index = draft.node.inputs[1].known(); draft.node.is(Gather) && index && index.size() == 1) {
     return [place = to_integers(index).front()](Planner& planner) {
-      const View x = planner.input(0);
-      const Index axis = normalize_axis(planner.integers(2).front(), x.rank());
-      planner.forward(
-          x.sliced(axis, normalize_index(place, x.shape[axis]), 1).reshaped(planner.output_shape()).value());
+      planner.forward(picked(planner.input(0), planner.integers(2).front(), place, planner.output_shape()));
     };
   }
   return [program = gather_program(draft)](Planner& planner) {
@@ -150,14 +131,10 @@ void plan_constant_pad(Planner& planner) {
   const View filler =
       planner.operands().size() > 3 ? planner.input(3) : planner.table(Tensor::zeros(planner.operands()[0].type, {}));
   planner.copy(result, filler.reshaped({}).value().broadcast_to(result.shape), "pad");
+  Ints begin = planner.integers(1);
+  x = cropped(std::move(x), begin, result.shape);
   View inside = result;
-  for (Index axis = 0; const Index pad : planner.integers(1)) {
-    const Index from = std::clamp<Index>(-pad, 0, x.shape[axis]);
-    const Index to = std::clamp<Index>(pad, 0, result.shape[axis]);
-    const Index count = std::min(x.shape[axis] - from, result.shape[axis] - to);
-    x = x.sliced(axis, from, count);
-    inside = inside.sliced(axis++, to, count);
-  }
+  for (Index axis = 0; axis < x.rank(); ++axis) inside = inside.sliced(axis, begin[axis], x.shape[axis]);
   planner.copy(inside, x, "pad");
 }
 
@@ -185,9 +162,7 @@ PlanFunction compile_pad(Draft& draft) {
 }  // namespace
 
 std::vector<Family> movement_families() {
-  const std::vector views{&Reshape, &Squeeze,   &Unsqueeze,    &Transpose,   &Broadcast,
-                          &Slice,   &ops::Tile, &DepthToSpace, &SpaceToDepth};
-  return {{views, [](Draft&) -> PlanFunction { return plan_view; }, any_type, false, 0, true},
+  return {{view_ops(), [](Draft&) -> PlanFunction { return plan_view; }, any_type, false, 0, true},
           {{&Concat}, [](Draft&) -> PlanFunction { return plan_concat; }, any_type, false, 0, true},
           {{&Pad}, compile_pad, any_type, false, 0, true},
           {{&Gather, &GatherElements, &GatherND}, compile_gather, gather_refusal, false, 0, true}};

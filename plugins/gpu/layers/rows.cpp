@@ -74,13 +74,8 @@ void plan_reduction(Planner& planner, const Program* program) {
   const View input = planner.input(0);
   Rows rows(planner, input, planner.integers(1));
   rows.sizes.factor = static_cast<float>(rows.sizes.length);
-  Axes result_axes = rows.axes;
-  if (!planner.attributes().flag("keep_dims")) {
-    for (Index& axis : result_axes.rows)
-      axis -= std::ranges::count_if(rows.axes.columns, [&](Index gone) { return gone < axis; });
-    result_axes.columns.clear();
-  }
-
+  const Axes result_axes =
+      planner.attributes().flag("keep_dims") ? rows.axes : Axes{without_axes(rows.axes.rows, rows.axes.columns)};
   const Index stretch = ceil_div(rows.sizes.length, 4 << rows.sizes.lane_shift);
   const Index parts = std::min(stretch / (long_stretch / 2), 2 * planner.facts().units / rows.groups());
   if (stretch > long_stretch && parts > 1) {

@@ -6,6 +6,7 @@
 
 #include "plugins/fpga_dla/compiler/lowering/fusion.hpp"
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
+#include "tercet/plugin/elementwise.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::fpga {
@@ -207,10 +208,7 @@ std::string no_refusal(const Architecture&, const Node&) { return ""; }
 std::vector<Rule> pointwise_rules() {
   using namespace ops;
   // Tables suit functions that are smooth between their points, and finite at zero, which holes hold.
-  return {{{&Abs, &Asinh, &Atan, &Elu, &Erf, &Exp, &Gelu, &HSigmoid, &HSwish, &Mish, &Sigmoid, &SoftPlus, &SoftSign,
-            &Sqrt, &Swish, &Tanh},
-           activation_refusal,
-           lower_function},
+  return {{smooth_ops(), activation_refusal, lower_function},
           {{&Power}, power_refusal, lower_power},
           {{&Relu, &Clamp, &Maximum, &Minimum}, clamp_refusal, lower_clamp},
           {{&PRelu}, slope_refusal, lower_slope},
