@@ -1,6 +1,9 @@
 """The overlay with its memory and its link to the host: all of a board's design but the clocks and the two PHYs."""
 
+import json
+import sys
 from ipaddress import IPv4Address
+from pathlib import Path
 from typing import Any
 
 from address_map import CONSTANTS, REGISTERS
@@ -16,6 +19,7 @@ from migen import ClockSignal, If, Instance, ResetSignal, Signal
 
 CLOCK_HZ = CONSTANTS["board_clock_hz"]
 MEMORY_CHIP = MT41K256M16(CLOCK_HZ, "1:2")
+BUS_BYTES, MEMORY_MEGABYTES = 8, 512
 
 # The ports of `dla_top`, by channel. `valid` and `ready` are added to each.
 REGISTER_PORTS = {"aw": ["addr"], "w": ["data"], "b": ["resp"], "ar": ["addr"], "r": ["data", "resp"]}
@@ -27,6 +31,13 @@ MEMORY_PORTS = {
     "ar": ADDRESS_PORTS,
     "r": ["data", "id", "resp", "last"],
 }
+
+
+def require_fit(image: Path) -> None:
+    """Exits unless the image's memory is one that the board has."""
+    architecture = json.loads((image / "architecture.json").read_bytes())
+    if architecture["bus_bytes"] != BUS_BYTES or architecture["memory_megabytes"] > MEMORY_MEGABYTES:
+        sys.exit(f"{image}: the board needs 'bus_bytes' {BUS_BYTES}, and 'memory_megabytes' up to {MEMORY_MEGABYTES}")
 
 
 def axi_ports(prefix: str, bus: Any, fields: dict[str, list[str]], is_master: bool) -> dict[str, Any]:

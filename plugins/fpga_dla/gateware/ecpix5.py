@@ -2,9 +2,10 @@
 
 import argparse
 from ipaddress import IPv4Address
+from pathlib import Path
 from typing import Any
 
-from board_system import CLOCK_HZ, BoardSystem
+from board_system import CLOCK_HZ, BoardSystem, require_fit
 from litedram.phy import ECP5DDRPHY
 from liteeth.phy.ecp5rgmii import LiteEthPHYRGMII
 from litex.gen import LiteXModule
@@ -24,9 +25,11 @@ class Ecpix5(LiteXModule):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("image", type=Path, help="its folder")
     parser.add_argument("folder")
     parser.add_argument("address", type=IPv4Address, help="the board's own")
     arguments = parser.parse_args()
+    require_fit(arguments.image)
     platform = Platform(device="85F")
     platform.build(Ecpix5(platform, arguments.address), build_dir=arguments.folder, build_name="top", run=False)
 

@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 import frames
-from board_system import CLOCK_HZ
+from board_system import CLOCK_HZ, require_fit
 from simulated_board import write_verilog
 
 HERE = Path(__file__).resolve().parent
@@ -37,6 +37,7 @@ def build(image: Path) -> Path:
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         subprocess.run([ROOT / "build/bin/write_rtl", image, folder], check=True)
+        require_fit(image)
         sources = sorted(path for path in [*folder.glob("dla_*"), *HERE.iterdir()] if path.is_file())
         digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
         if library.exists() and stamp.exists() and stamp.read_text() == digest:
@@ -100,6 +101,7 @@ class Cable:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run simulate-board", description=__doc__)
+    parser.add_argument("image", nargs="?", default="small_fp16", help="a name or a folder (default: %(default)s)")
     parser.add_argument("--port", type=int, default=0, help="by default, any that is free")
     parser.add_argument("--loss", type=float, default=0, help="the share of datagrams to drop, each way")
     parser.add_argument("--duplication", type=float, default=0, help="the share to deliver twice")
@@ -112,11 +114,12 @@ def main() -> None:
         help="where the DRAM reads rightly: a mask with bit 32 * lane + 8 * bitslip + delay",
     )
     options = parser.parse_args()
+    image = {path.name: path for path in ROOT.glob("bitstreams/*")}.get(options.image.lower(), Path(options.image))
 
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as server:
         try:
             server.bind((LOOPBACK, options.port))
-            board = ctypes.CDLL(build(ROOT / "bitstreams/small_fp16"))
+            board = ctypes.CDLL(build(image))
         except (OSError, OverflowError, subprocess.CalledProcessError) as error:
             sys.exit(f"Cannot start the simulation: {error}")
         board.power_up(CLOCK_HZ, ctypes.c_uint64(options.good_settings))

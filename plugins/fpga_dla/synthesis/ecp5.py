@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 import floorplan
 import open_tools
@@ -16,13 +15,14 @@ DEVICE = ["--85k", "--speed", "6", "--package", "CABGA756"]
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run synthesise", description=__doc__)
-    parser.add_argument("image", nargs="?", type=Path, default=ROOT / "bitstreams/small_fp16", help="its folder")
+    parser.add_argument("image", nargs="?", default="small_fp16", help="a name or a folder (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1, help="for the placer")
     arguments = parser.parse_args()
-    folder = ROOT / "build/synthesis" / arguments.image.resolve().name
+    image = open_tools.find_image(arguments.image)
+    folder = ROOT / "build/synthesis" / image.name
     print(f"Logs go to {folder}", flush=True)
     with open_tools.exit_on_failure():
-        architecture = open_tools.write_overlay(arguments.image, folder)
+        architecture = open_tools.write_overlay(image, folder)
         target = [*DEVICE, "--freq", str(architecture["clock_mhz"])]
         open_tools.synthesise(folder)
         open_tools.fix_sites(folder, architecture, floorplan.FROM_LEFT)

@@ -21,8 +21,9 @@ SLOTS_ACROSS = 3
 MULTIPLIER_ROWS = (10, 34)
 FILTER_ROW = 22
 BUFFER_ROWS = (70, 82)
-# The geometry that the plan is drawn for.
-GEOMETRY = {"c_vec": 4, "k_vec": 4, "buffer_words": 16384, "buffer_banks": 8, "filter_lines": 512}
+# The geometry that the plan is drawn for, in any format. A key that an image leaves out has this value.
+GEOMETRY = {"c_vec": 4, "k_vec": 4, "tile_slots": 6, "products_per_multiplier": 1}
+GEOMETRY |= {"buffer_words": 16384, "buffer_banks": 8, "filter_lines": 512}
 
 SLOT = r"datapath\.array\.element\[(\d+)\]\.pe\.slot\[(\d+)\]"
 
@@ -73,7 +74,7 @@ def ram_sites(module: dict[str, Any], columns: list[int]) -> dict[str, str]:
 
 def apply(module: dict[str, Any], architecture: dict[str, Any], columns: list[int]) -> int:
     """Fixes blocks of a Yosys JSON module to their sites, and says how many. Other geometries are left alone."""
-    if any(architecture[key] != value for key, value in GEOMETRY.items()):
+    if any(architecture.get(key, value) != value for key, value in GEOMETRY.items()):
         return 0
     sites = multiplier_sites(module, columns) | ram_sites(module, columns)
     for name, site in sites.items():

@@ -1,14 +1,18 @@
 """The steps from RTL to a routed design on an ECP5, with Yosys and YoWASP's nextpnr."""
 
+import hashlib
 import json
+import re
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import floorplan
+from families import ECP5
 
 ROOT = Path(__file__).resolve().parents[3]
 TOOLS = Path(sys.executable).parent
@@ -25,28 +29,64 @@ def exit_on_failure() -> Iterator[None]:
         sys.exit(f"nextpnr did not finish in {STEP_SECONDS} s")
     except subprocess.CalledProcessError as error:
         sys.exit(f"{Path(error.cmd[0]).name} failed")
+    except OSError as error:
+        sys.exit(str(error))
+
+
+def all_images() -> list[Path]:
+    return sorted(path.parent for path in ROOT.glob("bitstreams/*/architecture.json"))
+
+
+def find_image(image: str) -> Path:
+    """The folder of a name in any letter case, which comes before a folder of the same name."""
+    return next((path for path in all_images() if path.name.lower() == image.lower()), Path(image).resolve())
 
 
 def write_overlay(image: Path, folder: Path) -> dict[str, Any]:
     """Writes the image's RTL, and gives its architecture."""
+    for stale in folder.glob("dla_*"):
+        stale.unlink()
     subprocess.run([ROOT / "build/bin/write_rtl", image, folder], check=True)
     return json.loads((image / "architecture.json").read_bytes())
 
 
+def identity(folder: Path, *others: str) -> dict[str, str]:
+    """What the overlay in `folder` is, with the other files. Comments do not count, since LiteX's hold the date."""
+    digest = hashlib.sha256()
+    for path in [*sorted(folder.glob("dla_*")), *(folder / name for name in others)]:
+        digest.update(" ".join([path.name, *re.sub(r"//.*|/\*(?s:.*?)\*/", "", path.read_text()).split()]).encode())
+    (architecture_hash,) = re.findall(r"ARCHITECTURE_HASH = 32'h(\w+)", (folder / "dla_config.svh").read_text())
+    return {"architecture_hash": architecture_hash.lower(), "rtl_sha256": digest.hexdigest()}
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def yosys_version() -> str:
+    return output_of(TOOLS / "yosys", "-V").split()[1]
+
+
+def yosys(folder: Path, steps: list[str], log: str = "yosys") -> None:
+    subprocess.run([TOOLS / "yosys", "-q", "-l", f"{log}.log", "-p", "; ".join(steps)], cwd=folder, check=True)
+
+
+def count_cells(folder: Path, steps: list[str]) -> dict[str, Counter[str]]:
+    """Each module's cells by type, after the steps."""
+    yosys(folder, [*steps, "tee -q -o cells.json stat -json"])
+    modules = json.loads((folder / "cells.json").read_bytes())["modules"]
+    return {name.removeprefix("\\"): Counter(module["num_cells_by_type"]) for name, module in modules.items()}
+
+
+def read_overlay(folder: Path, *options: str) -> str:
+    sources = ["dla_pkg.sv", *sorted(path.name for path in folder.glob("*.sv") if path.name != "dla_pkg.sv")]
+    return " ".join(["read_slang -I . --top dla_top --unroll-limit 100000", *options, *sources])
+
+
 def synthesise(folder: Path, top: str = "dla_top") -> None:
     """Writes netlist.json. Any other top module than the overlay's is read from the Verilog file of its name."""
-    sources = ["dla_pkg.sv", *sorted(path.name for path in folder.glob("*.sv") if path.name != "dla_pkg.sv")]
-    steps = [
-        f"read_slang -I . --top dla_top {' '.join(sources)}",
-        *([] if top == "dla_top" else [f"read_verilog {top}.v"]),
-        # The next steps trade speed that is not needed for area: a delay goal in ps, no wide LUTs, and sums of several
-        # terms on carry chains.
-        "scratchpad -set abc9.D 12000",
-        f"synth_ecp5 -nowidelut -top {top} -run :map_ram",
-        "maccmap -unmap",
-        "synth_ecp5 -nowidelut -run map_ram: -json netlist.json",
-    ]
-    subprocess.run([TOOLS / "yosys", "-q", "-l", "yosys.log", "-p", "; ".join(steps)], cwd=folder, check=True)
+    others = [] if top == "dla_top" else [f"read_verilog {top}.v"]
+    yosys(folder, [read_overlay(folder), *others, *ECP5.steps(top), "write_json netlist.json"])
 
 
 def fix_sites(folder: Path, architecture: dict[str, Any], columns: list[int]) -> None:

@@ -44,7 +44,7 @@ def test_the_committed_bitstream_was_built_from_this_rtl_and_meets_timing():
 def test_a_manifest_of_other_rtl_or_another_bitstream_fails_the_check(image):
     edit(image / "manifest.json", ip_address="192.0.2.7")
     (image / "ecpix5.bit").write_bytes(b"other")
-    result = execute(*CHECK, "-o", image, check=False)
+    result = execute(*CHECK, image, check=False)
     assert result.returncode == 1
     assert "out of date in rtl_sha256, bitstream_sha256" in result.stderr
 
