@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "plugins/fpga_dla/isa/instruction.hpp"
+#include "plugins/fpga_dla/isa/packing.hpp"
 #include "tercet/plugin/graph.hpp"
 
-// What the compiler gives for one set of sizes. Addresses, strides and sizes count words.
+// What the compiler gives for one set of sizes. Addresses and sizes of memory count bytes.
 namespace tercet::fpga {
 
 /// The sizes of a row-major tensor, seen as four axes.
@@ -33,10 +33,10 @@ struct Lane {
   bool operator==(const Lane&) const = default;
 };
 
-/// Where a host tensor lies in a job's data, as FP16. The word of block b, image n, row i and column j is at
-/// `address + ((b * extent.images + n) * rows + i) * columns + j`. With `lane = lanes[b * c_vec + k]`, its lane k is
-/// the element `(n, lane.channel, i * row_step + lane.y, j * column_step + lane.x)`.
-/// A lane that is unused, or outside the extent, must be +0 in an input and means nothing in an output.
+/// Where a host tensor lies in a job's data, as features. The word of block b, image n, row i and column j lies
+/// `((b * extent.images + n) * rows + i) * columns + j` words after `address`. With `lane = lanes[b * c_vec + k]`, its
+/// lane k is the element `(n, lane.channel, i * row_step + lane.y, j * column_step + lane.x)`. A lane that is unused,
+/// or outside the extent, must be +0 in an input and means nothing in an output.
 struct Layout {
   Extent extent;
   std::int64_t address = 0;
@@ -75,10 +75,11 @@ struct Pass {
   std::int64_t macs = 0;
 };
 
-/// Lanes that lie `address` words after the job's program address. Programs of one network share them.
+/// What lies at `address` after the job's program address. Programs of one network share them.
 struct Segment {
   std::int64_t address = 0;
-  std::shared_ptr<const std::vector<std::uint16_t>> lanes;
+  /// Whole bus words.
+  std::shared_ptr<const Bytes> bytes;
 };
 
 struct Program {
@@ -91,10 +92,10 @@ struct Program {
 
   /// The memory image: the encoded instructions at 0, then filters, biases, tables and constants. No job writes it.
   std::vector<Segment> image;
-  std::int64_t image_words = 0;
+  std::int64_t image_bytes = 0;
 
   /// The size of one job's data: inputs, outputs and what does not stay on chip. Only the inputs need be written.
-  std::int64_t data_words = 0;
+  std::int64_t data_bytes = 0;
   std::vector<ProgramInput> inputs;
   /// One for each output of the graph.
   std::vector<ProgramOutput> outputs;

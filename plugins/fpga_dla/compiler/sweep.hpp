@@ -13,7 +13,7 @@ namespace tercet::fpga {
 using Lanes = std::vector<std::uint16_t>;
 
 inline constexpr double largest_feature = value_of(largest_half);
-inline constexpr int winograd_taps = tile_slots - winograd_outputs + 1;
+inline constexpr int winograd_taps = winograd_inputs - winograd_outputs + 1;
 
 /// The nearest FP16, saturated.
 inline Half half_bits(double value) { return Rounder()(std::clamp(value, -largest_feature, largest_feature)); }
@@ -89,6 +89,8 @@ struct Sweep {
   /// Never `winograd`: scheduling may choose that for `direct`.
   Mode mode = Mode::maximum;
   bool may_use_winograd = false;
+  /// A binary array takes each step twice if some weights are zero, which is +1 and then -1.
+  bool twice = false;
 
   std::int64_t blocks = 1;
   std::int64_t images = 1;
@@ -125,6 +127,9 @@ struct Sweep {
   /// The words of input and operand that its smallest tile needs in the buffer.
   std::int64_t least_words() const;
 };
+
+/// The most filter slots that one block of a sweep may have, not counting that its steps may be taken twice.
+std::int64_t longest_sum(const Architecture& architecture);
 
 /// Whether the sweep can be tiled for this architecture.
 bool fits(const Architecture& architecture, const Sweep& sweep);

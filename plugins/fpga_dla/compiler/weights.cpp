@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plugins/fpga_dla/compiler/filter.hpp"
+#include "tercet/plugin/axes.hpp"
+
 namespace tercet::fpga {
 namespace {
 
@@ -11,129 +14,108 @@ constexpr int greatest_exponent = 63;
 /// Winograd's sums are four times the convolution.
 constexpr int winograd_gain_bits = 2;
 
-/// The weights of one output lane, by step and then input lane.
-class Filter {
- public:
-  Filter(const Architecture& architecture, const Sweep& sweep, Mode mode)
-      : architecture_(architecture),
-        sweep_(sweep),
-        winograd_(mode == Mode::winograd),
-        lanes_(slot_words(architecture, mode)),
-        columns_(sweep.tap_columns(mode) * (winograd_ ? winograd_taps : 1)),
-        taps_(mode == Mode::maximum ? 0 : sweep.depth * sweep.rows.taps * columns_ * lanes_),
-        transformed_(winograd_ ? sweep.filter_slots(mode) * lanes_ : 0) {}
-
-  void read(std::int64_t output_lane) {
-    std::ranges::fill(taps_, 0.0);
-    const OutputLane& output = sweep_.output_lanes[output_lane];
-    const std::int64_t c_vec = architecture_.c_vec;
-    if (output.filter >= 0 && !taps_.empty()) {
-      const std::int64_t first = output_lane / c_vec * sweep_.block_step * c_vec;
-      gather(output, first + (sweep_.mode == Mode::depthwise ? output_lane % c_vec : 0));
-    }
-    if (winograd_) transform();
-  }
-
-  const std::vector<double>& slots() const { return winograd_ ? transformed_ : taps_; }
-  int fraction_bits() const { return accumulator_fraction + (winograd_ ? winograd_gain_bits : 0); }
-
-  /// The largest power of two for the weights with which they fit their width, and no sum can wrap.
-  int shift(double bias) const {
-    double peak = 0;
-    for (const double weight : slots()) peak = std::max(peak, std::abs(weight));
-    double reach = 0;
-    for (const double weight : taps_) reach += std::abs(weight);
-    // The margin covers what rounding adds to the weights.
-    reach = 1.25 * (largest_feature * reach + std::abs(bias));
-
-    int shift = -least_exponent - fraction_bits();
-    if (peak > 0) shift = std::min(shift, std::ilogb(((1 << (architecture_.weight_bits - 1)) - 1) / peak));
-    if (reach > 0) shift = std::min(shift, accumulator_bits - 2 - fraction_bits() - std::ilogb(reach));
-    return shift;
-  }
-
- private:
-  void gather(const OutputLane& output, std::int64_t first_input) {
-    const Kernel& kernel = sweep_.kernel;
-    const std::int64_t group = output.filter / kernel.outputs;
-    const float* values = kernel.values ? kernel.values.data<float>().data() : nullptr;
-    const std::int64_t base = group * kernel.group_stride + output.filter % kernel.outputs * kernel.output_stride;
-    double* tap = taps_.data();
-    for (std::int64_t block = 0; block < sweep_.depth; ++block) {
-      const Lane* inputs = &sweep_.input_lanes[first_input + block * architecture_.c_vec];
-      for (std::int64_t u = 0; u < sweep_.rows.taps; ++u, tap += columns_ * lanes_) {
-        for (std::int64_t v = 0; v < sweep_.columns.taps; ++v) {
-          for (std::int64_t lane = 0; lane < lanes_; ++lane) {
-            const std::int64_t channel = inputs[lane].channel - group * kernel.inputs;
-            const std::int64_t y = sweep_.rows.first_tap + u * sweep_.rows.tap_step + inputs[lane].y;
-            const std::int64_t x = sweep_.columns.first_tap + v * sweep_.columns.tap_step + inputs[lane].x;
-            if (channel < 0 || channel >= kernel.inputs) continue;
-            if (y < 0 || y >= kernel.rows || x < 0 || x >= kernel.columns) continue;
-            const std::int64_t index = base + channel * kernel.input_stride + y * kernel.columns + x;
-            tap[v * lanes_ + lane] = values != nullptr ? output.scale * values[index] : output.scale;
-          }
-        }
-      }
-    }
-  }
-
-  void transform() {
-    for (std::int64_t step = 0; step < std::ssize(transformed_) / (tile_slots * lanes_); ++step) {
-      for (std::int64_t lane = 0; lane < lanes_; ++lane) {
-        const double* g = &taps_[step * winograd_taps * lanes_ + lane];
-        const double g0 = g[0];
-        const double g1 = g[lanes_];
-        const double g2 = g[2 * lanes_];
-        double* slot = &transformed_[step * tile_slots * lanes_ + lane];
-        slot[0] = g0;
-        slot[lanes_] = (g0 + g1 + g2) * (-2.0 / 3);
-        slot[2 * lanes_] = (g0 - g1 + g2) * (-2.0 / 3);
-        slot[3 * lanes_] = (g0 + 2 * g1 + 4 * g2) * (1.0 / 6);
-        slot[4 * lanes_] = (g0 - 2 * g1 + 4 * g2) * (1.0 / 6);
-        slot[5 * lanes_] = g2;
-      }
-    }
-  }
-
-  const Architecture& architecture_;
-  const Sweep& sweep_;
-  bool winograd_;
-  std::int64_t lanes_;
-  std::int64_t columns_;
-  std::vector<double> taps_;
-  std::vector<double> transformed_;
+/// What turns a lane's sum into its result: `gain * (sum + bias) * 2^exponent`.
+struct Scaling {
+  std::int64_t bias = 0;
+  int exponent = 0;
+  /// A binary array's.
+  Half gain = 0;
 };
+
+/// Where the weights of one output lane go in a block's slots.
+struct FilterPlace {
+  std::uint16_t* first;
+  std::int64_t slot_stride;
+  std::int64_t output_lane;
+};
+
+double peak_of(const std::vector<double>& weights) {
+  double peak = 0;
+  for (const double weight : weights) peak = std::max(peak, std::abs(weight));
+  return peak;
+}
+
+/// Scales the filter by the largest power of two with which its weights fit their width, and no sum can wrap.
+Scaling write_integers(const Architecture& architecture, const Filter& filter, Mode mode, double bias,
+                       FilterPlace place) {
+  const int fraction_bits =
+      accumulator_fraction + architecture.weight_shift() + (mode == Mode::winograd ? winograd_gain_bits : 0);
+  const double peak = peak_of(filter.slots());
+  double reach = 0;
+  for (const double weight : filter.taps()) reach += std::abs(weight);
+  // The margin covers what rounding adds to the weights.
+  reach = 1.25 * (largest_feature * reach + std::abs(bias));
+
+  int shift = -least_exponent - fraction_bits;
+  if (peak > 0) shift = std::min(shift, std::ilogb(((1 << (architecture.weight_bits - 1)) - 1) / peak));
+  if (reach > 0) shift = std::min(shift, accumulator_bits - 2 - fraction_bits - std::ilogb(reach));
+
+  const double factor = std::ldexp(1.0, shift);
+  const int weight_shift = architecture.weight_shift();
+  for (std::span<const double> slot = filter.slots(); !slot.empty(); slot = slot.subspan(filter.lanes())) {
+    std::ranges::transform(slot.first(filter.lanes()), place.first, [&](double weight) {
+      return static_cast<std::int32_t>(weight * factor + std::copysign(0.5, weight)) << weight_shift;
+    });
+    place.first += place.slot_stride;
+  }
+  return {std::llround(std::ldexp(bias, shift + fraction_bits)), -shift - fraction_bits};
+}
+
+/// Leaves the filter's one size to the gain and the exponent. Taken twice, a weight is the mean of its two signs.
+Scaling write_signs(const Architecture& architecture, const Filter& filter, bool twice, double bias,
+                    FilterPlace place) {
+  for (int turn = 0; turn < (twice ? 2 : 1); ++turn) {
+    for (std::span<const double> slot = filter.slots(); !slot.empty(); slot = slot.subspan(filter.lanes())) {
+      const auto sign = [&](double weight) { return weight < 0 || (weight == 0 && turn == 1) ? half_sign : Half{0}; };
+      const bool is_diagonal = filter.lanes() == 1;
+      if (is_diagonal) std::fill_n(place.first, architecture.c_vec, sign(0));
+      std::ranges::transform(slot.first(filter.lanes()), place.first + (is_diagonal ? place.output_lane : 0), sign);
+      place.first += place.slot_stride;
+    }
+  }
+  const int fraction_bits = accumulator_fraction + architecture.weight_shift() + (twice ? 1 : 0);
+  // Weights so small that the bias would not fit beside their sum hardly count, and may as well be larger.
+  const double size =
+      std::max(peak_of(filter.slots()), std::ldexp(std::abs(bias), fraction_bits + 3 - accumulator_bits));
+  const int exponent = std::max(std::ilogb(size), least_exponent + fraction_bits);
+  const Half gain = half_bits(std::ldexp(size, -exponent));
+  return {gain == 0 ? 0 : std::llround(std::ldexp(bias / value_of(gain), fraction_bits - exponent)),
+          exponent - fraction_bits, gain};
+}
+
+/// `parts` is the lane's first, and the others follow a word apart.
+void write_bias_entry(const Architecture& architecture, const Scaling& scaling, double slope, std::uint16_t* parts) {
+  // Past the greatest exponent, every result but zero overflows either way.
+  const auto exponent = static_cast<std::uint64_t>(std::min(scaling.exponent, greatest_exponent));
+  const std::uint64_t entry = (scaling.bias & ((std::uint64_t{1} << accumulator_bits) - 1)) | exponent
+                                                                                                  << accumulator_bits;
+  for (int part = 0; part < bias_sum_words; ++part) parts[part * architecture.c_vec] = entry >> lane_bits * part;
+  if (architecture.is_binary()) parts[bias_sum_words * architecture.c_vec] = scaling.gain;
+  parts[(architecture.bias_words() - 1) * architecture.c_vec] = half_bits(slope);
+}
 
 PackedWeights pack_weights(const Architecture& architecture, const Sweep& sweep, Mode mode) {
   const std::int64_t c_vec = architecture.c_vec;
-  const std::int64_t slots = sweep.filter_slots(mode);
-  const std::int64_t lanes = slot_words(architecture, mode);
-  PackedWeights packed{Lanes(sweep.blocks * slots * lanes * c_vec), Lanes(sweep.blocks * bias_words * c_vec)};
+  const std::int64_t lanes = mode == Mode::depthwise ? 1 : c_vec;
+  const Packing packing = packing_of(architecture, Target::filters);
+  const std::int64_t block_bytes = sweep.filter_slots(mode) * slot_words(architecture, mode) * packing.bytes();
+  Bytes filters(round_up(sweep.blocks * block_bytes, architecture.bus_bytes));
+  Lanes slots(sweep.filter_slots(mode) * lanes * c_vec);
+  Lanes biases(sweep.blocks * architecture.bias_words() * c_vec);
   Filter filter(architecture, sweep, mode);
-  for (std::int64_t output = 0; output < sweep.blocks * c_vec; ++output) {
-    const std::int64_t block = output / c_vec;
-    const OutputLane& lane = sweep.output_lanes[output];
-    filter.read(output);
-    const int shift = filter.shift(lane.bias);
-    const double factor = std::ldexp(1.0, shift);
-    for (std::int64_t slot = 0; slot < slots; ++slot) {
-      std::uint16_t* to = &packed.filters[((block * slots + slot) * c_vec + output % c_vec) * lanes];
-      const double* from = &filter.slots()[slot * lanes];
-      for (std::int64_t input = 0; input < lanes; ++input) {
-        const double scaled = from[input] * factor;
-        to[input] = static_cast<std::uint16_t>(static_cast<std::int32_t>(scaled + std::copysign(0.5, scaled)));
-      }
+  for (std::int64_t block = 0; block < sweep.blocks; ++block) {
+    for (std::int64_t k = 0; k < c_vec; ++k) {
+      const OutputLane& lane = sweep.output_lanes[block * c_vec + k];
+      filter.read(block * c_vec + k);
+      const FilterPlace place{slots.empty() ? nullptr : &slots[k * lanes], lanes * c_vec, k};
+      const Scaling scaling = architecture.is_binary()
+                                  ? write_signs(architecture, filter, sweep.twice, lane.bias, place)
+                                  : write_integers(architecture, filter, mode, lane.bias, place);
+      write_bias_entry(architecture, scaling, lane.slope, &biases[block * architecture.bias_words() * c_vec + k]);
     }
-
-    const auto bias = static_cast<std::uint64_t>(std::llround(std::ldexp(lane.bias, shift + filter.fraction_bits())));
-    // Past the greatest exponent, every result but zero overflows either way.
-    const auto exponent = static_cast<std::uint64_t>(std::min(-shift - filter.fraction_bits(), greatest_exponent));
-    const std::uint64_t entry = (bias & ((std::uint64_t{1} << accumulator_bits) - 1)) | exponent << accumulator_bits;
-    std::uint16_t* parts = &packed.biases[block * bias_words * c_vec + output % c_vec];
-    for (int part = 0; part < bias_words - 1; ++part) parts[part * c_vec] = entry >> 16 * part;
-    parts[(bias_words - 1) * c_vec] = half_bits(lane.slope);
+    packing.pack(slots, std::span(filters).subspan(block * block_bytes));
   }
-  return packed;
+  return {std::move(filters), pack_for_bus(architecture, Target::biases, biases)};
 }
 
 template <class T>
@@ -144,7 +126,8 @@ void append(std::string& key, std::span<const T> items) {
 /// All that the packed weights depend on.
 std::string key_of(const Sweep& sweep, Mode mode) {
   const Kernel& kernel = sweep.kernel;
-  Ints numbers{reinterpret_cast<std::intptr_t>(kernel.values.bytes().data()), static_cast<int>(mode)};
+  Ints numbers{reinterpret_cast<std::intptr_t>(kernel.values.bytes().data()), static_cast<int>(mode),
+               static_cast<int>(sweep.mode)};
   numbers.insert(numbers.end(),
                  {sweep.blocks, sweep.depth, sweep.block_step, kernel.outputs, kernel.inputs, kernel.rows,
                   kernel.columns, kernel.group_stride, kernel.output_stride, kernel.input_stride});
@@ -159,29 +142,6 @@ std::string key_of(const Sweep& sweep, Mode mode) {
 }
 
 }  // namespace
-
-bool suits_winograd(const Kernel& kernel) {
-  constexpr double greatest_peak_to_rms = 25;
-  if (!kernel.values) return true;
-  const std::span<const float> values = kernel.values.data<float>();
-  const std::int64_t taps = kernel.rows * kernel.columns;
-  const std::int64_t filters = std::ssize(values) / (kernel.inputs * taps);
-  double squared_ratios = 0;
-  for (std::int64_t filter = 0; filter < filters; ++filter) {
-    const std::int64_t base =
-        filter / kernel.outputs * kernel.group_stride + filter % kernel.outputs * kernel.output_stride;
-    double peak = 0;
-    double sum = 0;
-    for (std::int64_t input = 0; input < kernel.inputs; ++input) {
-      for (const double weight : values.subspan(base + input * kernel.input_stride, taps)) {
-        peak = std::max(peak, weight * weight);
-        sum += weight * weight;
-      }
-    }
-    if (sum > 0) squared_ratios += peak / sum * static_cast<double>(kernel.inputs * taps);
-  }
-  return squared_ratios <= greatest_peak_to_rms * greatest_peak_to_rms * static_cast<double>(filters);
-}
 
 std::shared_ptr<const PackedWeights> WeightPacker::pack(const Sweep& sweep, Mode mode) {
   Entry& entry = entries_[key_of(sweep, mode)];

@@ -9,17 +9,14 @@ namespace tercet::fpga {
 
 /// A sweep's filter slots and bias entries as loads read them, block after block.
 struct PackedWeights {
-  Lanes filters;
-  Lanes biases;
+  Bytes filters;
+  Bytes biases;
 };
 
 /// The words of memory that one filter slot takes.
 inline std::int64_t slot_words(const Architecture& architecture, Mode mode) {
-  return mode == Mode::depthwise ? 1 : architecture.c_vec;
+  return mode == Mode::depthwise ? 1 : architecture.c_vec / architecture.filters_per_word();
 }
-
-/// False for filters with a few weights far above the rest, whose rounding the Winograd transform would spread.
-bool suits_winograd(const Kernel& kernel);
 
 /// Packs each set of weights once, for as long as a program holds it.
 class WeightPacker {

@@ -1,11 +1,10 @@
 #include "plugins/fpga_dla/emulator/array.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <atomic>
 #include <cmath>
 
 #include "plugins/fpga_dla/emulator/feeder.hpp"
+#include "tercet/plugin/parallel.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/fpga_dla/emulator/array.cpp"
@@ -18,20 +17,22 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// The array at work on six items at a time, which share each weight. A dot product has fewer than 53 bits, so
+/// The array at work on a group of items at a time. A dot product has fewer than 53 bits, so
 /// doubles hold it exactly, even with the step's power of two applied to the features beforehand.
 template <int Lanes>
 class Array {
  public:
   Array(const OnChip& chip, const Compute& compute, const Slab& slab) : chip_(chip), compute_(compute), slab_(slab) {
-    std::ranges::fill(padding_, compute.mode == Mode::maximum ? Half{half_sign | largest_half} : Half{0});
+    const Half lowest = half_sign | largest_narrow(chip.architecture().mantissa_bits);
+    std::ranges::fill(padding_, compute.mode == Mode::maximum ? lowest : Half{0});
   }
 
   /// True if a result overflowed.
   bool run(std::int64_t first_group, std::int64_t end_group) {
     for (std::int64_t group = first_group; group < end_group; ++group) {
-      for (int item = 0; item < tile_slots; ++item) items_[item] = item_at(compute_, slab_, group * tile_slots + item);
-      if (compute_.mode == Mode::direct || compute_.mode == Mode::winograd) {
+      for (int item = 0; item < group_items; ++item)
+        items_[item] = item_at(compute_, slab_, group * group_items + item);
+      if (compute_.is_dense()) {
         convolve();
       } else {
         reduce_each_lane();
@@ -41,8 +42,8 @@ class Array {
   }
 
  private:
-  using Features = double[tile_slots][Lanes];
-  using Sums = std::uint64_t[tile_slots][Lanes];
+  using Features = double[group_items][Lanes];
+  using Sums = std::uint64_t[group_items][Lanes];
 
   const Half* word(Site site) const { return word_at(chip_, compute_, site, padding_); }
 
@@ -52,7 +53,7 @@ class Array {
 
   const std::int16_t* filters(std::int64_t block, const Steps& steps, int slots_per_step, int slot) const {
     const std::int64_t step = block * compute_.steps() + steps.index();
-    return chip_.filters(tile_slots * compute_.filter_line + slots_per_step * step + slot);
+    return chip_.filters(chip_.architecture().tile_slots * compute_.filter_line + slots_per_step * step + slot);
   }
 
   static int largest_exponent(const Half* word) {
@@ -66,11 +67,13 @@ class Array {
     const int bits = chip_.architecture().feature_bits;
     const double scale = power_of_two(shared_exponent - bits - 1);
     for (int lane = 0; lane < Lanes; ++lane) {
-      const int shift = std::min(shared_exponent - exponent_of(word[lane]), 31);
-      const int size = ((mantissa_of(word[lane]) << (bits - half_fraction_bits - 1) >> shift) + 1) >> 1;
+      const int shift = std::min(shared_exponent - exponent_of(word[lane]) + half_fraction_bits + 1, 31);
+      const int size = ((mantissa_of(word[lane]) << bits >> shift) + 1) >> 1;
       features[lane] = (word[lane] >= half_sign ? -size : size) * scale;
     }
   }
+
+  Site along_row(int columns) const { return {columns * compute_.input_column_stride, 0, columns * compute_.x_step}; }
 
   void feed_direct(int item, Site site) {
     const Half* const x = word(site);
@@ -78,14 +81,14 @@ class Array {
   }
 
   void feed_winograd(int item, Site site) {
-    const Half* x[tile_slots];
+    const Half* x[winograd_inputs];
     int largest = 0;
-    for (int a = 0; a < tile_slots; ++a) {
-      x[a] = word(site + Site(a * compute_.input_column_stride, 0, a * compute_.x_step));
+    for (int a = 0; a < winograd_inputs; ++a) {
+      x[a] = word(site + along_row(a));
       largest = std::max(largest, largest_exponent(x[a]));
     }
-    Features d;
-    for (int a = 0; a < tile_slots; ++a) quantize(x[a], largest + winograd_guard_bits, d[a]);
+    double d[winograd_inputs][Lanes];
+    for (int a = 0; a < winograd_inputs; ++a) quantize(x[a], largest + winograd_guard_bits, d[a]);
     for (int k = 0; k < Lanes; ++k) {
       features_[0][item][k] = 4 * d[0][k] - 5 * d[2][k] + d[4][k];
       features_[1][item][k] = -4 * d[1][k] - 4 * d[2][k] + d[3][k] + d[4][k];
@@ -93,6 +96,13 @@ class Array {
       features_[3][item][k] = -2 * d[1][k] - d[2][k] + 2 * d[3][k] + d[4][k];
       features_[4][item][k] = 2 * d[1][k] - d[2][k] - 2 * d[3][k] + d[4][k];
       features_[5][item][k] = 4 * d[1][k] - 5 * d[3][k] + d[5][k];
+    }
+  }
+
+  void feed(Site offset) {
+    for (int item = 0; item < group_items && items_[item].outputs > 0; ++item) {
+      const Site site = items_[item].site + offset;
+      compute_.mode == Mode::winograd ? feed_winograd(item, site) : feed_direct(item, site);
     }
   }
 
@@ -105,7 +115,7 @@ class Array {
     constexpr int width = hn::MaxLanes(real);
     constexpr int vectors = std::min(Lanes / width, HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2);
     for (int first = 0; first < Lanes; first += vectors * width) {
-      hn::Vec<decltype(real)> dots[tile_slots * vectors];
+      hn::Vec<decltype(real)> dots[group_items * vectors];
       HWY_UNROLL(24) for (auto& dot : dots) dot = hn::Zero(real);
       for (int lane = 0; lane < Lanes; ++lane) {
         hn::Vec<decltype(real)> w[vectors];
@@ -113,11 +123,11 @@ class Array {
           const auto packed = hn::LoadU(narrow, weights + lane * Lanes + first + v * width);
           w[v] = hn::PromoteTo(real, hn::PromoteTo(integer, packed));
         }
-        HWY_UNROLL(24) for (int i = 0; i < tile_slots * vectors; ++i) {
+        HWY_UNROLL(24) for (int i = 0; i < group_items * vectors; ++i) {
           dots[i] = hn::MulAdd(hn::Set(real, features[i / vectors][lane]), w[i % vectors], dots[i]);
         }
       }
-      HWY_UNROLL(24) for (int i = 0; i < tile_slots * vectors; ++i) {
+      HWY_UNROLL(24) for (int i = 0; i < group_items * vectors; ++i) {
         std::uint64_t* const sum = &sums[i / vectors][first + i % vectors * width];
         const auto term = hn::ConvertInRangeTo(hn::RebindToSigned<decltype(wide)>(), hn::Floor(dots[i]));
         hn::StoreU(hn::Add(hn::LoadU(wide, sum), hn::BitCast(wide, term)), wide, sum);
@@ -131,6 +141,10 @@ class Array {
     Rounder round;
     for (int k = 0; k < Lanes; ++k) {
       out[k] = round(sums[k] + biases[k], static_cast<std::int64_t>(biases[k]) >> accumulator_bits);
+    }
+    if (chip_.architecture().is_binary()) {
+      const Half* const gains = chip_.gains(compute_.bias_entry + block);
+      for (int k = 0; k < Lanes; ++k) out[k] = round(value_of(out[k]) * value_of(gains[k]));
     }
     overflowed_ |= round.overflowed();
   }
@@ -152,22 +166,23 @@ class Array {
 
   void convolve() {
     const bool winograd = compute_.mode == Mode::winograd;
-    const int slots = winograd ? tile_slots : 1;
-    std::fill_n(&sums_[0][0][0], slab_.blocks * slots * tile_slots * Lanes, 0);
+    const int slots = winograd ? winograd_inputs : 1;
+    // A vector step is a direct step for each slot of the tile.
+    const int turns = compute_.mode == Mode::vector ? chip_.architecture().tile_slots : 1;
+    std::fill_n(&sums_[0][0][0], slab_.blocks * slots * group_items * Lanes, 0);
     for (Steps steps(compute_); !steps.done(); steps.advance()) {
-      for (int b = 0; b < slab_.blocks; ++b) {
-        const std::int64_t block = slab_.first_block + b;
-        if (b == 0 || compute_.input_block_stride != 0) {
-          const Site offset = steps.offset(block);
-          for (int item = 0; item < tile_slots && items_[item].outputs > 0; ++item) {
-            winograd ? feed_winograd(item, items_[item].site + offset) : feed_direct(item, items_[item].site + offset);
+      for (int turn = 0; turn < turns; ++turn) {
+        for (int b = 0; b < slab_.blocks; ++b) {
+          const std::int64_t block = slab_.first_block + b;
+          if (b == 0 || compute_.input_block_stride != 0) feed(steps.offset(block) + along_row(turn));
+          for (int a = 0; a < slots; ++a) {
+            add_terms(features_[a], filters(block, steps, slots * turns, a + turn), sums_[b * slots + a]);
           }
         }
-        for (int a = 0; a < slots; ++a) add_terms(features_[a], filters(block, steps, slots, a), sums_[b * slots + a]);
       }
     }
     for (int b = 0; b < slab_.blocks; ++b) {
-      for (int item = 0; item < tile_slots && items_[item].outputs > 0; ++item) {
+      for (int item = 0; item < group_items && items_[item].outputs > 0; ++item) {
         if (winograd) {
           finish_winograd(&sums_[b * slots], slab_.first_block + b, item);
         } else {
@@ -208,12 +223,12 @@ class Array {
   }
 
   /// One for each of a Winograd step's six products; the direct mode uses the first.
-  alignas(64) Features features_[tile_slots] = {};
-  alignas(64) Sums sums_[max_slab_blocks * tile_slots];
+  alignas(64) Features features_[winograd_inputs] = {};
+  alignas(64) Sums sums_[max_slab_blocks * winograd_inputs];
   const OnChip& chip_;
   const Compute& compute_;
   const Slab& slab_;
-  Item items_[tile_slots];
+  Item items_[group_items];
   Half padding_[Lanes];
   bool overflowed_ = false;
 };
@@ -239,11 +254,11 @@ HWY_EXPORT(run_groups);
 
 bool run_array(const OnChip& chip, const Compute& compute, const Slab& slab) {
   constexpr std::int64_t least_steps_per_task = 64;
-  const std::int64_t groups = (slab.rows * items_per_row(compute) - 1) / tile_slots + 1;
-  const std::size_t grain = 1 + least_steps_per_task / (slab.blocks * compute.steps());
+  const std::int64_t groups = (slab.rows * items_per_row(compute) - 1) / group_items + 1;
+  const std::int64_t grain = 1 + least_steps_per_task / (slab.blocks * compute.steps());
   std::atomic<bool> overflowed = false;
-  tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, groups, grain), [&](const auto& range) {
-    if (HWY_DYNAMIC_DISPATCH(run_groups)(chip, compute, slab, range.begin(), range.end())) overflowed = true;
+  for_ranges(groups, grain, [&](std::int64_t first, std::int64_t end) {
+    if (HWY_DYNAMIC_DISPATCH(run_groups)(chip, compute, slab, first, end)) overflowed = true;
   });
   return overflowed;
 }

@@ -12,12 +12,12 @@ namespace tercet::fpga {
 namespace {
 
 /// Never more than the instruction takes. Unlike the cycle model, it is quick and in range for any field values.
-double least_cycles(const Instruction& instruction) {
+double least_cycles(const Architecture& architecture, const Instruction& instruction) {
   const Load& load = instruction.load;
   if (!instruction.is_compute) return static_cast<double>(load.planes * load.rows * load.words);
   const Compute& compute = instruction.compute;
   return static_cast<double>(compute.blocks * compute.images) * static_cast<double>(compute.height * compute.width) *
-         std::max(1.0, static_cast<double>(compute.steps()) / tile_slots);
+         std::max(1.0, static_cast<double>(compute.steps()) / architecture.tile_slots);
 }
 
 struct Job {
@@ -127,13 +127,13 @@ class EmulatorDriver final : public Driver {
       raise(Status::refused);
       return;
     }
-    const std::uint32_t whole_words = ~(architecture_.word_bytes() - 1);
+    const std::uint32_t whole_words = ~(architecture_.bus_bytes - 1);
     jobs_.push_back({{registers_.job_program & whole_words, registers_.job_data & whole_words}});
   }
 
   /// Runs the instructions that could have ended by now. True once the last has run.
   bool run_instructions(Job& job) {
-    const std::uint64_t size = instruction_words(architecture_) * architecture_.word_bytes();
+    const std::uint64_t size = instruction_words(architecture_) * architecture_.bus_bytes;
     while (job.instructions.empty() || !job.instructions.back().last) {
       const std::size_t index = job.instructions.size();
       const std::uint64_t address = job.addresses.program + index * size;
@@ -142,8 +142,8 @@ class EmulatorDriver final : public Driver {
         return false;
       }
       const Instruction instruction = decode(memory_.region(address, size));
-      const double least_end = job.least_busy[instruction.is_compute] + least_cycles(instruction);
-      if (!is_well_formed(instruction) || least_end > job.cycles) return false;
+      const double least_end = job.least_busy[instruction.is_compute] + least_cycles(architecture_, instruction);
+      if (!is_well_formed(architecture_, instruction) || least_end > job.cycles) return false;
 
       const Outcome outcome = engines_.run(instruction, job.addresses);
       job.least_busy[instruction.is_compute] = least_end;

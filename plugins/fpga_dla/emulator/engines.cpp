@@ -1,9 +1,10 @@
 #include "plugins/fpga_dla/emulator/engines.hpp"
 
-#include <cstring>
+#include <algorithm>
 
 #include "plugins/fpga_dla/emulator/array.hpp"
 #include "plugins/fpga_dla/emulator/crossbar.hpp"
+#include "plugins/fpga_dla/isa/packing.hpp"
 
 namespace tercet::fpga {
 namespace {
@@ -21,13 +22,86 @@ Compute as_built(const Architecture& architecture, Compute compute) {
   return compute;
 }
 
+std::int64_t wrapped(std::int64_t address) { return address & ((std::int64_t{1} << Load::source_bits) - 1); }
+
+/// Empty, and a bus error, outside the memory.
+std::span<std::byte> bytes_at(const DeviceMemory& memory, std::uint64_t address, int size, Outcome& outcome) {
+  if (memory.contains(address, size)) return memory.region(address, size);
+  outcome.bus_error = true;
+  return {};
+}
+
+/// Takes a compute's words from the last block of the crossbar to the stream buffer or to memory.
+class Writer {
+ public:
+  Writer(OnChip& chip, const DeviceMemory& memory, const Compute& compute, std::uint64_t data)
+      : chip_(chip),
+        memory_(memory),
+        compute_(compute),
+        data_(data),
+        unit_bytes_(chip.architecture().unit_bytes()),
+        packing_(packing_of(chip.architecture(), Target::features)),
+        bus_words_(chip.architecture()),
+        narrowed_(packing_.lanes) {}
+
+  void write(const RowPlace& place, std::int64_t column, const Half* word) {
+    const std::int64_t address = compute_.output + place.block * compute_.output_block_stride +
+                                 place.image * compute_.output_image_stride + place.row * compute_.output_row_stride +
+                                 column * compute_.output_column_stride;
+    const int mantissa_bits = chip_.architecture().mantissa_bits;
+    Half* const narrowed = compute_.to_memory ? narrowed_.data() : chip_.features(address);
+    std::transform(word, word + packing_.lanes, narrowed, [&](Half x) { return round_.narrow(x, mantissa_bits); });
+    if (!compute_.to_memory) return;
+    bus_words_.add(wrapped(address), packing_.bytes() / unit_bytes_);
+    const auto bytes = bytes_at(memory_, data_ + wrapped(address) * unit_bytes_, packing_.bytes(), outcome_);
+    if (!bytes.empty()) packing_.pack(narrowed_, bytes);
+  }
+
+  Outcome outcome() const { return {bus_words_.count(), round_.overflowed(), outcome_.bus_error}; }
+
+ private:
+  OnChip& chip_;
+  const DeviceMemory& memory_;
+  const Compute& compute_;
+  std::uint64_t data_;
+  int unit_bytes_;
+  Packing packing_;
+  BusWordCounter bus_words_;
+  std::vector<Half> narrowed_;
+  Rounder round_;
+  Outcome outcome_;
+};
+
+void write_slab(const Compute& compute, const Slab& slab, int lanes, PoolBlock& pool, Writer& writer) {
+  const Half* word = slab.results;
+  for (std::int64_t index = 0; index < slab.blocks * slab.rows; ++index) {
+    const RowPlace place = place_of(compute, slab, index);
+    for (std::int64_t column = 0; column < compute.width; ++column, word += lanes) {
+      if (compute.pool == Pool::bypass) {
+        writer.write(place, column, word);
+        continue;
+      }
+      pool.add(word);
+      const bool ends_row = column + 1 == compute.width;
+      if (compute.pool_span == 0) {
+        if (ends_row && place.row + 1 == compute.height) writer.write({place.block, place.image, 0}, 0, pool.finish());
+      } else if (ends_row || (column + 1) % compute.pool_span == 0) {
+        writer.write(place, column / compute.pool_span, pool.finish());
+      }
+    }
+  }
+}
+
 }  // namespace
 
-bool is_well_formed(const Instruction& instruction) {
+bool is_well_formed(const Architecture& architecture, const Instruction& instruction) {
   const Load& load = instruction.load;
-  if (!instruction.is_compute)
+  if (!instruction.is_compute) {
+    if (load.target == Target::depthwise_filters && !has_mode(architecture, Mode::depthwise)) return false;
     return load.target <= Target::table && std::min({load.words, load.rows, load.planes}) > 0;
+  }
   const Compute& compute = instruction.compute;
+  if (!has_mode(architecture, compute.mode) || (compute.twice && !architecture.is_binary())) return false;
   return compute.activation <= Activation::table && compute.eltwise <= Eltwise::multiply && compute.pool <= Pool::sum &&
          std::min({compute.blocks, compute.images, compute.height, compute.width, compute.steps()}) > 0;
 }
@@ -37,27 +111,26 @@ Outcome Engines::run(const Instruction& instruction, const JobAddresses& job) {
   return load(instruction.load, instruction.load.from_data ? job.data : job.program);
 }
 
-std::byte* Engines::memory_word(std::uint64_t base, std::int64_t offset, Outcome& outcome) const {
-  const int size = chip_.architecture().word_bytes();
-  const std::uint64_t address = base + (offset & ((std::int64_t{1} << Load::source_bits) - 1)) * size;
-  ++outcome.bus_words;
-  if (memory_->contains(address, size)) return memory_->region(address, size).data();
-  outcome.bus_error = true;
-  return nullptr;
-}
-
 Outcome Engines::load(const Load& load, std::uint64_t base) {
-  Outcome outcome;
-  const std::vector<std::uint16_t> zeros(chip_.architecture().c_vec);
+  const Architecture& architecture = chip_.architecture();
+  const Packing packing = packing_of(architecture, load.target);
+  Outcome outcome{.bus_words = bus_words_read(architecture, load)};
+  std::vector<std::uint16_t> lanes(packing.lanes);
   std::int64_t index = 0;
   for (std::int64_t plane = 0; plane < load.planes; ++plane) {
     for (std::int64_t row = 0; row < load.rows; ++row) {
       const std::int64_t source = load.source + plane * load.source_plane_stride + row * load.source_row_stride;
+      const std::uint64_t address = base + wrapped(source) * architecture.unit_bytes();
       const std::int64_t destination =
           load.destination + plane * load.destination_plane_stride + row * load.destination_row_stride;
       for (std::int64_t word = 0; word < load.words; ++word) {
-        const auto* const lanes = reinterpret_cast<const std::uint16_t*>(memory_word(base, source + word, outcome));
-        chip_.store(load, index++, destination + word, lanes != nullptr ? lanes : zeros.data());
+        const auto bytes = bytes_at(*memory_, address + word * packing.bytes(), packing.bytes(), outcome);
+        if (bytes.empty()) {
+          std::ranges::fill(lanes, 0);
+        } else {
+          packing.unpack(bytes, lanes);
+        }
+        chip_.store(load, index++, destination + word, lanes.data());
       }
     }
   }
@@ -71,49 +144,21 @@ Outcome Engines::compute(const Compute& compute, std::uint64_t data) {
   const std::int64_t most_rows = std::min(rows, slab_words / compute.width);
   const std::int64_t most_blocks = std::clamp<std::int64_t>(slab_words / (rows * compute.width), 1, max_slab_blocks);
   results_.resize(slab_words * lanes);
-  Outcome outcome;
+  bool overflow = false;
+  Writer writer(chip_, *memory_, compute, data);
   PoolBlock pool(compute, lanes);
   for (std::int64_t block = 0; block < compute.blocks; block += most_blocks) {
     for (std::int64_t row = 0; row < rows; row += most_rows) {
       const Slab slab{block, std::min(most_blocks, compute.blocks - block), row, std::min(most_rows, rows - row),
                       results_.data()};
-      outcome.overflow |= run_array(chip_, compute, slab);
-      outcome.overflow |= run_crossbar(chip_, compute, slab);
-      write_slab(compute, slab, data, pool, outcome);
+      overflow |= run_array(chip_, compute, slab);
+      overflow |= run_crossbar(chip_, compute, slab);
+      write_slab(compute, slab, lanes, pool, writer);
     }
   }
-  outcome.overflow |= pool.overflowed();
+  Outcome outcome = writer.outcome();
+  outcome.overflow |= overflow || pool.overflowed();
   return outcome;
-}
-
-void Engines::write_slab(const Compute& compute, const Slab& slab, std::uint64_t data, PoolBlock& pool,
-                         Outcome& outcome) {
-  const Architecture& architecture = chip_.architecture();
-  const auto write = [&](const RowPlace& place, std::int64_t column, const Half* word) {
-    const std::int64_t address = compute.output + place.block * compute.output_block_stride +
-                                 place.image * compute.output_image_stride + place.row * compute.output_row_stride +
-                                 column * compute.output_column_stride;
-    void* const target = compute.to_memory ? static_cast<void*>(memory_word(data, address, outcome))
-                                           : static_cast<void*>(chip_.features(address));
-    if (target != nullptr) std::memcpy(target, word, architecture.word_bytes());
-  };
-  const Half* word = slab.results;
-  for (std::int64_t index = 0; index < slab.blocks * slab.rows; ++index) {
-    const RowPlace place = place_of(compute, slab, index);
-    for (std::int64_t column = 0; column < compute.width; ++column, word += architecture.c_vec) {
-      if (compute.pool == Pool::bypass) {
-        write(place, column, word);
-        continue;
-      }
-      pool.add(word);
-      const bool ends_row = column + 1 == compute.width;
-      if (compute.pool_span == 0) {
-        if (ends_row && place.row + 1 == compute.height) write({place.block, place.image, 0}, 0, pool.finish());
-      } else if (ends_row || (column + 1) % compute.pool_span == 0) {
-        write(place, column / compute.pool_span, pool.finish());
-      }
-    }
-  }
 }
 
 }  // namespace tercet::fpga

@@ -5,11 +5,8 @@
 
 #include "plugins/fpga_dla/driver/device_memory.hpp"
 #include "plugins/fpga_dla/emulator/on_chip.hpp"
-#include "plugins/fpga_dla/emulator/slab.hpp"
 
 namespace tercet::fpga {
-
-class PoolBlock;
 
 /// In bytes.
 struct JobAddresses {
@@ -26,8 +23,9 @@ struct Outcome {
   bool bus_error = false;
 };
 
-/// False if a count is 0 or a value has no name. The overlay's behaviour is not defined then.
-bool is_well_formed(const Instruction& instruction);
+/// False if a count is 0, a value has no name, or the image lacks the mode. The overlay's behaviour is not defined
+/// then.
+bool is_well_formed(const Architecture& architecture, const Instruction& instruction);
 
 /// The reader, and the array with its crossbar: they run one instruction at a time, to its end.
 class Engines {
@@ -40,9 +38,6 @@ class Engines {
  private:
   Outcome load(const Load& load, std::uint64_t base);
   Outcome compute(const Compute& compute, std::uint64_t data);
-  void write_slab(const Compute& compute, const Slab& slab, std::uint64_t data, PoolBlock& pool, Outcome& outcome);
-  /// Null, and a bus error, outside the memory.
-  std::byte* memory_word(std::uint64_t base, std::int64_t offset, Outcome& outcome) const;
 
   OnChip chip_;
   const DeviceMemory* memory_;

@@ -19,6 +19,9 @@ struct Site {
   Site operator+(const Site& other) const { return {address + other.address, y + other.y, x + other.x}; }
 };
 
+/// The items that the emulator takes at a time, which share each weight. No result depends on it.
+inline constexpr int group_items = 6;
+
 /// What gives one position, or in Winograd mode up to four.
 struct Item {
   /// Of its first input in the first step of block 0.
@@ -53,7 +56,7 @@ class Steps {
  public:
   explicit Steps(const Compute& compute) : compute_(&compute) {}
 
-  bool done() const { return depth_ == compute_->depth; }
+  bool done() const { return index_ == compute_->steps(); }
   std::int64_t index() const { return index_; }
 
   Site offset(std::int64_t block) const {
@@ -68,7 +71,7 @@ class Steps {
     column_ = 0;
     if (++row_ < compute_->tap_rows) return;
     row_ = 0;
-    ++depth_;
+    if (++depth_ == compute_->depth) depth_ = 0;
   }
 
  private:

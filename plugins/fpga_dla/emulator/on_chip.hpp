@@ -15,7 +15,7 @@ class OnChip {
 
   const Architecture& architecture() const { return architecture_; }
 
-  /// Stores the word that a load reads as its `index`th. `address` is its place if it is a feature.
+  /// Stores the word that a load reads as its `index`th, unpacked. `address` is its place if it is a feature.
   void store(const Load& load, std::int64_t index, std::int64_t address, const std::uint16_t* word);
 
   Half* features(std::int64_t address) { return &buffer_[feature_place(address)]; }
@@ -26,6 +26,7 @@ class OnChip {
 
   /// Each has one element per lane.
   const std::uint64_t* biases_and_exponents(std::int64_t entry) const { return &biases_[bias_place(entry)]; }
+  const Half* gains(std::int64_t entry) const { return &gains_[bias_place(entry)]; }
   const Half* slopes(std::int64_t entry) const { return &slopes_[bias_place(entry)]; }
   const Half* table_bases(int entry) const { return &table_[2 * entry * lanes_]; }
   const Half* table_slopes(int entry) const { return table_bases(entry) + lanes_; }
@@ -46,6 +47,7 @@ class OnChip {
   std::vector<Half> buffer_;
   std::vector<std::int16_t> filters_;
   std::vector<std::uint64_t> biases_;
+  std::vector<Half> gains_;
   std::vector<Half> slopes_;
   std::vector<Half> table_;
 };

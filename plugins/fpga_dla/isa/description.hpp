@@ -5,23 +5,32 @@
 
 // clang-format off
 
-/// X(name, least, most): the numbers of an architecture file.
-#define TERCET_DLA_PARAMETERS(X)          \
-  X(c_vec,            4,    64)           \
-  X(k_vec,            1,    64)           \
-  X(feature_bits,     12,   18)           \
-  X(weight_bits,      4,    16)           \
-  X(buffer_words,     256,  65536)        \
-  X(buffer_banks,     2,    32)           \
-  X(filter_lines,     4,    4096)         \
-  X(bias_entries,     4,    4096)         \
-  X(counted_layers,   2,    4096)         \
-  X(bus_bytes,        8,    128)          \
-  X(memory_latency,   2,    64)           \
-  X(memory_megabytes, 1,    2048)
+/// X(name, least, most, default): the numbers of an architecture file. Those with the default 0 must be given.
+#define TERCET_DLA_PARAMETERS(X)                \
+  X(c_vec,                   4,   64,    0)     \
+  X(k_vec,                   1,   64,    0)     \
+  X(tile_slots,              4,   16,    6)     \
+  X(mantissa_bits,           2,   10,    10)    \
+  X(feature_bits,            6,   18,    0)     \
+  X(weight_bits,             1,   16,    0)     \
+  X(products_per_multiplier, 1,   3,     1)     \
+  X(buffer_words,            256, 65536, 0)     \
+  X(buffer_banks,            2,   32,    0)     \
+  X(filter_lines,            4,   4096,  0)     \
+  X(bias_entries,            4,   4096,  0)     \
+  X(counted_layers,          2,   4096,  0)     \
+  X(bus_bytes,               8,   128,   0)     \
+  X(memory_latency,          2,   64,    0)     \
+  X(memory_megabytes,        1,   2048,  0)
+
+/// X(type, name): the members of `Architecture` that follow from those, and that the RTL uses.
+#define TERCET_DLA_DERIVED(X)                                                                         \
+  X(bool, is_binary) X(bool, has_winograd) X(bool, is_packed) X(int, passes) X(int, bias_words)       \
+  X(int, stored_feature_bits) X(int, stored_weight_bits) X(int, weight_shift) X(int, weight_spacing)  \
+  X(int, filters_per_word) X(int, feature_bytes) X(int, filter_bytes) X(int, word_bytes) X(int, unit_bytes)
 
 /// X(name): the blocks that an image may leave out.
-#define TERCET_DLA_BLOCKS(X) X(norm) X(activation) X(eltwise) X(pool) X(softmax) X(permute)
+#define TERCET_DLA_BLOCKS(X) X(norm) X(activation) X(eltwise) X(pool) X(softmax) X(permute) X(recurrent)
 
 /// X(name, block, field, cycles): the crossbar's stages, in order. Each is built with its block, is bypassed while its
 /// field is 0, and delays a word by so many cycles.
@@ -36,14 +45,16 @@
 
 /// X(name, value): what all images share.
 #define TERCET_DLA_CONSTANTS(X)           \
-  X(tile_slots,           6)              \
+  X(lane_bits,            16)             \
+  X(winograd_inputs,      6)              \
   X(winograd_outputs,     4)              \
   X(winograd_guard_bits,  4)              \
   X(accumulator_bits,     56)             \
   X(accumulator_fraction, 12)             \
   X(norm_fraction,        18)             \
   X(norm_radius,          2)              \
-  X(bias_words,           5)              \
+  X(bias_sum_words,       4)              \
+  X(wide_operand_bits,    27)             \
   X(table_index_bits,     11)             \
   X(job_queue_depth,      4)              \
   X(burst_words,          16)             \
@@ -53,7 +64,7 @@
 /// X(type, values...): numbered from 0.
 #define TERCET_DLA_ENUMS(X)                                           \
   X(Target,     features, filters, depthwise_filters, biases, table)  \
-  X(Mode,       direct, winograd, depthwise, maximum)                 \
+  X(Mode,       direct, winograd, depthwise, maximum, vector)         \
   X(Activation, bypass, slope, table)                                 \
   X(Eltwise,    bypass, add, multiply)                                \
   X(Pool,       bypass, maximum, sum)
@@ -82,7 +93,8 @@
   X(Modular,    destination_plane_stride, 16, 0)
 
 #define TERCET_DLA_COMPUTE_FIELDS(X)                  \
-  X(Mode,       mode,                  2,  0)         \
+  X(Mode,       mode,                  3,  0)         \
+  X(Flag,       twice,                 1,  0)         \
   X(Count,      blocks,                16, 1)         \
   X(Count,      images,                16, 1)         \
   X(Count,      height,                16, 1)         \

@@ -45,7 +45,12 @@ constexpr std::int64_t sign_extended(std::uint64_t value, int bits) {
   return static_cast<std::int64_t>(value << (64 - bits)) >> (64 - bits);
 }
 
-/// Rounds to FP16, and remembers whether anything overflowed.
+/// The largest value that has only the top `mantissa_bits` of an FP16's fraction.
+constexpr Half largest_narrow(int mantissa_bits) {
+  return largest_half >> (half_fraction_bits - mantissa_bits) << (half_fraction_bits - mantissa_bits);
+}
+
+/// Rounds to FP16 or further, and remembers whether anything overflowed.
 class Rounder {
  public:
   constexpr Half operator()(double value) {
@@ -68,6 +73,16 @@ class Rounder {
     const std::int64_t shortened = (value | ((value & low) + low)) & ~low;
     const bool fits = sign_extended(sum, double_fraction_bits + 1) == value;
     return (*this)(static_cast<double>(fits ? value : shortened) * power_of_two(exponent));
+  }
+
+  /// The nearest value with so many bits of fraction, ties to even.
+  constexpr Half narrow(Half x, int mantissa_bits) {
+    const int dropped = half_fraction_bits - mantissa_bits;
+    if (dropped == 0) return x;
+    const int size = x & ~half_sign;
+    const int bits = (size + (1 << (dropped - 1)) - 1 + (size >> dropped & 1)) >> dropped << dropped;
+    largest_ = std::max<std::int64_t>(largest_, bits);
+    return static_cast<Half>(std::min<int>(bits, largest_narrow(mantissa_bits)) | (x & half_sign));
   }
 
   constexpr bool overflowed() const { return largest_ > largest_half; }

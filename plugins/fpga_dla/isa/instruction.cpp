@@ -44,8 +44,17 @@ void check_range(std::string_view type, std::string_view name, int bits, std::in
 
 }  // namespace
 
+bool has_mode(const Architecture& architecture, Mode mode) {
+  switch (mode) {
+    case Mode::winograd: return architecture.has_winograd();
+    case Mode::depthwise: return !architecture.is_binary();
+    case Mode::vector: return architecture.has_recurrent;
+    default: return mode == Mode::direct || mode == Mode::maximum;
+  }
+}
+
 int instruction_words(const Architecture& architecture) {
-  const int word_bits = 8 * architecture.word_bytes();
+  const int word_bits = 8 * architecture.bus_bytes;
   return (instruction_bits + word_bits - 1) / word_bits;
 }
 

@@ -30,7 +30,11 @@ struct Compute {
   TERCET_DLA_COMPUTE_FIELDS(TERCET_DLA_DECLARE)
 
   /// Steps in each output's sum.
-  std::int64_t steps() const { return depth * tap_rows * tap_columns; }
+  std::int64_t steps() const { return (twice ? 2 : 1) * depth * tap_rows * tap_columns; }
+  /// Whether each step takes all the passes of the array.
+  bool is_dense() const { return mode != Mode::depthwise && mode != Mode::maximum; }
+  /// Whether a tile's slots are neighbours along a row, each with a filter slot of its own.
+  bool spreads_over_slots() const { return mode == Mode::winograd || mode == Mode::vector; }
 };
 
 struct Instruction {
@@ -42,10 +46,12 @@ struct Instruction {
 
 #undef TERCET_DLA_DECLARE
 
-/// The size of every instruction in memory.
+bool has_mode(const Architecture& architecture, Mode mode);
+
+/// The size of every instruction in memory, in bus words.
 int instruction_words(const Architecture& architecture);
 
-/// Fills `bytes`, which is `instruction_words` words long. Throws, naming the field, if a value does not fit.
+/// Fills `bytes`, which is `instruction_words` bus words long. Throws, naming the field, if a value does not fit.
 void encode(const Instruction& instruction, std::span<std::byte> bytes);
 
 /// Modular fields come back from 0 to 2^bits - 1.

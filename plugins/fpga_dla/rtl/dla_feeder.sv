@@ -1,5 +1,5 @@
 // Reads each step of each tile from the stream buffer, and pads it. Nothing after it ever stalls, so it also keeps the
-// pace: steps lie PASSES cycles apart where the array needs that, and tiles end six cycles apart.
+// pace: steps lie PASSES cycles apart where the array needs that, and tiles end TILE_SLOTS cycles apart.
 module dla_feeder import dla_pkg::*; (
     input logic clk, rst, start,
     input compute_t op,
@@ -8,9 +8,9 @@ module dla_feeder import dla_pkg::*; (
     output logic [TILE_SLOTS-1:0] read,
     output buffer_address_t read_address[TILE_SLOTS],
     input logic [TILE_SLOTS-1:0] read_granted,
-    input word_t read_word[TILE_SLOTS],
+    input stored_word_t read_word[TILE_SLOTS],
     output step_t step,
-    output word_t words[TILE_SLOTS]
+    output stored_word_t words[TILE_SLOTS]
 );
   slot_t [TILE_SLOTS-1:0] next_tile, tile;
   logic next_ready, has_tile, take, advance, completes;
@@ -19,12 +19,13 @@ module dla_feeder import dla_pkg::*; (
   logic [15:0] dy, dx;
   step_t reading, arriving;
   pass_t step_pause;
-  logic [2:0] tile_pause;
+  slot_index_t tile_pause;
 
   dla_tiler tiler (.clk, .rst, .start, .op, .ready(next_ready), .tile(next_tile), .take);
 
   dla_loops loops (
-      .clk, .start, .advance, .counts({16'd1, op.depth, 16'(op.tap_rows), 16'(op.tap_columns)}), .tag(loop_tag));
+      .clk, .start, .advance, .tag(loop_tag),
+      .counts({IS_BINARY && op.twice ? 16'd2 : 16'd1, op.depth, 16'(op.tap_rows), 16'(op.tap_columns)}));
   dla_walk offsets (
       .clk, .start, .advance, .tag(loop_tag), .base('0), .block_stride('0), .image_stride(op.depth_stride),
       .row_stride(op.tap_row_stride), .column_stride(op.tap_column_stride), .address(offset));
@@ -46,8 +47,8 @@ module dla_feeder import dla_pkg::*; (
     if (tile_pause != 0) tile_pause <= tile_pause - 1'b1;
     if (completes) begin
       reading.valid <= 0;
-      if (op.mode == MODE_DIRECT || op.mode == MODE_WINOGRAD) step_pause <= pass_t'(PASSES - 1);
-      if (reading.tags[0] != NONE) tile_pause <= 3'(TILE_SLOTS - 1);
+      if (op.mode == MODE_DIRECT || spreads_over_slots(op.mode)) step_pause <= pass_t'(PASSES - 1);
+      if (reading.tags[0] != NONE) tile_pause <= slot_index_t'(TILE_SLOTS - 1);
     end
     if (advance) begin
       reading.valid <= 1;
@@ -76,7 +77,7 @@ module dla_feeder import dla_pkg::*; (
       end
       if (arriving.valid) begin
         if (is_inside) words[s] <= read_word[s];
-        else words[s] <= op.mode == MODE_MAXIMUM ? {C_VEC{HALF_LOWEST}} : '0;
+        else words[s] <= op.mode == MODE_MAXIMUM ? {C_VEC{top_bits(HALF_LOWEST)}} : '0;
       end
     end
 

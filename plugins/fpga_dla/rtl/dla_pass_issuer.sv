@@ -9,24 +9,26 @@ module dla_pass_issuer import dla_pkg::*; (
 );
   typedef struct packed {
     line_t line;
-    logic [2:0] column;
+    slot_index_t column;
   } place_t;
 
   place_t place, next_place, block_place;
   tile_tags_t step_tags;
   logic valid, ends_step, ends_block;
   pass_t pass;
-  logic [2:0] column;
+  slot_index_t column;
   filter_address_t address;
 
   always_comb begin
     next_place = {place.line, place.column + 1'b1};
-    if (op.mode == MODE_WINOGRAD || place.column == 3'(TILE_SLOTS - 1)) next_place = {place.line + 1'b1, 3'd0};
+    if (spreads_over_slots(op.mode) || place.column == slot_index_t'(TILE_SLOTS - 1)) begin
+      next_place = {place.line + 1'b1, slot_index_t'(0)};
+    end
     ends_block = 0;
     for (int s = 0; s < TILE_SLOTS; s++) ends_block |= step.tags[s] >= BLOCK_END;
   end
 
-  assign ends_step = valid && (op.mode == MODE_DEPTHWISE || pass == pass_t'(PASSES - 1));
+  assign ends_step = valid && (is_depthwise(op.mode) || pass == pass_t'(PASSES - 1));
   assign control = '{valid: valid, ends_step: ends_step, ends_tile: ends_step && step_tags[0] != NONE, pass: pass,
                      column: column, address: address};
   assign tags = ends_step ? step_tags : '0;
@@ -46,7 +48,7 @@ module dla_pass_issuer import dla_pkg::*; (
       pass <= pass + 1'b1;
       address <= address + 1'b1;
     end
-    if (start) {place, block_place} <= {2{line_t'(op.filter_line), 3'd0}};
+    if (start) {place, block_place} <= {2{line_t'(op.filter_line), slot_index_t'(0)}};
     if (rst) valid <= 0;
   end
 endmodule

@@ -1,9 +1,9 @@
-// Turns a step's FP16 words into integers that share an exponent: a word's lanes in direct mode, all six words' in
+// Turns a step's words into integers that share an exponent: a word's lanes in direct mode, all six words' in
 // Winograd mode, and none in depthwise mode. Outputs stay until the next step's replace them.
 module dla_quantiser import dla_pkg::*; (
     input logic clk, valid,
     input mode_t mode,
-    input word_t words[TILE_SLOTS],
+    input stored_word_t words[TILE_SLOTS],
     // Two cycles later.
     output shifts_t [TILE_SLOTS-1:0] shifts,
     // Four cycles later.
@@ -17,9 +17,9 @@ module dla_quantiser import dla_pkg::*; (
     return a > b ? a : b;
   endfunction
 
-  function automatic logic [4:0] top_exponent(word_t word);
+  function automatic logic [4:0] top_exponent(stored_word_t word);
     logic [4:0] fields[C_VEC];
-    for (int lane = 0; lane < C_VEC; lane++) fields[lane] = word[lane][14:10];
+    for (int lane = 0; lane < C_VEC; lane++) fields[lane] = word[lane][MANTISSA_BITS+:5];
     for (int span = C_VEC / 2; span > 0; span /= 2) begin
       for (int lane = 0; lane < span; lane++) fields[lane] = larger(fields[lane], fields[lane+span]);
     end
@@ -28,11 +28,15 @@ module dla_quantiser import dla_pkg::*; (
 
   always_ff @(posedge clk) busy <= {busy[2:1], valid};
 
-  assign tile_top = larger(larger(larger(word_top[0], word_top[1]), larger(word_top[2], word_top[3])),
-                           larger(word_top[4], word_top[5]));
+  if (HAS_WINOGRAD) begin : winograd
+    assign tile_top = larger(larger(larger(word_top[0], word_top[1]), larger(word_top[2], word_top[3])),
+                             larger(word_top[4], word_top[5]));
+  end else begin : no_winograd
+    assign tile_top = '0;
+  end
 
   for (genvar s = 0; s < TILE_SLOTS; s++) begin : slot
-    word_t word;
+    stored_word_t word;
     logic [5:0] shared;
 
     always_ff @(posedge clk) begin
@@ -41,7 +45,7 @@ module dla_quantiser import dla_pkg::*; (
         word_top[s] <= top_exponent(words[s]);
       end
     end
-    assign shared = mode == MODE_WINOGRAD ? 6'(tile_top) + 6'(WINOGRAD_GUARD_BITS) : 6'(word_top[s]);
+    assign shared = is_winograd(mode) ? 6'(tile_top) + 6'(WINOGRAD_GUARD_BITS) : 6'(word_top[s]);
 
     for (genvar l = 0; l < C_VEC; l++) begin : lane
       parts_t x;
@@ -52,12 +56,12 @@ module dla_quantiser import dla_pkg::*; (
 
       always_ff @(posedge clk) begin
         if (busy[1]) begin
-          x <= parts_of(word[l]);
-          exponent <= mode == MODE_DEPTHWISE ? 6'(exponent_of(word[l][14:10])) : shared;
+          x <= parts_of(widened(word[l]));
+          exponent <= is_depthwise(mode) ? 6'(exponent_of(word[l][MANTISSA_BITS+:5])) : shared;
         end
         if (busy[2]) begin
           negative <= x.negative;
-          aligned <= {x.mantissa, (FEATURE_BITS - 11)'(0)} >> (exponent - 6'(x.exponent));
+          aligned <= FEATURE_BITS'({x.mantissa, FEATURE_BITS'(0)} >> 11) >> (exponent - 6'(x.exponent));
         end
         if (busy[3]) begin
           features[s][l] <= ((aligned >> 1) ^ {FEATURE_BITS{negative}}) + FEATURE_BITS'(aligned[0] != negative);

@@ -14,7 +14,16 @@ module dla_read_requests import dla_pkg::*; (
     output logic [7:0] arlen
 );
   localparam int OFFSET_BITS = $bits(op.source);
+  localparam int COUNT_BITS = $bits(op.words) + $clog2(WORD_UNITS) + (IS_PACKED ? 1 : 0);
+  typedef logic [COUNT_BITS-1:0] count_t;
 
+  // By shifts, so that it takes no DSP block.
+  function automatic count_t times(count_t count, int factor);
+    times = '0;
+    for (int b = 0; b <= $clog2(WORD_UNITS); b++) if (factor[b]) times += count << b;
+  endfunction
+
+  count_t row_words;
   logic running, row_taken, fetch_valid, load_valid, free, sends_fetch, sends_load;
   tag_t tag;
   logic [OFFSET_BITS-1:0] offset;
@@ -28,10 +37,18 @@ module dla_read_requests import dla_pkg::*; (
       .clk, .start, .advance(row_taken), .tag, .base(op.source), .block_stride('0), .image_stride('0),
       .row_stride(op.source_plane_stride), .column_stride(op.source_row_stride), .address(offset));
 
-  dla_bursts #(.COUNT_BITS($bits(op.words))) load_bursts (
+  if (IS_PACKED) begin : packed_words
+    count_t rounded_up;
+    always_ff @(posedge clk) rounded_up <= times(count_t'(op.words), units_of(op.target)) + count_t'(BUS_UNITS - 1);
+    assign row_words = (rounded_up + (count_t'(offset) & count_t'(BUS_UNITS - 1))) >> $clog2(BUS_UNITS);
+  end else begin : whole_words
+    assign row_words = op.words;
+  end
+
+  dla_bursts #(.COUNT_BITS(COUNT_BITS)) load_bursts (
       .clk, .rst, .run_valid(running), .run_taken(row_taken),
-      .run_address((op.from_data ? data_base : program_base) + memory_address_t'(offset)), .run_words(op.words),
-      .valid(load_valid), .taken(sends_load), .address(load_burst), .words(load_words));
+      .run_address((op.from_data ? data_base : program_base) + memory_address_t'(32'(offset) >> $clog2(BUS_UNITS))),
+      .run_words(row_words), .valid(load_valid), .taken(sends_load), .address(load_burst), .words(load_words));
   // A fetch is asked for only once the one before has been answered, so it is always taken.
   logic unused_fetch_taken;
   dla_bursts #(.COUNT_BITS(8)) fetch_bursts (

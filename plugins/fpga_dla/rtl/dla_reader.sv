@@ -16,13 +16,16 @@ module dla_reader import dla_pkg::*; (
     output logic finished
 );
   localparam int COUNT_BITS = $bits(op.words);
+  localparam logic [K_VEC-1:0] FIRST_ELEMENTS = K_VEC'({FILTERS_PER_WORD{1'b1}});
+  typedef logic [(TILE_SLOTS > 8 ? 3 : 2):0] part_t;
+  typedef logic [$clog2(C_VEC)-1:0] lane_t;
 
   logic holding, delivers;
   tag_t tag;
   // Where the word goes in a cache: the line or entry, its slot or part, and for filters the output lane.
   buffer_address_t entry;
-  logic [2:0] part, last_part;
-  logic [$clog2(C_VEC)-1:0] lane;
+  part_t part, last_part;
+  lane_t lane;
   logic [K_VEC-1:0] element;
   pass_t pass;
 
@@ -40,15 +43,16 @@ module dla_reader import dla_pkg::*; (
       .address(buffer_address));
 
   always_comb begin
-    filter_write = '{elements: '0, column: part, address: filter_address_t'(line_t'(entry) * PASSES + 32'(pass))};
+    filter_write = '{
+        elements: '0, column: slot_index_t'(part), address: filter_address_t'(line_t'(entry) * PASSES + 32'(pass))};
     bias_write = '{parts: '0, entry: bias_entry_t'(entry)};
     table_write = '{slopes: 0, bases: 0, entry: TABLE_INDEX_BITS'(entry)};
-    last_part = 3'(TILE_SLOTS - 1);
+    last_part = part_t'(TILE_SLOTS - 1);
     case (op.target)
       TARGET_FILTERS: filter_write.elements = holding ? element : '0;
       TARGET_DEPTHWISE_FILTERS: filter_write.elements = {K_VEC{holding}};
-      TARGET_BIASES: {bias_write.parts, last_part} = {BIAS_WORDS'(holding) << part, 3'(BIAS_WORDS - 1)};
-      TARGET_TABLE: {table_write.slopes, table_write.bases, last_part} = {2'(holding) << part, 3'd1};
+      TARGET_BIASES: {bias_write.parts, last_part} = {BIAS_WORDS'(holding) << part, part_t'(BIAS_WORDS - 1)};
+      TARGET_TABLE: {table_write.slopes, table_write.bases, last_part} = {2'(holding) << part, part_t'(1)};
       default: ;
     endcase
   end
@@ -57,17 +61,17 @@ module dla_reader import dla_pkg::*; (
     if (ready) holding <= arrives;
     if (arrives) word <= arriving_word;
     if (holding) begin
-      if (op.target == TARGET_FILTERS && lane != '1) begin
-        lane <= lane + 1'b1;
-        element <= element[K_VEC-1] ? K_VEC'(1) : element << 1;
+      if (op.target == TARGET_FILTERS && lane != lane_t'(C_VEC - FILTERS_PER_WORD)) begin
+        lane <= lane + lane_t'(FILTERS_PER_WORD);
+        element <= element[K_VEC-1] ? FIRST_ELEMENTS : element << FILTERS_PER_WORD;
         if (element[K_VEC-1]) pass <= pass + 1'b1;
       end else begin
-        {lane, pass, element} <= {$bits(lane)'(0), pass_t'(0), K_VEC'(1)};
+        {lane, pass, element} <= {lane_t'(0), pass_t'(0), FIRST_ELEMENTS};
         part <= part == last_part ? '0 : part + 1'b1;
         if (part == last_part) entry <= entry + 1'b1;
       end
     end
-    if (start) {entry, part, lane, pass, element} <= {op.destination, 3'd0, $bits(lane)'(0), pass_t'(0), K_VEC'(1)};
+    if (start) {entry, part, lane, pass, element} <= {op.destination, part_t'(0), lane_t'(0), pass_t'(0), FIRST_ELEMENTS};
     if (rst) holding <= 0;
   end
 endmodule

@@ -8,7 +8,7 @@ module dla_sequencer import dla_pkg::*; (
     output logic fetch,
     output memory_address_t fetch_address,
     input logic word_arrives,
-    input word_t word,
+    input bus_word_t word,
     // An engine's fields are steady from its start until it has finished.
     output logic start_load, start_compute,
     output load_t load,
@@ -17,7 +17,7 @@ module dla_sequencer import dla_pkg::*; (
     output logic [31:0] compute_index,
     input logic load_finished, compute_finished
 );
-  logic [INSTRUCTION_WORDS*$bits(word_t)-1:0] instruction;
+  logic [INSTRUCTION_WORDS*$bits(bus_word_t)-1:0] instruction;
   logic [$clog2(INSTRUCTION_WORDS+1)-1:0] words_fetched;
   logic [31:0] index;
   header_t header;
@@ -41,7 +41,7 @@ module dla_sequencer import dla_pkg::*; (
       index <= 0;
     end
     if (word_arrives) begin
-      instruction <= $bits(instruction)'({word, instruction} >> $bits(word_t));
+      instruction <= $bits(instruction)'({word, instruction} >> $bits(bus_word_t));
       words_fetched <= words_fetched + 1'b1;
     end
     if (issues) begin

@@ -7,10 +7,10 @@ module dla_stream_buffer import dla_pkg::*; #(
     input buffer_address_t read_address[READERS],
     output logic [READERS-1:0] read_granted,
     // Arrives three cycles after the grant, and stays until the port's next word.
-    output word_t read_word[READERS],
+    output stored_word_t read_word[READERS],
     input logic [1:0] write,
     input buffer_address_t write_address[2],
-    input word_t write_word[2],
+    input stored_word_t write_word[2],
     output logic second_write_blocked
 );
   localparam int BANK_BITS = $clog2(BUFFER_BANKS);
@@ -18,7 +18,7 @@ module dla_stream_buffer import dla_pkg::*; #(
   localparam int ROW_BITS = $clog2(ROWS);
   typedef logic [BANK_BITS-1:0] bank_t;
 
-  word_t bank_word[BUFFER_BANKS];
+  stored_word_t bank_word[BUFFER_BANKS];
 
   always_comb begin
     read_granted = read;
@@ -48,7 +48,7 @@ module dla_stream_buffer import dla_pkg::*; #(
     assign first_writes = write[0] && bank_t'(write_address[0]) == bank_t'(b);
     assign second_writes = write[1] && bank_t'(write_address[1]) == bank_t'(b);
 
-    dla_ram #(.BITS($bits(word_t)), .DEPTH(ROWS)) ram (
+    dla_ram #(.BITS($bits(stored_word_t)), .DEPTH(ROWS)) ram (
         .clk,
         .write(first_writes || second_writes),
         .write_address(write_address[!first_writes][BANK_BITS+:ROW_BITS]),

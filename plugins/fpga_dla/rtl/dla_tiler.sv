@@ -6,12 +6,13 @@ module dla_tiler import dla_pkg::*; (
     output slot_t [TILE_SLOTS-1:0] tile,
     input logic take
 );
-  logic running, closed, winograd, fills, advance;
-  logic [2:0] filled;
+  logic running, closed, spreads, fills, advance;
+  slot_index_t filled, last_output;
   tag_t tag;
   slot_t previous, here, next;
 
-  assign winograd = op.mode == MODE_WINOGRAD;
+  assign spreads = spreads_over_slots(op.mode);
+  assign last_output = is_vector(op.mode) ? '0 : slot_index_t'(WINOGRAD_OUTPUTS - 1);
   // A tile's first slot waits in `previous`, so that the walk need not know of `take`, which comes late in the cycle.
   assign fills = filled == 0 ? running : !ready;
   assign advance = fills && !closed;
@@ -25,13 +26,13 @@ module dla_tiler import dla_pkg::*; (
       .clk, .start, .advance, .tag, .y_start(op.y_start), .y_step(op.y_step), .x_start(op.x_start),
       .x_step(op.x_step), .y(here.y), .x(here.x));
 
-  assign here.read = winograd || !closed;
+  assign here.read = spreads || !closed;
   assign here.tag = closed ? NONE : tag;
 
-  // A Winograd tile reads on along its row, past its outputs.
+  // A Winograd or vector tile reads on along its row, past its outputs.
   always_comb begin
     next = here;
-    if (winograd && closed) begin
+    if (spreads && closed) begin
       next.address = previous.address + op.input_column_stride;
       next.y = previous.y;
       next.x = previous.x + op.x_step;
@@ -44,8 +45,8 @@ module dla_tiler import dla_pkg::*; (
       previous <= next;
       if (filled != 0) tile <= {next, previous, tile[TILE_SLOTS-2:1]};
       filled <= filled + 1'b1;
-      if (tag >= (winograd ? ROW_END : BLOCK_END) || (winograd && filled == 3'(WINOGRAD_OUTPUTS - 1))) closed <= 1;
-      if (filled == 3'(TILE_SLOTS - 1)) {ready, filled, closed} <= {1'b1, 3'd0, 1'b0};
+      if (tag >= (spreads ? ROW_END : BLOCK_END) || (spreads && filled == last_output)) closed <= 1;
+      if (filled == slot_index_t'(TILE_SLOTS - 1)) {ready, filled, closed} <= {1'b1, slot_index_t'(0), 1'b0};
     end
     if (advance && tag == LAST) running <= 0;
     if (start) running <= 1;

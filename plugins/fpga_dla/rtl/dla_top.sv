@@ -33,7 +33,7 @@ module dla_top import dla_pkg::*; (
 
   logic job_waiting, job_starts, job_ends, busy, fetch, overflow, clear_layer, hold;
   logic start_load, start_compute, load_finished, compute_finished, load_write, load_blocked, result_write;
-  logic word_read, word_loaded, unused_inputs;
+  logic word_read, word_loaded, word_arrives, reader_ready, unused_inputs;
   memory_address_t job_program, job_data, program_base, data_base, fetch_address, read_address, write_address;
   buffer_address_t load_address, result_address;
   load_t load;
@@ -43,7 +43,8 @@ module dla_top import dla_pkg::*; (
   filter_write_t filter_write;
   bias_write_t bias_write;
   table_write_t table_write;
-  word_t loaded_word, result;
+  word_t arriving_word, loaded_word;
+  stored_word_t result;
   tag_t result_tag;
 
   assign {s_bresp, s_rresp} = {OKAY, OKAY};
@@ -51,7 +52,7 @@ module dla_top import dla_pkg::*; (
   assign {m_araddr, m_arsize, m_arburst} = {read_address, WORD_SHIFT'(0), 3'(WORD_SHIFT), INCREMENTING};
   assign {m_awaddr, m_awsize, m_awburst} = {write_address, WORD_SHIFT'(0), 3'(WORD_SHIFT), INCREMENTING};
   assign {m_awid, m_awlen} = '0;
-  assign {m_wstrb, m_wlast, m_bready} = '1;
+  assign {m_wlast, m_bready} = '1;
   assign word_read = m_rvalid && m_rready;
   assign word_loaded = word_read && !m_rid;
   assign unused_inputs = ^{s_awaddr[1:0], s_araddr[1:0], m_rlast, m_bid};
@@ -86,8 +87,16 @@ module dla_top import dla_pkg::*; (
       .clk, .rst, .fetch, .fetch_address, .start(start_load), .op(load), .program_base, .data_base,
       .answered(word_loaded), .arvalid(m_arvalid), .arid(m_arid), .arready(m_arready), .address(read_address),
       .arlen(m_arlen));
+  if (IS_PACKED) begin : packed_words
+    dla_unpacker unpacker (
+        .clk, .rst, .start(start_load), .op(load), .ready(m_rready), .arrives(word_loaded), .bus_word(m_rdata),
+        .reader_ready, .gives(word_arrives), .word(arriving_word));
+  end else begin : whole_words
+    assign m_rready = reader_ready;
+    assign {word_arrives, arriving_word} = {word_loaded, m_rdata};
+  end
   dla_reader reader (
-      .clk, .rst, .start(start_load), .op(load), .ready(m_rready), .arrives(word_loaded), .arriving_word(m_rdata),
+      .clk, .rst, .start(start_load), .op(load), .ready(reader_ready), .arrives(word_arrives), .arriving_word,
       .word(loaded_word), .buffer_write(load_write), .buffer_address(load_address), .buffer_blocked(load_blocked),
       .filter_write, .bias_write, .table_write, .finished(load_finished));
 
@@ -100,5 +109,5 @@ module dla_top import dla_pkg::*; (
       .clk, .rst, .start(start_compute), .op(compute), .data_base, .tag(result_tag), .word(result),
       .buffer_write(result_write), .buffer_address(result_address), .hold, .finished(compute_finished),
       .awvalid(m_awvalid), .wvalid(m_wvalid), .awready(m_awready), .wready(m_wready), .bvalid(m_bvalid),
-      .memory_address(write_address), .memory_word(m_wdata));
+      .memory_address(write_address), .memory_word(m_wdata), .strobes(m_wstrb));
 endmodule

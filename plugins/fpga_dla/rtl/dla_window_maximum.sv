@@ -2,14 +2,18 @@
 module dla_window_maximum import dla_pkg::*; (
     input logic clk, rst,
     input step_t step,
-    input word_t words[TILE_SLOTS],
+    input stored_word_t words[TILE_SLOTS],
     output tag_t tag,
     output word_t word
 );
   logic first;
   tile_tags_t finished;
   // Ranks, like `best`.
-  word_t queue[TILE_SLOTS];
+  stored_word_t queue[TILE_SLOTS];
+
+  function automatic stored_t stored_rank(stored_t x);
+    return top_bits(rank_of(widened(x)));
+  endfunction
 
   always_ff @(posedge clk) begin
     if (step.valid) first <= step.tags[0] != NONE;
@@ -18,11 +22,11 @@ module dla_window_maximum import dla_pkg::*; (
   end
 
   for (genvar s = 0; s < TILE_SLOTS; s++) begin : slot
-    word_t best;
+    stored_word_t best;
     always_ff @(posedge clk) begin
       if (step.valid) begin
         for (int l = 0; l < C_VEC; l++) begin
-          if (first || signed'(best[l]) < signed'(rank_of(words[s][l]))) best[l] <= rank_of(words[s][l]);
+          if (first || signed'(best[l]) < signed'(stored_rank(words[s][l]))) best[l] <= stored_rank(words[s][l]);
         end
       end
       if (finished[0] != NONE) queue[s] <= best;
@@ -31,5 +35,5 @@ module dla_window_maximum import dla_pkg::*; (
   end
 
   dla_tag_queue tag_queue (.clk, .rst, .tags(finished), .tag);
-  always_comb for (int l = 0; l < C_VEC; l++) word[l] = rank_of(queue[0][l]);
+  always_comb for (int l = 0; l < C_VEC; l++) word[l] = widened(stored_rank(queue[0][l]));
 endmodule

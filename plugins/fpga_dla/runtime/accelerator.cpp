@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::fpga {
@@ -32,8 +33,10 @@ void Accelerator::run(const Job& job) {
          job.program->architecture_hash, hash);
   }
   const std::int64_t program_address = make_resident(job.program);
-  const std::int64_t data_address = program_address + job.program->image_words;
-  for (const Transfer& input : job.inputs) write(data_address + input.address, input.lanes);
+  const std::int64_t data_address = program_address + job.program->image_bytes;
+  for (const Transfer& input : job.inputs) {
+    driver_->write_memory(data_address + input.address, pack_for_bus(architecture_, Target::features, input.lanes));
+  }
   try {
     execute(job, program_address, data_address);
   } catch (...) {
@@ -41,51 +44,53 @@ void Accelerator::run(const Job& job) {
     throw;
   }
   job.counters.read(*driver_);
-  for (Transfer& output : job.outputs) {
-    driver_->read_memory((data_address + output.address) * architecture_.word_bytes(),
-                         std::as_writable_bytes(std::span(output.lanes)));
-  }
+  for (Transfer& output : job.outputs) read_features(data_address + output.address, output.lanes);
 }
 
 std::int64_t Accelerator::make_resident(const std::shared_ptr<const Program>& program) {
   std::erase_if(residents_, [](const Resident& resident) { return resident.program.expired(); });
   auto found = std::ranges::find(residents_, program, [](const Resident& resident) { return resident.program.lock(); });
   if (found == residents_.end()) {
-    const std::int64_t words = program->image_words + program->data_words;
-    const std::int64_t address = make_room(words);
-    for (const Segment& segment : program->image) write(address + segment.address, *segment.lanes);
+    const std::int64_t bytes = program->image_bytes + program->data_bytes;
+    const std::int64_t address = make_room(bytes);
+    for (const Segment& segment : program->image) driver_->write_memory(address + segment.address, *segment.bytes);
     const auto next = std::ranges::upper_bound(residents_, address, {}, &Resident::address);
-    found = residents_.insert(next, {program, address, words});
+    found = residents_.insert(next, {program, address, bytes});
   }
   found->last_use = ++jobs_;
   return found->address;
 }
 
-std::int64_t Accelerator::make_room(std::int64_t words) {
-  const auto memory_words = static_cast<std::int64_t>(architecture_.memory_bytes() / architecture_.word_bytes());
-  if (words > memory_words) {
-    fail("the model needs {} MB of the overlay's memory, and the image has {} MB",
-         (words * architecture_.word_bytes() - 1) / (1 << 20) + 1, architecture_.memory_megabytes);
+std::int64_t Accelerator::make_room(std::int64_t bytes) {
+  const auto memory_bytes = static_cast<std::int64_t>(architecture_.memory_bytes());
+  if (bytes > memory_bytes) {
+    fail("the model needs {} MB of the overlay's memory, and the image has {} MB", ceil_div(bytes, 1 << 20),
+         memory_bytes >> 20);
   }
   while (true) {
     std::int64_t address = 0;
     for (const Resident& resident : residents_) {
-      if (address + words <= resident.address) return address;
-      address = resident.address + resident.words;
+      if (address + bytes <= resident.address) return address;
+      address = resident.address + resident.bytes;
     }
-    if (address + words <= memory_words) return address;
+    if (address + bytes <= memory_bytes) return address;
     residents_.erase(std::ranges::min_element(residents_, {}, &Resident::last_use));
   }
 }
 
-void Accelerator::write(std::int64_t address, std::span<const std::uint16_t> lanes) {
-  driver_->write_memory(address * architecture_.word_bytes(), std::as_bytes(lanes));
+// An output need not begin or end with a bus word, as every transfer must.
+void Accelerator::read_features(std::int64_t address, std::span<Half> lanes) {
+  const Packing packing = packing_of(architecture_, Target::features);
+  const std::int64_t skipped = address % architecture_.bus_bytes;
+  Bytes bytes(round_up(skipped + std::ssize(lanes) / packing.lanes * packing.bytes(), architecture_.bus_bytes));
+  driver_->read_memory(address - skipped, bytes);
+  packing.unpack(std::span(bytes).subspan(skipped), lanes);
 }
 
 void Accelerator::execute(const Job& job, std::int64_t program_address, std::int64_t data_address) {
   job.counters.clear(*driver_);
-  driver_->write_register(Register::job_program, program_address * architecture_.word_bytes());
-  driver_->write_register(Register::job_data, data_address * architecture_.word_bytes());
+  driver_->write_register(Register::job_program, program_address);
+  driver_->write_register(Register::job_data, data_address);
   driver_->write_register(Register::job_submit, job.program->architecture_hash);
   const std::int64_t expected = job.counters.expected_cycles();
   for (std::int64_t waited = poll_cycles; !driver_->wait_for_interrupt(poll_cycles); waited += poll_cycles) {
@@ -106,8 +111,9 @@ void Accelerator::check_status(const Program& program) {
   if ((status & mask(Status::overflow)) == 0) return;
   const std::uint32_t instruction = driver_->read_register(Register::overflow_instruction);
   const Layers& layers = program.passes[program.pass_of_instruction.at(instruction)].layers;
-  fail("layer '{}'{}: a result overflows the overlay's FP16, which ends at 65,504", layers.front(),
-       layers.size() > 1 ? " (fused with the layers up to '" + layers.back() + "')" : "");
+  fail("layer '{}'{}: a result overflows {}", layers.front(),
+       layers.size() > 1 ? " (fused with the layers up to '" + layers.back() + "')" : "",
+       describe_features(architecture_));
 }
 
 }  // namespace tercet::fpga

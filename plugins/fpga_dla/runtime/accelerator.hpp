@@ -31,18 +31,18 @@ class Accelerator {
   void run(const Job& job);
 
  private:
-  /// A program's image, followed by the data of its jobs. In words.
+  /// A program's image, followed by the data of its jobs. In bytes.
   struct Resident {
     std::weak_ptr<const Program> program;
     std::int64_t address = 0;
-    std::int64_t words = 0;
+    std::int64_t bytes = 0;
     std::uint64_t last_use = 0;
   };
 
   /// Gives the program's address.
   std::int64_t make_resident(const std::shared_ptr<const Program>& program);
-  std::int64_t make_room(std::int64_t words);
-  void write(std::int64_t address, std::span<const std::uint16_t> lanes);
+  std::int64_t make_room(std::int64_t bytes);
+  void read_features(std::int64_t address, std::span<Half> lanes);
   void execute(const Job& job, std::int64_t program_address, std::int64_t data_address);
   void check_status(const Program& program);
 

@@ -94,7 +94,7 @@ class FpgaPlan final : public Plan {
                           .overlay = {{.image = architecture_.name,
                                        .cycles = count.cycles,
                                        .cycles_from = executable_.overlay.cycles_from,
-                                       .dram_bytes = count.bus_words * architecture_.word_bytes(),
+                                       .dram_bytes = count.bus_words * architecture_.bus_bytes,
                                        .multipliers = architecture_.multipliers(),
                                        .clock_mhz = architecture_.clock_mhz}}});
     }
@@ -103,8 +103,7 @@ class FpgaPlan final : public Plan {
 
   /// With its share of the device's memory, which a simulated device takes from the host's.
   std::size_t bytes() const override {
-    return program_->instructions.size() * sizeof(Instruction) +
-           (program_->image_words + program_->data_words) * architecture_.word_bytes();
+    return program_->instructions.size() * sizeof(Instruction) + program_->image_bytes + program_->data_bytes;
   }
 
  private:
@@ -113,7 +112,7 @@ class FpgaPlan final : public Plan {
     for (std::size_t index = 0; index < program_->inputs.size(); ++index) {
       const auto& [port, layout] = program_->inputs[index];
       try {
-        pack(call.inputs[port].converted(f32).data<float>(), layout, architecture_.c_vec, workspace_.inputs[index]);
+        pack(call.inputs[port].converted(f32).data<float>(), layout, architecture_, workspace_.inputs[index]);
       } catch (...) {
         rethrow_with_context(executable_.input_descriptions[port]);
       }

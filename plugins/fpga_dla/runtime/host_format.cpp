@@ -1,14 +1,13 @@
 #include "plugins/fpga_dla/runtime/host_format.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::fpga {
 namespace {
-
-/// The least value that rounds to more than the largest FP16.
-constexpr float half_limit = 65520;
 
 /// Calls `visit(lane, element)` with the places of each lane that holds an element, and of that element.
 template <class Visit>
@@ -41,14 +40,20 @@ void Transfer::prepare(const Layout& layout) {
   lanes.assign(layout.lanes.size() * layout.extent.images * layout.rows * layout.columns, 0);
 }
 
-void pack(std::span<const float> elements, const Layout& layout, int c_vec, Transfer& words) {
+void pack(std::span<const float> elements, const Layout& layout, const Architecture& architecture, Transfer& words) {
   words.prepare(layout);
   Rounder round;
-  for_each_lane(layout, c_vec, [&](std::int64_t lane, std::int64_t element) {
+  for_each_lane(layout, architecture.c_vec, [&](std::int64_t lane, std::int64_t element) {
     const float value = elements[element];
-    if (!(std::abs(value) < half_limit)) fail("{} does not fit the overlay's FP16, which ends at 65,504", value);
-    words.lanes[lane] = round(value);
+    if (std::isfinite(value)) words.lanes[lane] = round.narrow(round(value), architecture.mantissa_bits);
+    if (!std::isfinite(value) || round.overflowed()) fail("{} does not fit {}", value, describe_features(architecture));
   });
+}
+
+std::string describe_features(const Architecture& architecture) {
+  const auto largest = static_cast<int>(value_of(largest_narrow(architecture.mantissa_bits)));
+  return fmt::format("the overlay's FP{}, which ends at {},{:03}", architecture.stored_feature_bits(), largest / 1000,
+                     largest % 1000);
 }
 
 void unpack(const Transfer& words, const Layout& layout, int c_vec, std::span<float> elements) {

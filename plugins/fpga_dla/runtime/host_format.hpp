@@ -19,8 +19,11 @@ struct Transfer {
   void prepare(const Layout& layout);
 };
 
-/// Throws, giving the value, if an element is not finite or too large for FP16.
-void pack(std::span<const float> elements, const Layout& layout, int c_vec, Transfer& words);
+/// Rounds to the image's format. Throws, giving the value, if an element is not finite or too large for it.
+void pack(std::span<const float> elements, const Layout& layout, const Architecture& architecture, Transfer& words);
+
+/// As in "the overlay's FP16, which ends at 65,504".
+std::string describe_features(const Architecture& architecture);
 
 void unpack(const Transfer& words, const Layout& layout, int c_vec, std::span<float> elements);
 

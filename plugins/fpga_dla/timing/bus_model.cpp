@@ -20,12 +20,14 @@ void BusModel::fetch(double delay, double words) {
     reads_.push_back(fetch);
     return;
   }
-  const Read rest{fetch.due, reads_.back().words - load_words_in_flight, false};
+  const Read rest{fetch.due, reads_.back().words - load_words_in_flight, false, reads_.back().pace};
   reads_.back().words = load_words_in_flight;
   reads_.insert(reads_.end(), {fetch, rest});
 }
 
-void BusModel::load(double delay, double words) { reads_.push_back({now_ + delay + latency_, words, false}); }
+void BusModel::load(double delay, double words, double cycles) {
+  reads_.push_back({now_ + delay + latency_, words, false, words / cycles});
+}
 
 void BusModel::write(double first_delay, double last_delay, double words) {
   first_write_ = now_ + first_delay;
@@ -37,8 +39,9 @@ void BusModel::step(double limit) {
   const bool reads = !reads_.empty() && reads_.front().due <= now_;
   const bool writes = unwritten_ > 0 && first_write_ <= now_;
   const double wanted = unwritten_ / std::max(last_write_ - now_, unwritten_);
-  const double write_rate = writes ? std::min(wanted, reads ? 0.5 : 1) : 0;
-  const double read_rate = 1 - write_rate;
+  const double pace = reads ? reads_.front().pace : 0;
+  const double write_rate = writes ? std::min(wanted, std::max(0.5, 1 - pace)) : 0;
+  const double read_rate = std::min(pace, 1 - write_rate);
   double read_event = reads_.empty() ? never : reads_.front().due;
   if (reads) read_event = now_ + reads_.front().words / read_rate;
   double write_event = unwritten_ > 0 ? first_write_ : never;

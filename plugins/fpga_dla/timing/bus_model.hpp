@@ -11,7 +11,8 @@ class BusModel {
   explicit BusModel(double latency) : latency_(latency) {}
 
   void fetch(double delay, double words);
-  void load(double delay, double words);
+  /// With the bus to itself, it takes `cycles`.
+  void load(double delay, double words, double cycles);
   /// The words are produced evenly, from one delay to the other.
   void write(double first_delay, double last_delay, double words);
 
@@ -26,6 +27,8 @@ class BusModel {
     double due;
     double words;
     bool is_fetch;
+    /// The most words in a cycle.
+    double pace = 1;
   };
 
   /// Runs until a rate changes, or until `limit`.

@@ -4,12 +4,16 @@
 #include <array>
 #include <cmath>
 
+#include "plugins/fpga_dla/isa/packing.hpp"
+
 namespace tercet::fpga {
 namespace {
 
 // The depths of the RTL's pipelines, in cycles.
 constexpr int maximum_depth = 17;
 constexpr int array_depth = 35;
+constexpr int gain_depth = 7;
+constexpr int narrowing_depth = 1;
 constexpr int norm_depth = 10;
 constexpr int activation_depth = 9;
 constexpr int eltwise_depth = 12;
@@ -20,16 +24,23 @@ constexpr int pool_sum_depth = 8;
 std::int64_t ceil_divide(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 int passes_of(const Architecture& architecture, const Compute& compute) {
-  return compute.mode == Mode::direct || compute.mode == Mode::winograd ? architecture.passes() : 1;
+  return compute.is_dense() ? architecture.passes() : 1;
+}
+
+std::int64_t tile_outputs(const Architecture& architecture, const Compute& compute) {
+  return compute.mode == Mode::vector ? 1 : compute.mode == Mode::winograd ? winograd_outputs : architecture.tile_slots;
 }
 
 /// Adds up the time of tiles, given their slots' addresses in order.
 class TileTimer {
  public:
   TileTimer(const Architecture& architecture, const Compute& compute)
-      : banks_(architecture.buffer_banks), steps_(compute.steps()), passes_(passes_of(architecture, compute)) {
+      : tile_slots_(architecture.tile_slots),
+        banks_(architecture.buffer_banks),
+        steps_(compute.steps()),
+        passes_(passes_of(architecture, compute)) {
     if (architecture.has_eltwise && compute.eltwise != Eltwise::bypass) {
-      operand_reads_ = compute.mode == Mode::winograd ? winograd_outputs : tile_slots;
+      operand_reads_ = static_cast<double>(tile_outputs(architecture, compute));
       if (compute.operand_column_stride == 0) operand_reads_ /= compute.width;
     }
   }
@@ -39,13 +50,13 @@ class TileTimer {
     if (requests > reads_) busiest_banks_ = 0;
     if (requests >= reads_) ++busiest_banks_;
     reads_ = std::max(reads_, requests);
-    if (++slots_ == tile_slots) end_tile();
+    if (++slots_ == tile_slots_) end_tile();
   }
 
   void end_tile() {
     if (slots_ == 0) return;
     const std::int64_t step = std::max(passes_, reads_);
-    const double tile = std::max<double>(tile_slots, steps_ * step + operand_delay());
+    const double tile = std::max<double>(tile_slots_, steps_ * step + operand_delay());
     if (all_tiles == 0) {
       first_tile = (steps_ - 1) * step + reads_;
       first_tile_in_full = tile;
@@ -68,6 +79,7 @@ class TileTimer {
     return std::min<double>(operand_reads_ / (1 + chance), steps_ * reads_) * chance;
   }
 
+  int tile_slots_;
   int banks_;
   std::int64_t steps_;
   int passes_;
@@ -81,9 +93,10 @@ class TileTimer {
 /// Times one block, or one tile where all are alike.
 TileTimer time_tiles(const Architecture& architecture, const Compute& compute) {
   TileTimer timer(architecture, compute);
-  if (compute.mode == Mode::winograd) {
-    for (int slot = 0; slot < tile_slots; ++slot) timer.add_slot(slot * compute.input_column_stride);
-    timer.all_tiles *= compute.images * compute.height * ceil_divide(compute.width, winograd_outputs);
+  if (compute.spreads_over_slots()) {
+    for (int slot = 0; slot < architecture.tile_slots; ++slot) timer.add_slot(slot * compute.input_column_stride);
+    timer.all_tiles *=
+        compute.images * compute.height * ceil_divide(compute.width, tile_outputs(architecture, compute));
     return timer;
   }
   for (std::int64_t image = 0; image < compute.images; ++image) {
@@ -104,7 +117,13 @@ bool pools(const Architecture& architecture, const Compute& compute) {
 
 int pipeline_depth(const Architecture& architecture, const Compute& compute) {
   int depth = maximum_depth;
-  if (compute.mode != Mode::maximum) depth = array_depth + architecture.k_vec + passes_of(architecture, compute) - 1;
+  if (compute.mode != Mode::maximum) {
+    const int elements = architecture.k_vec / architecture.products_per_multiplier;
+    depth = array_depth + elements + passes_of(architecture, compute) - 1 + (architecture.is_binary() ? gain_depth : 0);
+  }
+  // The tiler takes a cycle for each slot of the first tile, and a vector's slots are added one a cycle.
+  depth += architecture.tile_slots - winograd_inputs + (compute.mode == Mode::vector ? architecture.tile_slots - 1 : 0);
+  if (architecture.is_narrow()) depth += narrowing_depth;
   if (architecture.has_norm && compute.norm_window != 0) depth += norm_depth;
   if (architecture.has_activation && compute.activation != Activation::bypass) depth += activation_depth;
   if (architecture.has_eltwise && compute.eltwise != Eltwise::bypass) depth += eltwise_depth;
@@ -113,15 +132,34 @@ int pipeline_depth(const Architecture& architecture, const Compute& compute) {
   return depth;
 }
 
-std::int64_t output_words(const Architecture& architecture, const Compute& compute) {
-  const std::int64_t planes = compute.blocks * compute.images;
-  if (!pools(architecture, compute)) return planes * compute.height * compute.width;
-  return compute.pool_span == 0 ? planes : planes * compute.height * ceil_divide(compute.width, compute.pool_span);
+/// Takes all blocks to lie in memory as the first few do.
+std::int64_t bus_words_written(const Architecture& architecture, const Compute& compute) {
+  std::int64_t rows = compute.height;
+  std::int64_t columns = compute.width;
+  if (pools(architecture, compute)) {
+    columns = compute.pool_span == 0 ? 1 : ceil_divide(columns, compute.pool_span);
+    if (compute.pool_span == 0) rows = 1;
+  }
+  if (!architecture.is_packed()) return compute.blocks * compute.images * rows * columns;
+  const std::int64_t size = architecture.feature_bytes() / architecture.unit_bytes();
+  const std::int64_t run = compute.output_column_stride == size ? columns : 1;
+  const std::int64_t blocks = std::min<std::int64_t>(compute.blocks, 8);
+  BusWordCounter counter(architecture);
+  for (std::int64_t plane = 0; plane < blocks * compute.images; ++plane) {
+    const std::int64_t start = compute.output + plane / compute.images * compute.output_block_stride +
+                               plane % compute.images * compute.output_image_stride;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      for (std::int64_t column = 0; column < columns; column += run) {
+        counter.add(start + row * compute.output_row_stride + column * compute.output_column_stride, run * size);
+      }
+    }
+  }
+  return counter.count() * compute.blocks / blocks;
 }
 
-std::int64_t last_tile_outputs(const Compute& compute) {
-  if (compute.mode == Mode::winograd) return (compute.width - 1) % winograd_outputs + 1;
-  return (compute.images * compute.height * compute.width - 1) % tile_slots + 1;
+std::int64_t last_tile_outputs(const Architecture& architecture, const Compute& compute) {
+  const std::int64_t rows = compute.spreads_over_slots() ? 1 : compute.images * compute.height;
+  return (rows * compute.width - 1) % tile_outputs(architecture, compute) + 1;
 }
 
 }  // namespace
@@ -130,7 +168,8 @@ ComputeTime compute_time(const Architecture& architecture, const Compute& comput
   const TileTimer timer = time_tiles(architecture, compute);
   const std::int64_t first_word = timer.first_tile + pipeline_depth(architecture, compute);
   const std::int64_t later_tiles = std::llround(compute.blocks * timer.all_tiles - timer.first_tile_in_full);
-  return {first_word, first_word + later_tiles + last_tile_outputs(compute), output_words(architecture, compute)};
+  return {first_word, first_word + later_tiles + last_tile_outputs(architecture, compute),
+          compute.to_memory ? bus_words_written(architecture, compute) : 0};
 }
 
 }  // namespace tercet::fpga

@@ -10,7 +10,8 @@ namespace tercet::fpga {
 struct ComputeTime {
   std::int64_t first_word = 0;
   std::int64_t last_word = 0;
-  std::int64_t words = 0;
+  /// What it writes to memory.
+  std::int64_t bus_words = 0;
 };
 
 ComputeTime compute_time(const Architecture& architecture, const Compute& compute);

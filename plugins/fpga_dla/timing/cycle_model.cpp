@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plugins/fpga_dla/isa/packing.hpp"
 #include "plugins/fpga_dla/timing/bus_model.hpp"
 #include "plugins/fpga_dla/timing/compute_time.hpp"
 
@@ -15,8 +16,19 @@ constexpr int fetch_to_start = 1;
 constexpr int load_request = 3;
 constexpr int load_to_idle = 2;
 constexpr int write_queue = 2;
+constexpr int packing_depth = 1;
 
-std::int64_t words_of(const Load& load) { return load.words * load.rows * load.planes; }
+int read_depth(const Architecture& architecture) {
+  return load_to_idle + (architecture.is_packed() ? packing_depth : 0);
+}
+int write_depth(const Architecture& architecture) {
+  return write_queue + (architecture.is_packed() ? packing_depth : 0);
+}
+
+/// The reader takes a word a cycle, also if that is less than a bus word.
+std::int64_t reading_cycles(const Load& load, std::int64_t bus_words) {
+  return std::max(load.words * load.rows * load.planes, bus_words);
+}
 
 /// Follows a job's instructions, in the order that they start.
 class Timeline {
@@ -33,7 +45,8 @@ class Timeline {
     bus_.run_until(time);
     if (index + 1 < finish_.size()) bus_.fetch(fetch_request, instruction_words(architecture_));
     if (!instruction.is_compute) {
-      bus_.load(load_request, words_of(instruction.load));
+      const std::int64_t words = bus_words_read(architecture_, instruction.load);
+      bus_.load(load_request, words, reading_cycles(instruction.load, words));
       load_ = &finish_[index];
       return;
     }
@@ -41,7 +54,8 @@ class Timeline {
     compute_ = &finish_[index];
     *compute_ = std::llround(time + work.last_word);
     writes_ = instruction.compute.to_memory;
-    if (writes_) bus_.write(work.first_word + write_queue, work.last_word + write_queue, work.words);
+    const int depth = write_depth(architecture_);
+    if (writes_) bus_.write(work.first_word + depth, work.last_word + depth, work.bus_words);
   }
 
   std::vector<std::int64_t> finish() {
@@ -51,7 +65,9 @@ class Timeline {
   }
 
  private:
-  double end_load() { return load_ == nullptr ? 0 : *load_ = std::llround(bus_.load_end()) + load_to_idle; }
+  double end_load() {
+    return load_ == nullptr ? 0 : *load_ = std::llround(bus_.load_end()) + read_depth(architecture_);
+  }
 
   double end_compute() {
     if (writes_) *compute_ = std::llround(bus_.write_end());
@@ -71,12 +87,15 @@ class Timeline {
 
 Cost cost_of(const Architecture& architecture, const Instruction& instruction) {
   if (!instruction.is_compute) {
-    const std::int64_t words = words_of(instruction.load);
-    return {load_request + architecture.memory_latency + words + load_to_idle, words};
+    const std::int64_t words = bus_words_read(architecture, instruction.load);
+    return {
+        load_request + architecture.memory_latency + reading_cycles(instruction.load, words) + read_depth(architecture),
+        words};
   }
   const ComputeTime work = compute_time(architecture, instruction.compute);
   if (!instruction.compute.to_memory) return {work.last_word, 0};
-  return {work.last_word + write_queue + architecture.memory_latency, work.words};
+  const std::int64_t last_write = std::max(work.last_word, work.first_word + work.bus_words);
+  return {last_write + write_depth(architecture) + architecture.memory_latency, work.bus_words};
 }
 
 std::vector<std::int64_t> finish_cycles(const Architecture& architecture, std::span<const Instruction> job) {

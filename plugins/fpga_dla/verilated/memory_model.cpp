@@ -13,7 +13,7 @@ constexpr std::uint32_t decode_error = 3;
 
 MemoryModel::MemoryModel(const Architecture& architecture, DeviceMemory& memory, BusStalls stalls)
     : memory_(memory),
-      word_bytes_(architecture.word_bytes()),
+      word_bytes_(architecture.bus_bytes),
       latency_(architecture.memory_latency),
       stall_percent_(stalls.percent),
       random_(stalls.seed) {}
@@ -32,7 +32,8 @@ void MemoryModel::serve(Pins& pins) {
   wrote_last_ = pins.m_wready;
   if (pins.m_wready) {
     const auto* word = static_cast<const std::byte*>(pins.m_wdata);
-    writes_.push_back({cycle_ + latency_, {word, word + word_bytes_}});
+    const auto* strobes = static_cast<const std::uint8_t*>(pins.m_wstrb);
+    writes_.push_back({cycle_ + latency_, {word, word + word_bytes_}, {strobes, strobes + word_bytes_ / 8}});
   }
 
   // A word on offer stays until it is taken.
@@ -59,7 +60,13 @@ void MemoryModel::offer_read(Pins& pins) {
 void MemoryModel::acknowledge_write(Pins& pins) {
   const std::uint64_t address = write_addresses_.front();
   const bool inside = memory_.contains(address, word_bytes_);
-  if (inside) std::ranges::copy(writes_.front().word, memory_.region(address, word_bytes_).begin());
+  if (inside) {
+    const Write& write = writes_.front();
+    const std::span<std::byte> bytes = memory_.region(address, word_bytes_);
+    for (std::size_t byte = 0; byte < word_bytes_; ++byte) {
+      if ((write.strobes[byte / 8] >> byte % 8 & 1) != 0) bytes[byte] = write.word[byte];
+    }
+  }
   pins.m_bresp = inside ? okay : decode_error;
   write_addresses_.pop_front();
   writes_.pop_front();

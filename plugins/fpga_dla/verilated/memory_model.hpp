@@ -38,6 +38,7 @@ class MemoryModel {
   struct Write {
     std::uint64_t due;
     std::vector<std::byte> word;
+    std::vector<std::uint8_t> strobes;
   };
 
   bool stalls() { return stall_percent_ != 0 && random_() % 100 < stall_percent_; }

@@ -21,9 +21,10 @@ struct Pins {
   TERCET_DLA_INPUT_PINS(TERCET_DLA_DECLARE)
   TERCET_DLA_OUTPUT_PINS(TERCET_DLA_DECLARE)
 #undef TERCET_DLA_DECLARE
-  /// One word each, inside the model.
+  /// Inside the model: a bus word each, and a bit for each of its bytes.
   void* m_rdata = nullptr;
   const void* m_wdata = nullptr;
+  const void* m_wstrb = nullptr;
 };
 
 /// The model's one exported symbol, `tercet_dla_bridge`.

@@ -51,7 +51,12 @@ class RtlDriver final : public Driver {
   }
 
   void reset() override {
-    pins_ = {.rst = 1, .s_bready = 1, .s_rready = 1, .m_rdata = pins_.m_rdata, .m_wdata = pins_.m_wdata};
+    pins_ = {.rst = 1,
+             .s_bready = 1,
+             .s_rready = 1,
+             .m_rdata = pins_.m_rdata,
+             .m_wdata = pins_.m_wdata,
+             .m_wstrb = pins_.m_wstrb};
     bus_.drop_requests();
     bridge_.tick(model_.get(), &pins_);
     pins_.rst = 0;

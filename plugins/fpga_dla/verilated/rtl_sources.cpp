@@ -57,8 +57,12 @@ std::string configuration(const Architecture& architecture) {
   std::string text = "// Generated from an architecture file and isa/description.hpp.\n";
   text += fmt::format("localparam logic [31:0] ARCHITECTURE_HASH = 32'h{:08X};\n", architecture.hash());
   text += parameter("int", "instruction_words", instruction_words(architecture));
-#define TERCET_DLA_WRITE(name, least, most) text += parameter("int", #name, architecture.name);
+#define TERCET_DLA_WRITE(name, ...) text += parameter("int", #name, architecture.name);
   TERCET_DLA_PARAMETERS(TERCET_DLA_WRITE)
+#undef TERCET_DLA_WRITE
+#define TERCET_DLA_WRITE(type, name) \
+  text += parameter(std::is_same_v<type, bool> ? "logic" : "int", #name, architecture.name());
+  TERCET_DLA_DERIVED(TERCET_DLA_WRITE)
 #undef TERCET_DLA_WRITE
 #define TERCET_DLA_WRITE(name) text += parameter("logic", "has_" #name, architecture.has_##name);
   TERCET_DLA_BLOCKS(TERCET_DLA_WRITE)

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
+#include "plugins/fpga_dla/compiler/filter.hpp"
 #include "plugins/fpga_dla/compiler/lowering/patches.hpp"
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
-#include "plugins/fpga_dla/compiler/weights.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/ops.hpp"
 
@@ -47,7 +47,11 @@ std::string kernel_refusal(const Architecture& architecture, const Node& node, s
   // The lanes of an output block may belong to several groups, which need not start at a block's start.
   const std::int64_t groups_in_block = std::min(groups, ceil_div(architecture.c_vec - 1, kernel.outputs) + 1);
   const std::int64_t depth = ceil_div(groups_in_block * kernel.inputs, architecture.c_vec) + (groups > 1 ? 1 : 0);
-  if (std::ssize(kernel.values.bytes()) / 2 > static_cast<std::int64_t>(architecture.memory_bytes())) {
+  if (architecture.is_binary() && !is_binary(kernel)) {
+    return "this image takes only weights that have one size in each filter; 'tercet convert --binarize' makes them so";
+  }
+  if (static_cast<std::uint64_t>(kernel.values.size()) * architecture.stored_weight_bits() / 8 >
+      architecture.memory_bytes()) {
     return "its weights are larger than the device's memory";
   }
   return sum_refusal(architecture, depth * kernel.rows * kernel.columns, depth * window);
@@ -102,7 +106,7 @@ Held convolve(Lowering& lowering, const Node& node, const std::vector<Axis>& row
   const Kernel kernel = kernel_of(node);
   const Extent input = extent_of(node.inputs[0]);
   const Extent output = extent_of(node.output());
-  const bool may_use_winograd = kernel.columns > 1 && suits_winograd(kernel);
+  const bool may_use_winograd = lowering.architecture.has_winograd() && kernel.columns > 1 && suits_winograd(kernel);
   const auto sweep_of = [&](const FeatureMap& x, const FeatureMap& y, const Axis& row, const Axis& column) {
     Sweep sweep = lowering.copy_sweep(x, y);
     sweep.kernel = kernel;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plugins/fpga_dla/compiler/compiler.hpp"
+#include "plugins/fpga_dla/compiler/filter.hpp"
 #include "plugins/fpga_dla/compiler/lowering/reshaping.hpp"
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
 #include "tercet/plugin/fail.hpp"
@@ -119,6 +120,7 @@ LoweredGraph lower(const Architecture& architecture, const Graph& graph) {
     sweep.input = lowering.resolve(sweep.input);
     sweep.output = lowering.resolve(sweep.output);
     if (sweep.operand) sweep.operand = lowering.resolve(*sweep.operand);
+    sweep.twice = architecture.is_binary() && has_zero_weights(sweep);
   }
   return lowered;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugins/fpga_dla/compiler/filter.hpp"
 #include "plugins/fpga_dla/compiler/scheduling/tiling.hpp"
 #include "plugins/fpga_dla/timing/cycle_model.hpp"
 #include "tercet/plugin/axes.hpp"
@@ -112,8 +113,11 @@ bool try_read_patches(SweepBuilder& builder, std::size_t port, const Extent& inp
   const Architecture& architecture = builder.architecture;
   std::optional<Sweep> best;
   std::int64_t fewest = 0;
-  Sweep trial{
-      .mode = Mode::direct, .may_use_winograd = sweep.may_use_winograd, .blocks = sweep.blocks, .block_step = 0};
+  Sweep trial{.mode = Mode::direct,
+              .may_use_winograd = sweep.may_use_winograd,
+              .blocks = sweep.blocks,
+              .block_step = 0,
+              .kernel = sweep.kernel};
   for (const PatchedAxis& rows : patchings(sweep.rows)) {
     for (const PatchedAxis& columns : patchings(sweep.columns)) {
       trial.rows = rows.axis;
@@ -121,7 +125,9 @@ bool try_read_patches(SweepBuilder& builder, std::size_t port, const Extent& inp
       trial.input_lanes = patch_lanes(rows, columns, input.channels, architecture.c_vec);
       trial.depth = std::ssize(trial.input_lanes) / architecture.c_vec;
       trial.input = {0, 0, rows.positions(), columns.positions()};
+      trial.twice = false;
       if (!fits(architecture, trial)) continue;
+      trial.twice = architecture.is_binary() && has_zero_weights(trial);
       const Storage storage{.blocks = trial.depth, .positions = rows.positions() * columns.positions()};
       const std::int64_t cycles =
           choose_tiling(architecture, {&storage, 1}, trial, {.scratch_words = architecture.buffer_words / 2}).cycles +

@@ -36,7 +36,7 @@ FeatureMap reduce(SweepBuilder& builder, FeatureMap x, Reduction reduction, bool
                      column_weight);
   }
   const std::int64_t most_taps =
-      std::min<std::int64_t>(8, static_cast<std::int64_t>(std::sqrt(tile_slots * builder.architecture.filter_lines)));
+      std::min<std::int64_t>(8, static_cast<std::int64_t>(std::sqrt(longest_sum(builder.architecture))));
   const auto window_over = [&](std::int64_t size, bool reduces) {
     const std::int64_t taps = reduces ? std::min(size, most_taps) : 1;
     return Axis{.count = ceil_div(size, taps), .stride = taps, .taps = taps};

@@ -86,7 +86,7 @@ std::string window_refusal(const Node& node) {
 }
 
 std::string sum_refusal(const Architecture& architecture, std::int64_t steps, std::int64_t window_words) {
-  const std::int64_t slots = tile_slots * architecture.filter_lines;
+  const std::int64_t slots = longest_sum(architecture);
   if (steps > most_pieces * slots) {
     return fmt::format("each sum takes {} steps, and this image does up to {}", steps, most_pieces * slots);
   }

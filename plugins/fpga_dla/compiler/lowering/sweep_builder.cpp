@@ -43,7 +43,7 @@ FeatureMap SweepBuilder::from_constant(const Tensor& values, const Extent& exten
       const float* from = &elements[(image * extent.channels + lanes[lane] % extent.channels) * positions];
       std::uint16_t* to = &words[(lane / c_vec * extent.images + image) * positions * c_vec + lane % c_vec];
       for (std::int64_t position = 0; position < positions; ++position)
-        to[position * c_vec] = half_bits(from[position]);
+        to[position * c_vec] = Rounder().narrow(half_bits(from[position]), architecture.mantissa_bits);
     }
   }
   FeatureMap y =

@@ -89,7 +89,9 @@ void Emitter::emit_tile(std::size_t index, const Box& tile, Staging& inputs, Sta
   Compute compute = tile_compute(sweep, mode, tile, input, operand, output);
   compute.filter_line = filter_line;
   compute.bias_entry = bias_entry;
-  compute.to_memory = !stretch_->on_chip.contains(sweep.output.storage);
+  if (!stretch_->on_chip.contains(sweep.output.storage)) {
+    write_to_memory(architecture_, addresses_.storages[sweep.output.storage], compute);
+  }
   accesses.push_back(compute.to_memory ? memory_access(sweep.output) : buffer_access(output));
   stream_.add_compute(compute, sweep.pass, std::move(accesses));
 }
@@ -98,7 +100,7 @@ Region Emitter::home_of(const View& view) const {
   const Storage& storage = graph_.storages[view.storage];
   const bool is_owned = stretch_->owns(storage, lives_[view.storage]);
   const auto on_chip = stretch_->on_chip.find(view.storage);
-  return {on_chip != stretch_->on_chip.end() ? on_chip->second : addresses_.storages[view.storage],
+  return {on_chip != stretch_->on_chip.end() ? on_chip->second : 0,
           whole_box(storage, view, is_owned ? group_ : Range{0, storage.images})};
 }
 
@@ -106,23 +108,29 @@ Region Emitter::fetch(const View& view, const Box& box, std::size_t pass, Stagin
   if (stretch_->on_chip.contains(view.storage)) return home_of(view);
   if (staging.latest && staging.latest->box == box) return *staging.latest;
   const Region slot{staging.address + staging.loads++ % staging.slots * staging.slot_words, box};
-  Load load = feature_load(home_of(view), slot);
+  Load load = feature_load(architecture_, addresses_.storages[view.storage], home_of(view), slot);
   load.from_data = graph_.storages[view.storage].kind != Storage::Kind::constant;
   stream_.add_load(load, pass, {buffer_access(slot), memory_access(view)});
   staging.latest = slot;
   return slot;
 }
 
+Load Emitter::constant_load(Target target, std::int64_t address, std::int64_t first, std::int64_t words,
+                            std::int64_t destination) const {
+  const std::int64_t source = address + first * packing_of(architecture_, target).bytes();
+  return {.target = target, .words = words, .source = source / architecture_.unit_bytes(), .destination = destination};
+}
+
 std::int64_t Emitter::fetch_filters(std::size_t index, Mode mode, Range blocks, std::vector<Access>& accesses) {
   const Sweep& sweep = graph_.sweeps[index];
   const std::int64_t slots = sweep.filter_slots(mode);
-  const Ring::Place place = filters_.find({index, blocks.first}, ceil_div(blocks.count * slots, tile_slots));
+  const Ring::Place place =
+      filters_.find({index, blocks.first}, ceil_div(blocks.count * slots, architecture_.tile_slots));
   if (place.is_new) {
     const std::int64_t block_words = slots * slot_words(architecture_, mode);
-    stream_.add_load({.target = mode == Mode::depthwise ? Target::depthwise_filters : Target::filters,
-                      .words = blocks.count * block_words,
-                      .source = addresses_.sweeps[index].filters + blocks.first * block_words,
-                      .destination = filters_.index(place)},
+    const Target target = mode == Mode::depthwise ? Target::depthwise_filters : Target::filters;
+    stream_.add_load(constant_load(target, addresses_.sweeps[index].filters, blocks.first * block_words,
+                                   blocks.count * block_words, filters_.index(place)),
                      sweep.pass, {{Space::filter_ring, filters_.overwritten(place)}});
   }
   accesses.push_back({Space::filter_ring, place.entries});
@@ -136,10 +144,9 @@ std::int64_t Emitter::fetch_biases(std::size_t index, Range blocks, std::vector<
   const std::int64_t first = blocks.first / together * together;
   const Ring::Place place = biases_.find({index, first}, std::min(together, sweep.blocks - first));
   if (place.is_new) {
-    stream_.add_load({.target = Target::biases,
-                      .words = place.entries.count * bias_words,
-                      .source = addresses_.sweeps[index].biases + first * bias_words,
-                      .destination = biases_.index(place)},
+    const int words = architecture_.bias_words();
+    stream_.add_load(constant_load(Target::biases, addresses_.sweeps[index].biases, first * words,
+                                   place.entries.count * words, biases_.index(place)),
                      sweep.pass, {{Space::bias_ring, biases_.overwritten(place)}});
   }
   accesses.push_back({Space::bias_ring, place.entries});
@@ -151,10 +158,9 @@ void Emitter::fetch_table(std::size_t index, std::vector<Access>& accesses) {
   accesses.push_back({Space::table, {}});
   if (table_ == sweep.table.get()) return;
   table_ = sweep.table.get();
-  stream_.add_load({.target = Target::table,
-                    .words = std::ssize(*table_) / architecture_.c_vec,
-                    .source = addresses_.sweeps[index].table},
-                   sweep.pass, {accesses.back()});
+  stream_.add_load(
+      constant_load(Target::table, addresses_.sweeps[index].table, 0, std::ssize(*table_) / architecture_.c_vec, 0),
+      sweep.pass, {accesses.back()});
 }
 
 }  // namespace tercet::fpga

@@ -5,7 +5,8 @@
 
 namespace tercet::fpga {
 
-/// Where things lie in memory. Constants count from the end of the instructions, and the rest from the job's data.
+/// Where things lie in memory, in bytes. Constants count from the end of the instructions, and the rest from the job's
+/// data.
 struct Addresses {
   struct Weights {
     std::int64_t filters = 0;
@@ -59,10 +60,13 @@ class Emitter {
 
   void emit_sweep(std::size_t index);
   void emit_tile(std::size_t index, const Box& tile, Staging& inputs, Staging& operands);
-  /// Where the view's storage is for the present group, on chip or in memory.
+  /// Where the view's storage is for the present group: on chip, or in memory from its own start.
   Region home_of(const View& view) const;
   /// A region of the buffer that has the box.
   Region fetch(const View& view, const Box& box, std::size_t pass, Staging& staging);
+  /// So many words, from the `first` of those at `address`.
+  Load constant_load(Target target, std::int64_t address, std::int64_t first, std::int64_t words,
+                     std::int64_t destination) const;
   std::int64_t fetch_filters(std::size_t index, Mode mode, Range blocks, std::vector<Access>& accesses);
   std::int64_t fetch_biases(std::size_t index, Range blocks, std::vector<Access>& accesses);
   void fetch_table(std::size_t index, std::vector<Access>& accesses);

@@ -41,28 +41,28 @@ class Scheduler {
     // Planning takes time in proportion to the tensors, so one that can never fit is refused first.
     for (const Storage& storage : graph_.storages) {
       const bool is_port = storage.kind != Storage::Kind::computed;
-      require_memory(storage.blocks * storage.positions * (is_port ? storage.images : 1));
+      require_memory(storage.blocks * storage.positions * (is_port ? storage.images : 1) *
+                     architecture_.feature_bytes());
     }
     find_stretches();
     lay_out_data();
     lay_out_constants(packer);
-    require_memory(program_.image_words + program_.data_words);
+    require_memory(program_.image_bytes + program_.data_bytes);
 
     Stream stream(architecture_);
     Emitter emitter(architecture_, graph_, lives_, addresses_, stream);
     for (const Stretch& stretch : stretches_) emitter.emit(stretch, graph_.sweeps[stretch.first].images);
     stream.finish(program_);
     put_instructions_first();
-    require_memory(program_.image_words + program_.data_words);
+    require_memory(program_.image_bytes + program_.data_bytes);
     return std::move(program_);
   }
 
  private:
-  void require_memory(std::int64_t words) const {
-    const std::int64_t megabytes = ceil_div(words * architecture_.word_bytes(), 1 << 20);
-    if (megabytes > architecture_.memory_megabytes) {
-      fail("the network needs at least {} MB of device memory, and the image '{}' has {} MB", megabytes,
-           architecture_.name, architecture_.memory_megabytes);
+  void require_memory(std::int64_t bytes) const {
+    if (static_cast<std::uint64_t>(bytes) > architecture_.memory_bytes()) {
+      fail("the network needs at least {} MB of device memory, and the image '{}' has {} MB", ceil_div(bytes, 1 << 20),
+           architecture_.name, architecture_.memory_bytes() >> 20);
     }
   }
 
@@ -116,7 +116,7 @@ class Scheduler {
   BufferLife memory_life(std::size_t index) const {
     const Storage& storage = graph_.storages[index];
     const auto bytes = [&](std::int64_t images) -> std::size_t {
-      return storage.blocks * images * storage.positions * architecture_.word_bytes();
+      return storage.blocks * images * storage.positions * architecture_.feature_bytes();
     };
     const Life& life = lives_[index];
     if (storage.kind == Storage::Kind::constant) return {};
@@ -141,15 +141,16 @@ class Scheduler {
     std::ranges::stable_sort(needs, {}, [](const auto& need) { return need.first.first; });
     std::vector<BufferLife> buffers(needs.size());
     std::ranges::transform(needs, buffers.begin(), [](const auto& need) { return need.first; });
-    const ArenaLayout arena = lay_out_arena(buffers, architecture_.word_bytes());
+    const ArenaLayout arena = lay_out_arena(buffers, architecture_.bus_bytes);
     for (std::size_t place = 0; place < needs.size(); ++place) {
-      addresses_.storages[needs[place].second] = arena.offsets[place] / architecture_.word_bytes();
+      addresses_.storages[needs[place].second] = arena.offsets[place];
     }
-    program_.data_words = arena.bytes / architecture_.word_bytes();
+    program_.data_bytes = round_up(static_cast<std::int64_t>(arena.bytes), architecture_.bus_bytes);
 
     const auto locate = [&](Layout& layout, std::size_t index) {
       const Storage& storage = graph_.storages[index];
-      layout.address = addresses_.storages[index] + layout.address * storage.images * storage.positions;
+      layout.address = addresses_.storages[index] +
+                       layout.address * storage.images * storage.positions * architecture_.feature_bytes();
     };
     for (std::size_t port = 0; port < program_.inputs.size(); ++port) {
       locate(program_.inputs[port].layout, graph_.input_storages[port]);
@@ -160,26 +161,33 @@ class Scheduler {
   }
 
   void lay_out_constants(WeightPacker& packer) {
-    std::map<const Lanes*, std::int64_t> known;
-    const auto add = [&](const std::shared_ptr<const Lanes>& lanes) -> std::int64_t {
-      if (!lanes || lanes->empty()) return 0;
-      const auto [entry, is_new] = known.try_emplace(lanes.get(), program_.image_words);
+    std::map<const Bytes*, std::int64_t> known;
+    const auto add = [&](const std::shared_ptr<const Bytes>& bytes) -> std::int64_t {
+      if (bytes->empty()) return 0;
+      const auto [entry, is_new] = known.try_emplace(bytes.get(), program_.image_bytes);
       if (is_new) {
-        program_.image.push_back({program_.image_words, lanes});
-        program_.image_words += std::ssize(*lanes) / architecture_.c_vec;
-        require_memory(program_.image_words);
+        program_.image.push_back({program_.image_bytes, bytes});
+        program_.image_bytes += std::ssize(*bytes);
+        require_memory(program_.image_bytes);
       }
       return entry->second;
     };
+    std::map<const Lanes*, std::shared_ptr<const Bytes>> packed_lanes;
+    const auto pack = [&](const std::shared_ptr<const Lanes>& lanes, Target target) {
+      std::shared_ptr<const Bytes>& bytes = packed_lanes[lanes.get()];
+      if (!bytes) bytes = std::make_shared<const Bytes>(pack_for_bus(architecture_, target, *lanes));
+      return bytes;
+    };
     for (std::size_t index = 0; index < graph_.storages.size(); ++index) {
-      if (graph_.storages[index].constant) addresses_.storages[index] = add(graph_.storages[index].constant);
+      if (graph_.storages[index].constant)
+        addresses_.storages[index] = add(pack(graph_.storages[index].constant, Target::features));
     }
     for (const Stretch& stretch : stretches_) {
       for (std::size_t index = stretch.first; index < stretch.end; ++index) {
         const Sweep& sweep = graph_.sweeps[index];
         const Mode mode = stretch.tilings[index - stretch.first].mode;
         program_.passes[sweep.pass].kernel = kernel_name(sweep, mode);
-        addresses_.sweeps[index].table = add(sweep.table);
+        if (sweep.table) addresses_.sweeps[index].table = add(pack(sweep.table, Target::table));
         if (!sweep.has_biases()) continue;
         const std::shared_ptr<const PackedWeights> packed = packer.pack(sweep, mode);
         addresses_.sweeps[index].filters = add({packed, &packed->filters});
@@ -190,18 +198,19 @@ class Scheduler {
 
   void put_instructions_first() {
     if (program_.instructions.empty()) return;
-    const std::int64_t each = instruction_words(architecture_);
-    const std::int64_t words = each * std::ssize(program_.instructions);
-    Lanes code(words * architecture_.c_vec);
-    std::span<std::byte> bytes = std::as_writable_bytes(std::span(code));
+    const std::int64_t each = instruction_words(architecture_) * architecture_.bus_bytes;
+    const std::int64_t size = each * std::ssize(program_.instructions);
+    Bytes code(size);
+    std::span<std::byte> bytes = code;
     for (Instruction& instruction : program_.instructions) {
-      if (!instruction.is_compute && !instruction.load.from_data) instruction.load.source += words;
-      encode(instruction, bytes.first(each * architecture_.word_bytes()));
-      bytes = bytes.subspan(each * architecture_.word_bytes());
+      if (!instruction.is_compute && !instruction.load.from_data)
+        instruction.load.source += size / architecture_.unit_bytes();
+      encode(instruction, bytes.first(each));
+      bytes = bytes.subspan(each);
     }
-    for (Segment& segment : program_.image) segment.address += words;
-    program_.image.insert(program_.image.begin(), {0, std::make_shared<const Lanes>(std::move(code))});
-    program_.image_words += words;
+    for (Segment& segment : program_.image) segment.address += size;
+    program_.image.insert(program_.image.begin(), {0, std::make_shared<const Bytes>(std::move(code))});
+    program_.image_bytes += size;
   }
 
   const Architecture& architecture_;

@@ -20,7 +20,7 @@ class Clock {
  public:
   explicit Clock(const Architecture& architecture)
       : architecture_(architecture),
-        fetch_(cost_of(architecture, {.load = {.words = instruction_words(architecture)}}).cycles) {}
+        fetch_(cost_of(architecture, Instruction{}).cycles + instruction_words(architecture) - 1) {}
 
   std::int64_t start_of(bool is_compute, bool wait) const {
     return std::max({start_ + fetch_, free_at_[is_compute], wait ? free_at_[!is_compute] : 0});

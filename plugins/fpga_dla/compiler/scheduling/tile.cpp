@@ -81,6 +81,14 @@ void put_blocks_innermost(Compute& c) {
   c.y_start = c.y_step = c.x_start = c.x_step = 0;
 }
 
+/// From words of features after the byte `base`.
+void count_in_units(const Architecture& architecture, std::int64_t base, std::int64_t& address,
+                    std::initializer_list<std::int64_t*> strides) {
+  const int size = architecture.feature_bytes() / architecture.unit_bytes();
+  address = base / architecture.unit_bytes() + address * size;
+  for (std::int64_t* stride : strides) *stride *= size;
+}
+
 }  // namespace
 
 std::int64_t Region::at(std::int64_t block, std::int64_t image, std::int64_t row, std::int64_t column) const {
@@ -112,7 +120,7 @@ Box operand_box(const Sweep& sweep, const Storage& operand, const Box& tile) {
                   operand, view);
 }
 
-Load feature_load(const Region& from, const Region& to) {
+Load feature_load(const Architecture& architecture, std::int64_t base, const Region& from, const Region& to) {
   const Box& box = to.box;
   Load load{.planes = box.blocks.count,
             .source = from.at(box.blocks.first, box.images.first, box.rows.first, box.columns.first),
@@ -127,13 +135,21 @@ Load feature_load(const Region& from, const Region& to) {
   // Longer runs make longer bursts.
   if (load.source_row_stride == load.words) load.words *= std::exchange(load.rows, 1);
   if (load.rows == 1 && load.source_plane_stride == load.words) load.words *= std::exchange(load.planes, 1);
+  count_in_units(architecture, base, load.source, {&load.source_row_stride, &load.source_plane_stride});
   return load;
+}
+
+void write_to_memory(const Architecture& architecture, std::int64_t base, Compute& c) {
+  c.to_memory = true;
+  count_in_units(architecture, base, c.output,
+                 {&c.output_block_stride, &c.output_image_stride, &c.output_row_stride, &c.output_column_stride});
 }
 
 Compute tile_compute(const Sweep& sweep, Mode mode, const Box& tile, const Region& input, const Region& operand,
                      const Region& output) {
   Compute compute = sweep.crossbar;
   compute.mode = mode;
+  compute.twice = sweep.twice;
   compute.blocks = tile.blocks.count;
   compute.images = tile.images.count;
   compute.height = tile.rows.count;

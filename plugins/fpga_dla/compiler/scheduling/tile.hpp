@@ -46,10 +46,13 @@ Box whole_box(const Storage& storage, const View& view, Range images);
 Box input_box(const Sweep& sweep, const Storage& input, const Box& tile);
 Box operand_box(const Sweep& sweep, const Storage& operand, const Box& tile);
 
-/// Copies all of `to` from `from`, which is in memory.
-Load feature_load(const Region& from, const Region& to);
+/// Copies all of `to` from `from`, which counts from the byte `base` of memory.
+Load feature_load(const Architecture& architecture, std::int64_t base, const Region& from, const Region& to);
 
-/// Leaves the filter line, the bias entry and `to_memory` to the caller.
+/// Makes the compute's output count from the byte `base` of memory.
+void write_to_memory(const Architecture& architecture, std::int64_t base, Compute& compute);
+
+/// It writes to the buffer. The filter line and the bias entry are left to the caller.
 Compute tile_compute(const Sweep& sweep, Mode mode, const Box& tile, const Region& input, const Region& operand,
                      const Region& output);
 

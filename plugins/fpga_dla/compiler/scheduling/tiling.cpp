@@ -62,7 +62,7 @@ class TileSearch {
   }
 
  private:
-  std::int64_t cache_slots() const { return tile_slots * architecture_.filter_lines; }
+  std::int64_t cache_slots() const { return architecture_.filter_slots(); }
 
   /// The input of a tile that no border cuts short.
   Box widest_input(const Box& tile) const {
@@ -99,18 +99,21 @@ class TileSearch {
     const std::int64_t latency = cost_of(architecture_, Instruction{}).cycles;
 
     Instruction instruction{.is_compute = true};
-    instruction.compute = tile_compute(sweep_, tiling.mode, tile, {0, input}, {}, {});
-    instruction.compute.to_memory = around_.writes_memory;
+    instruction.compute = tile_compute(sweep_, tiling.mode, tile, {0, input}, {}, {0, tile});
+    if (around_.writes_memory) write_to_memory(architecture_, 0, instruction.compute);
     const Cost cost = cost_of(architecture_, instruction);
     const auto for_all_tiles = [&](std::int64_t each) { return places * sweep_.blocks * each / tile.blocks.count; };
     const std::int64_t computing = for_all_tiles(std::max(cost.cycles, 2 * latency));
 
-    const auto load = [&](std::int64_t words) { return words > 0 ? words + latency : 0; };
+    const auto load = [&](std::int64_t words, Target target = Target::features) {
+      return words > 0 ? cost_of(architecture_, {.load = {.target = target, .words = words}}).cycles + 1 : 0;
+    };
     const std::int64_t features = places * (load(tiling.input_words) * (sweep_.block_step > 0 ? chunks : 1) +
                                             load(tiling.operand_words) * chunks);
     const std::int64_t slots = sweep_.filter_slots(tiling.mode);
-    const std::int64_t chunk_load = load(tile.blocks.count * slots * slot_words(architecture_, tiling.mode));
-    const bool stays = chunks * round_up(tile.blocks.count * slots, tile_slots) <= cache_slots();
+    const std::int64_t chunk_load =
+        load(tile.blocks.count * slots * slot_words(architecture_, tiling.mode), Target::filters);
+    const bool stays = chunks * round_up(tile.blocks.count * slots, architecture_.tile_slots) <= cache_slots();
     const std::int64_t filters = for_all_tiles(chunk_load) / (stays ? places : 1);
 
     // Loads hide behind computes only where there is room for the next beside the present one.
@@ -132,7 +135,8 @@ class TileSearch {
 Tiling choose_tiling(const Architecture& architecture, std::span<const Storage> storages, const Sweep& sweep,
                      const Surroundings& surroundings) {
   TileSearch search(architecture, storages, sweep, surroundings);
-  search.try_mode(sweep.mode);
+  // A binary array has no depthwise mode, and takes such filters as diagonal ones.
+  search.try_mode(architecture.is_binary() && sweep.mode == Mode::depthwise ? Mode::direct : sweep.mode);
   const Axis& columns = sweep.columns;
   if (sweep.may_use_winograd && columns.taps > 1 && columns.stride == 1 && columns.dilation == 1) {
     search.try_mode(Mode::winograd);

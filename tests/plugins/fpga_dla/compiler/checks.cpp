@@ -49,13 +49,16 @@ Reach reach(Space space, bool writes, std::int64_t start,
   return result;
 }
 
+int feature_units(const Architecture& architecture) { return architecture.feature_bytes() / architecture.unit_bytes(); }
+
 std::vector<Reach> reaches_of(const Architecture& architecture, const Load& load) {
   const std::int64_t words = load.planes * load.rows * load.words;
   std::vector<Reach> all;
   if (load.from_data) {
-    all.push_back(
-        reach(data, false, load.source,
-              {{load.planes, load.source_plane_stride}, {load.rows, load.source_row_stride}, {load.words, 1}}));
+    all.push_back(reach(data, false, load.source,
+                        {{load.planes, load.source_plane_stride},
+                         {load.rows, load.source_row_stride},
+                         {load.words * feature_units(architecture), 1}}));
   }
   switch (load.target) {
     case Target::features:
@@ -63,16 +66,20 @@ std::vector<Reach> reaches_of(const Architecture& architecture, const Load& load
           buffer, true, load.destination,
           {{load.planes, load.destination_plane_stride}, {load.rows, load.destination_row_stride}, {load.words, 1}}));
       break;
-    case Target::biases: all.push_back(reach(biases, true, load.destination, {{words / bias_words, 1}})); break;
+    case Target::biases:
+      all.push_back(reach(biases, true, load.destination, {{words / architecture.bias_words(), 1}}));
+      break;
     case Target::table: all.push_back(reach(table, true, 0, {})); break;
     default:
-      all.push_back(reach(slots, true, tile_slots * load.destination,
-                          {{load.target == Target::filters ? words / architecture.c_vec : words, 1}}));
+      all.push_back(
+          reach(slots, true, architecture.tile_slots * load.destination,
+                {{load.target == Target::filters ? words * architecture.filters_per_word() / architecture.c_vec : words,
+                  1}}));
   }
   return all;
 }
 
-std::vector<Reach> reaches_of(const Compute& c) {
+std::vector<Reach> reaches_of(const Architecture& architecture, const Compute& c) {
   // The limits keep reads inside the rows and columns that start where y and x are zero.
   const std::int64_t row =
       c.y_step > 0 ? c.input_row_stride / c.y_step : c.tap_row_stride / std::max<std::int64_t>(c.tap_y_step, 1);
@@ -106,8 +113,8 @@ std::vector<Reach> reaches_of(const Compute& c) {
                        {c.height, c.output_row_stride},
                        {groups, c.output_column_stride}}));
   if (c.mode != Mode::maximum) {
-    all.push_back(reach(slots, false, tile_slots * c.filter_line,
-                        {{c.blocks * c.steps() * (c.mode == Mode::winograd ? tile_slots : 1), 1}}));
+    all.push_back(reach(slots, false, architecture.tile_slots * c.filter_line,
+                        {{c.blocks * c.steps() * (c.spreads_over_slots() ? architecture.tile_slots : 1), 1}}));
   }
   if (c.mode != Mode::maximum || c.activation == Activation::slope)
     all.push_back(reach(biases, false, c.bias_entry, {{c.blocks, 1}}));
@@ -117,7 +124,7 @@ std::vector<Reach> reaches_of(const Compute& c) {
 
 bool conflict(const Architecture& architecture, const Reach& a, const Reach& b) {
   if (a.space != b.space || (!a.writes && !b.writes)) return false;
-  const std::int64_t ring = a.space == slots    ? tile_slots * architecture.filter_lines
+  const std::int64_t ring = a.space == slots    ? architecture.filter_slots()
                             : a.space == biases ? architecture.bias_entries
                                                 : 0;
   return std::ranges::any_of(Ints{-ring, 0, ring},
@@ -175,9 +182,11 @@ testing::AssertionResult waits_where_needed(const Architecture& architecture, co
     const Instruction& next = program.instructions[index];
     std::vector<Reach>& other = running[!next.is_compute];
     if (next.wait) other.clear();
-    running[next.is_compute] = next.is_compute ? reaches_of(next.compute) : reaches_of(architecture, next.load);
+    running[next.is_compute] =
+        next.is_compute ? reaches_of(architecture, next.compute) : reaches_of(architecture, next.load);
     for (const Reach& own : running[next.is_compute]) {
-      const std::int64_t size = own.space == buffer ? architecture.buffer_words : program.data_words;
+      const std::int64_t size =
+          own.space == buffer ? architecture.buffer_words : program.data_bytes / architecture.unit_bytes();
       if (own.space <= data && (own.low < 0 || own.high >= size)) {
         return testing::AssertionFailure() << "instruction " << index << " leaves space " << +own.space;
       }

@@ -138,7 +138,7 @@ TEST(OverlaySchedule, ProgramsForOtherSizesShareTheirWeights) {
   const auto five = program_for(5);
   EXPECT_EQ(program_for(1), one);
   EXPECT_EQ(five->inputs.at(0).layout.extent.images, 5);
-  EXPECT_EQ(five->image.at(1).lanes, one->image.at(1).lanes);
+  EXPECT_EQ(five->image.at(1).bytes, one->image.at(1).bytes);
 }
 
 }  // namespace

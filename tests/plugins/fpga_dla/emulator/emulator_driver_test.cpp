@@ -24,19 +24,22 @@ Architecture with_lanes(int lanes) {
 }
 
 /// The job's data afterwards.
-std::vector<Half> run(Driver& driver, const Architecture& architecture, RawJob job) {
+std::vector<Half> run(Driver& driver, const Architecture& architecture, const RawJob& job) {
   submit_raw_job(driver, architecture, job);
   EXPECT_TRUE(driver.wait_for_interrupt(patience));
   driver.write_register(Register::status, ~0U);
-  driver.read_memory(raw_job_data_address, std::as_writable_bytes(std::span(job.data)));
-  return job.data;
+  std::vector<Half> data(job.data.size() / sizeof(Half));
+  driver.read_memory(raw_job_data_address, std::as_writable_bytes(std::span(data)));
+  return data;
 }
 
 void add_load(RawJob& job, int lanes, Target target, const std::vector<Half>& values) {
-  const Load load{
-      .target = target, .from_data = true, .words = std::ssize(values) / lanes, .source = std::ssize(job.data) / lanes};
+  const Load load{.target = target,
+                  .from_data = true,
+                  .words = std::ssize(values) / lanes,
+                  .source = std::ssize(job.data) / 2 / lanes};
   job.instructions.push_back({.load = load});
-  job.data.insert(job.data.end(), values.begin(), values.end());
+  std::ranges::copy(std::as_bytes(std::span(values)), std::back_inserter(job.data));
 }
 
 /// A padded 3-tap filter along one row, on whole numbers so small that nothing is rounded.
@@ -64,11 +67,12 @@ struct ExactConvolution {
 
   RawJob job(Mode mode) const {
     const bool direct = mode == Mode::direct;
-    RawJob job{.data = std::vector<Half>(blocks * width * lanes)};
+    const int bias_words = with_lanes(lanes).bias_words();
+    RawJob job{.data = Bytes(sizeof(Half) * blocks * width * lanes)};
     std::vector<Half> features, filters, biases(blocks * bias_words * lanes);
     for (const int x : inputs) features.push_back(Rounder()(x));
     for (int block = 0; block < blocks; ++block) {
-      for (int slot = 0; slot < (direct ? 3 : tile_slots); ++slot) {
+      for (int slot = 0; slot < (direct ? 3 : winograd_inputs); ++slot) {
         for (int i = 0; i < lanes * lanes; ++i) filters.push_back(weight(mode, slot, taps[block * lanes * lanes + i]));
       }
       std::fill_n(&biases[(block * bias_words + 3) * lanes], lanes, (direct ? -12 : -14) * 256);
@@ -143,7 +147,7 @@ TEST(Emulator, GivesTheSameBitsWithEveryVectorUnit) {
 
 TEST(Emulator, PoolsAnImageOfMorePositionsThanItHoldsAtOnce) {
   const Architecture architecture = with_lanes(4);
-  RawJob job{.data = std::vector<Half>(8)};
+  RawJob job{.data = Bytes(16)};
   add_load(job, 4, Target::features, {0x3C00, 0x4000, 0xBC00, 0, 0x4200, 0, 0, 0x3800});
   const Compute sum{.mode = Mode::maximum,
                     .blocks = 2,

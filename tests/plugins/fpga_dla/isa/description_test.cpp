@@ -65,7 +65,7 @@ TEST(Architecture, AFaultNamesTheFileAndTheKey) {
 TEST(Instruction, FieldsArePackedFromTheLowestBit) {
   std::array<std::byte, 128> bytes{};
   encode({.is_compute = true, .last = true, .layer = 0x123, .compute = {.mode = Mode::maximum, .blocks = 5}}, bytes);
-  const std::uint32_t expected = 1 | 1 << 2 | 0x123 << 3 | 3 << 15 | 5 << 17;
+  const std::uint32_t expected = 1 | 1 << 2 | 0x123 << 3 | 3 << 15 | 5 << 19;
   for (int i = 0; i < 4; ++i) EXPECT_EQ(std::to_integer<std::uint32_t>(bytes[i]), expected >> 8 * i & 0xFF);
 }
 

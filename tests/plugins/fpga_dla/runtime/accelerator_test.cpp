@@ -41,7 +41,9 @@ class AcceleratorTest : public testing::Test {
   Program adding(double addend, std::int64_t passes = 1) const {
     const std::int64_t words = instruction_words(architecture);
     const std::int64_t constant = (2 + passes) * words;
-    Program program{.architecture_hash = architecture.hash(), .image_words = constant + 1, .data_words = 2};
+    Program program{.architecture_hash = architecture.hash(),
+                    .image_bytes = (constant + 1) * architecture.word_bytes(),
+                    .data_bytes = 2 * architecture.word_bytes()};
     program.instructions = {{.load = {.source = constant}}, {.load = {.from_data = true, .destination = 1}}};
     program.pass_of_instruction = {0, 0};
     for (std::int64_t pass = 0; pass < passes; ++pass) {
@@ -60,12 +62,12 @@ class AcceleratorTest : public testing::Test {
       program.pass_of_instruction.push_back(pass);
       program.passes.push_back({.layers = {"add" + std::to_string(pass)}});
     }
-    std::vector<Half> image(program.image_words * architecture.c_vec, Rounder()(addend));
+    std::vector<Half> image((constant + 1) * architecture.c_vec, Rounder()(addend));
     for (std::size_t i = 0; i < program.instructions.size(); ++i) {
       const std::size_t lanes = words * architecture.c_vec;
       encode(program.instructions[i], std::as_writable_bytes(std::span(image).subspan(i * lanes, lanes)));
     }
-    program.image = {{0, std::make_shared<std::vector<Half>>(image)}};
+    program.image = {{0, std::make_shared<Bytes>(pack_for_bus(architecture, Target::features, image))}};
     return program;
   }
 
@@ -76,7 +78,7 @@ class AcceleratorTest : public testing::Test {
   double run(const std::shared_ptr<const Program>& program, double x, PassCounters& counters,
              const std::atomic<bool>& cancelled) {
     const Transfer input{0, std::vector<Half>(architecture.c_vec, Rounder()(x))};
-    Transfer output{1, std::vector<Half>(architecture.c_vec)};
+    Transfer output{architecture.word_bytes(), std::vector<Half>(architecture.c_vec)};
     accelerator.run({program, {&input, 1}, {&output, 1}, counters, cancelled});
     return value_of(output.lanes.back());
   }
@@ -95,7 +97,9 @@ class AcceleratorTest : public testing::Test {
 
   std::shared_ptr<const Program> taking(double share_of_memory, double addend) const {
     Program program = adding(addend);
-    program.data_words = share_of_memory * static_cast<double>(architecture.memory_bytes()) / architecture.word_bytes();
+    const auto words =
+        static_cast<std::int64_t>(share_of_memory * architecture.memory_bytes() / architecture.word_bytes());
+    program.data_bytes = words * architecture.word_bytes();
     return shared(program);
   }
 
@@ -147,7 +151,7 @@ TEST_F(AcceleratorTest, NamesTheLayerThatOverflowsAndGoesOn) {
 
 TEST_F(AcceleratorTest, TimesOutAHungJobAndGoesOn) {
   Program endless = adding(1);
-  endless.image[0].lanes = std::make_shared<std::vector<Half>>(endless.image[0].lanes->size());
+  endless.image[0].bytes = std::make_shared<Bytes>(endless.image[0].bytes->size());
   EXPECT_TRUE(fails_with([&] { run(shared(endless), 0); }, {"timed out"}));
   EXPECT_EQ(run(shared(adding(1)), 2), 3);
 }

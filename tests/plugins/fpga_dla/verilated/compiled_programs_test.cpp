@@ -12,20 +12,19 @@ namespace {
 using namespace fpga;
 
 /// Returns the job's data, which starts as values between -2 and 2.
-std::vector<std::uint16_t> run_job(Driver& driver, const Architecture& architecture, const fpga::Program& program) {
-  for (const Segment& segment : program.image) {
-    driver.write_memory(segment.address * architecture.word_bytes(), std::as_bytes(std::span(*segment.lanes)));
-  }
-  std::vector<std::uint16_t> data(program.data_words * architecture.c_vec);
+Bytes run_job(Driver& driver, const Architecture& architecture, const fpga::Program& program) {
+  for (const Segment& segment : program.image) driver.write_memory(segment.address, *segment.bytes);
+  std::vector<std::uint16_t> lanes(program.data_bytes / architecture.feature_bytes() * architecture.c_vec);
   std::mt19937 random(1);
-  std::ranges::generate(data, [&] { return (random() & 0x8FFF) | 0x3000; });
-  const std::uint32_t data_address = program.image_words * architecture.word_bytes();
-  driver.write_memory(data_address, std::as_bytes(std::span(data)));
+  std::ranges::generate(lanes, [&] { return (random() & 0x8FFF) | 0x3000; });
+  Bytes data = pack_for_bus(architecture, Target::features, lanes);
+  const std::uint32_t data_address = program.image_bytes;
+  driver.write_memory(data_address, data);
   driver.write_register(Register::job_program, 0);
   driver.write_register(Register::job_data, data_address);
   driver.write_register(Register::job_submit, program.architecture_hash);
   EXPECT_TRUE(driver.wait_for_interrupt(50'000'000));
-  driver.read_memory(data_address, std::as_writable_bytes(std::span(data)));
+  driver.read_memory(data_address, data);
   return data;
 }
 

@@ -38,18 +38,25 @@ class Generator {
 
   /// Returns the first new word's address.
   template <class Lane>
-  std::int64_t add_words(std::int64_t words, Lane lane) {
-    const std::int64_t start = std::ssize(job_.data) / architecture_.c_vec;
-    for (std::int64_t i = 0; i < words * architecture_.c_vec; ++i) job_.data.push_back(lane(i / architecture_.c_vec));
-    return start;
+  std::int64_t add_words(Target target, std::int64_t words, Lane lane) {
+    const Packing packing = packing_of(architecture_, target);
+    std::vector<std::uint16_t> lanes(words * packing.lanes);
+    for (std::int64_t i = 0; i < std::ssize(lanes); ++i) lanes[i] = lane(i / packing.lanes);
+    const std::int64_t start = std::ssize(job_.data);
+    job_.data.resize(start + words * packing.bytes());
+    packing.pack(lanes, std::span(job_.data).subspan(start));
+    return start / architecture_.unit_bytes();
   }
+
+  /// The distance between words of features in memory.
+  std::int64_t units() const { return architecture_.feature_bytes() / architecture_.unit_bytes(); }
 
   template <class Lane>
   void load(Target target, std::int64_t destination, std::int64_t words, Lane lane, bool wait = false) {
     const Load fields{.target = target,
                       .from_data = true,
                       .words = words,
-                      .source = add_words(words, lane),
+                      .source = add_words(target, words, lane),
                       .destination = destination};
     job_.instructions.push_back({.wait = wait, .layer = layer_, .load = fields});
   }
@@ -62,24 +69,24 @@ class Generator {
                       .words = words,
                       .rows = rows,
                       .planes = planes,
-                      .source = add_words(planes * rows * pitch, lane),
-                      .source_row_stride = pitch,
-                      .source_plane_stride = rows * pitch,
+                      .source = add_words(Target::features, planes * rows * pitch, lane),
+                      .source_row_stride = pitch * units(),
+                      .source_plane_stride = rows * pitch * units(),
                       .destination = destination,
                       .destination_row_stride = words,
                       .destination_plane_stride = plane};
     job_.instructions.push_back({.layer = layer_, .load = fields});
   }
 
-  static bool is_dense(const Compute& op) { return op.mode == Mode::direct || op.mode == Mode::winograd; }
-  static std::int64_t input_blocks(const Compute& op) { return is_dense(op) ? op.depth : op.blocks * op.depth; }
+  static std::int64_t input_blocks(const Compute& op) { return op.is_dense() ? op.depth : op.blocks * op.depth; }
   static std::int64_t positions(const Compute& op) { return op.blocks * op.images * op.height * op.width; }
-  static std::int64_t filter_slots(const Compute& op) {
-    return op.blocks * op.steps() * (op.mode == Mode::winograd ? tile_slots : 1);
+  std::int64_t filter_slots(const Compute& op) const {
+    return op.blocks * op.steps() * (op.spreads_over_slots() ? architecture_.tile_slots : 1);
   }
 
   Compute random_window(Mode mode) {
     Compute op{.mode = mode,
+               .twice = architecture_.is_binary() && one_in(3),
                .blocks = pick(1, 3),
                .images = pick(1, 2),
                .height = pick(1, 7),
@@ -103,16 +110,17 @@ class Generator {
     op.tap_column_stride = op.tap_x_step;
     op.tap_row_stride = op.tap_y_step * op.x_limit;
     op.depth_stride = op.images * op.input_image_stride;
-    op.input_block_stride = is_dense(op) ? 0 : op.depth * op.depth_stride;
+    op.input_block_stride = op.is_dense() ? 0 : op.depth * op.depth_stride;
     return op;
   }
 
   Compute window_that_fits() {
-    const auto mode = static_cast<Mode>(pick(0, 3));
+    auto mode = static_cast<Mode>(pick(0, 4));
+    while (!has_mode(architecture_, mode)) mode = static_cast<Mode>(pick(0, 4));
     while (true) {
       const Compute op = random_window(mode);
       if (input_blocks(op) * op.depth_stride <= region_ && positions(op) <= region_ &&
-          filter_slots(op) <= architecture_.filter_lines / 2 * tile_slots) {
+          filter_slots(op) <= architecture_.filter_slots() / 2) {
         return op;
       }
     }
@@ -124,15 +132,17 @@ class Generator {
     op.filter_line %= architecture_.filter_lines;
     op.bias_entry = layer_ % 2 == 0 ? architecture_.bias_entries - 1 : 2;
     const bool extreme = one_in(6);
-    const auto weight = [&](std::int64_t) { return extreme ? 1 << (architecture_.weight_bits - 1) : pick(0, 0xFFFF); };
-    if (is_dense(op)) load(Target::filters, op.filter_line, filter_slots(op) * architecture_.c_vec, weight);
+    const auto weight = [&](std::int64_t) { return extreme ? 0x8000 : pick(0, 0xFFFF); };
+    const int slot_words = architecture_.c_vec / architecture_.filters_per_word();
+    if (op.is_dense()) load(Target::filters, op.filter_line, filter_slots(op) * slot_words, weight);
     if (op.mode == Mode::depthwise) load(Target::depthwise_filters, op.filter_line, filter_slots(op), weight);
     const bool wild = one_in(6);
-    load(Target::biases, op.bias_entry, op.blocks * bias_words, [&](std::int64_t word) -> int {
-      const std::int64_t part = word % bias_words;
-      if (part == 4) return half(15, 6);
+    load(Target::biases, op.bias_entry, op.blocks * architecture_.bias_words(), [&](std::int64_t word) -> int {
+      const std::int64_t part = word % architecture_.bias_words();
+      if (part >= bias_sum_words) return half(15, 6);
       if (part == 3 && wild) return pick(-64, 63) << 8 | pick(0, 255);
-      if (part == 3) return (-accumulator_fraction - architecture_.weight_bits - pick(0, 6)) << 8;
+      if (part == 3)
+        return (-accumulator_fraction - architecture_.weight_bits - architecture_.weight_shift() - pick(0, 6)) << 8;
       return wild || (part == 0 && top_exponent_ > 4) ? pick(0, 0xFFFF) : 0;
     });
   }
@@ -160,7 +170,7 @@ class Generator {
   }
 
   std::int64_t room_in_memory(std::int64_t words) {
-    return add_words(words, [](std::int64_t) { return 0x5A5A; });
+    return add_words(Target::features, words, [](std::int64_t) { return 0x5A5A; });
   }
 
   void add_layer() {
@@ -170,11 +180,12 @@ class Generator {
     load_constants(op);
     choose_crossbar(op);
     op.to_memory = one_in(2);
+    const std::int64_t size = op.to_memory ? units() : 1;
     const bool mirrored = one_in(4);
-    op.output = (op.to_memory ? room_in_memory(positions(op)) : 2 * region_) + (mirrored ? op.width - 1 : 0);
-    op.output_column_stride = mirrored ? -1 : 1;
-    op.output_row_stride = op.width;
-    op.output_image_stride = op.height * op.width;
+    op.output = (op.to_memory ? room_in_memory(positions(op)) : 2 * region_) + (mirrored ? op.width - 1 : 0) * size;
+    op.output_column_stride = mirrored ? -size : size;
+    op.output_row_stride = op.width * size;
+    op.output_image_stride = op.height * op.output_row_stride;
     op.output_block_stride = op.images * op.output_image_stride;
     job_.instructions.push_back({.is_compute = true, .wait = true, .layer = layer_, .compute = op});
     if (!op.to_memory) store_outputs(positions(op));
@@ -187,7 +198,7 @@ class Generator {
                        .input_column_stride = 1,
                        .to_memory = true,
                        .output = room_in_memory(words),
-                       .output_column_stride = 1};
+                       .output_column_stride = units()};
     job_.instructions.push_back({.is_compute = true, .layer = layer_, .compute = copy});
   }
 
@@ -205,12 +216,12 @@ class Generator {
 RawJob random_job(const Architecture& architecture, unsigned seed) { return Generator(architecture, seed).job(); }
 
 void submit_raw_job(Driver& driver, const Architecture& architecture, const RawJob& job) {
-  std::vector<std::byte> bytes(instruction_words(architecture) * architecture.word_bytes());
+  std::vector<std::byte> bytes(instruction_words(architecture) * architecture.bus_bytes);
   for (std::size_t i = 0; i < job.instructions.size(); ++i) {
     encode(job.instructions[i], bytes);
     driver.write_memory(i * bytes.size(), bytes);
   }
-  driver.write_memory(raw_job_data_address, std::as_bytes(std::span(job.data)));
+  driver.write_memory(raw_job_data_address, job.data);
   driver.write_register(Register::job_program, 0);
   driver.write_register(Register::job_data, raw_job_data_address);
   driver.write_register(Register::job_submit, architecture.hash());

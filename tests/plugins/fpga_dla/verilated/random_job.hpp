@@ -3,14 +3,14 @@
 #include <vector>
 
 #include "plugins/fpga_dla/driver/driver.hpp"
-#include "plugins/fpga_dla/isa/instruction.hpp"
+#include "plugins/fpga_dla/isa/packing.hpp"
 
 namespace tercet::fpga {
 
 struct RawJob {
   std::vector<Instruction> instructions;
-  /// The lanes of the words at the job's data address: inputs, and room for outputs.
-  std::vector<std::uint16_t> data;
+  /// What lies at the job's data address: inputs, and room for outputs.
+  Bytes data;
 };
 
 /// A few layers with random fields and values, in every mode and through every block. Loads overlap computes.

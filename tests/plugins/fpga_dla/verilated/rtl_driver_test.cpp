@@ -17,7 +17,7 @@ constexpr std::uint64_t patience = 2'000'000;
 constexpr int layers = 4;
 
 struct Outcome {
-  std::vector<std::uint16_t> data;
+  Bytes data;
   std::map<std::string, std::uint32_t> registers;
 };
 
@@ -29,7 +29,7 @@ Outcome run(Driver& driver, const Architecture& architecture, const RawJob& job)
   submit_raw_job(driver, architecture, job);
   EXPECT_TRUE(driver.wait_for_interrupt(patience));
   Outcome outcome{.data = job.data};
-  driver.read_memory(raw_job_data_address, std::as_writable_bytes(std::span(outcome.data)));
+  driver.read_memory(raw_job_data_address, outcome.data);
 #define TERCET_READ(name, suffix) \
   outcome.registers[std::string(#name) + (suffix)] = driver.read_register(Register::name)
   TERCET_READ(status, "");
@@ -50,7 +50,8 @@ Outcome run(Driver& driver, const Architecture& architecture, const RawJob& job)
 /// The tests' own geometries, or the image whose folder TERCET_TEST_IMAGE names.
 std::vector<std::string> image_folders() {
   if (const char* folder = std::getenv("TERCET_TEST_IMAGE")) return {folder};
-  return {TERCET_TEST_IMAGES "/tiny", TERCET_TEST_IMAGES "/bare"};
+  return {TERCET_TEST_IMAGES "/tiny", TERCET_TEST_IMAGES "/bare", TERCET_TEST_IMAGES "/narrow",
+          TERCET_TEST_IMAGES "/one_bit"};
 }
 
 class Rtl : public testing::TestWithParam<std::string> {
@@ -70,8 +71,8 @@ TEST_P(Rtl, AgreesWithTheEmulatorBitForBitUnderBusStalls) {
       const Outcome got = run(*rtl, architecture, job);
       const Outcome expected = run(*emulator, architecture, job);
       const auto [wrong, right] = std::ranges::mismatch(got.data, expected.data);
-      ASSERT_TRUE(wrong == got.data.end())
-          << "lane " << wrong - got.data.begin() << ": " << *wrong << ", not " << *right;
+      ASSERT_TRUE(wrong == got.data.end()) << "byte " << wrong - got.data.begin() << ": "
+                                           << std::to_integer<int>(*wrong) << ", not " << std::to_integer<int>(*right);
       ASSERT_EQ(got.registers, expected.registers);
     }
   }
@@ -118,7 +119,8 @@ TEST_P(Rtl, RunsQueuedJobsAndRefusesOneTooMany) {
 
 TEST_P(Rtl, FlagsAnAddressOutsideMemory) {
   const auto rtl = make_rtl_driver(architecture);
-  const Load outside{.source = static_cast<std::int64_t>(architecture.memory_bytes()) / architecture.word_bytes()};
+  const Load outside{.words = 2,
+                     .source = static_cast<std::int64_t>(architecture.memory_bytes()) / architecture.unit_bytes() - 1};
   submit_raw_job(*rtl, architecture, {.instructions = {{.last = true, .load = outside}}});
   ASSERT_TRUE(rtl->wait_for_interrupt(patience));
   EXPECT_EQ(status(*rtl), mask(Status::done) | mask(Status::bus_error));
