@@ -31,7 +31,8 @@ if(TERCET_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS NDEBUG NDEBUG_SANITIZER)
   if(TERCET_SANITIZE STREQUAL thread)
     add_compile_options(-fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/soak/not_instrumented.txt)
-    add_compile_definitions(TERCET_THREAD_SANITIZER)
+    # It sees no access wider than 16 bytes, so the kernels are built for SSE2 alone.
+    add_compile_definitions(TERCET_THREAD_SANITIZER HWY_COMPILE_ONLY_STATIC)
   endif()
 else()
   # A sanitizer's runtime is linked into programs only, so with one every library has undefined symbols.

@@ -1,6 +1,7 @@
 tercet_sources(sources)
 add_library(soak_suite OBJECT ${sources})
 target_link_libraries(soak_suite PUBLIC Tercet::runtime TBB::tbb GTest::gtest_main pthread)
+target_compile_definitions(soak_suite PRIVATE TERCET_STORED="${PROJECT_SOURCE_DIR}/tests/tools/stored/0.1.0")
 # Unlike the other tests, these spend their time in their own loops.
 set_source_files_properties(workload.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_dependencies(soak_suite device_cpu device_gpu device_fpga)

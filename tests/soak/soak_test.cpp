@@ -103,6 +103,32 @@ TEST_P(Threads, EachRequestGetsItsOwnAnswer) {
   EXPECT_EQ(answered, threads * share);
 }
 
+TEST(ThreadsOnTheCpu, GetTheBitsThatOneAloneGetsFromManyKindsOfLayer) {
+  constexpr int threads = 32;
+  const Core core;
+  const std::vector<DeviceInfo> devices = core.devices();
+  for (const Precision precision : std::ranges::find(devices, "CPU", &DeviceInfo::name)->precisions) {
+    for (const char* const file : {"classifier.xml", "sequence.xml"}) {
+      const Model model = core.read_model(fs::path(TERCET_STORED) / file);
+      for (const Hint hint : {Hint::latency, Hint::throughput}) {
+        const CompiledModel alone = core.compile_model(model, "CPU", {.hint = hint, .precision = precision});
+        const CompiledModel shared = core.compile_model(model, "CPU", alone.options());
+        std::vector<std::string> results(count_of(320, threads));
+        on_threads(threads, [&](int thread) {
+          InferRequest request = shared.create_infer_request();
+          for (int number = thread; number < std::ssize(results); number += threads) {
+            results[number] = outputs_for(number, shared, request);
+          }
+        });
+        InferRequest request = alone.create_infer_request();
+        for (int number = 0; number < std::ssize(results); ++number) {
+          ASSERT_TRUE(results[number] == outputs_for(number, alone, request)) << file << ' ' << to_string(precision);
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Threads, ObjectsGoInAnyOrderWithRequestsInFlight) {
   std::array order{0, 1, 2, 3, 4};
   do {

@@ -1,6 +1,7 @@
 #include "tests/soak/workload.hpp"
 
 #include <cstdlib>
+#include <random>
 
 #include "tercet/plugin/builder.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -73,6 +74,24 @@ testing::AssertionResult is_answered(InferRequest& request) {
     }
   }
   return testing::AssertionSuccess();
+}
+
+std::string outputs_for(int number, const CompiledModel& model, InferRequest& request) {
+  std::minstd_rand random(number + 1);
+  for (const Port& port : model.inputs()) {
+    Shape shape;
+    for (const Dim size : port.shape) shape.push_back(size.value_or(1 + number % 24));
+    const Tensor values(f32, shape);
+    for (float& value : values.data<float>()) value = static_cast<float>(random() % 4);
+    request.set_tensor(port.name(), values.converted(port.type));
+  }
+  request.infer();
+  std::string bytes;
+  for (const Port& port : model.outputs()) {
+    const std::span<const std::byte> output = request.tensor(port.name()).bytes();
+    bytes.append(reinterpret_cast<const char*>(output.data()), output.size());
+  }
+  return bytes;
 }
 
 Folder::Folder() {

@@ -30,6 +30,9 @@ Tensor question(std::int64_t number, std::int64_t pictures = 1, std::int64_t row
 /// Whether the request's output is the model's for its input.
 testing::AssertionResult is_answered(InferRequest& request);
 
+/// Runs any model on inputs whose sizes and values follow from `number`, and gives the bytes of all its outputs.
+std::string outputs_for(int number, const CompiledModel& model, InferRequest& request);
+
 /// An empty folder that goes with this object.
 struct Folder {
   Folder();
