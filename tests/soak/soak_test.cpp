@@ -24,13 +24,14 @@ void on_threads(int count, const std::function<void(int)>& work) {
   for (int thread = 0; thread < count; ++thread) threads.emplace_back([&, thread] { EXPECT_NO_THROW(work(thread)); });
 }
 
-/// Makes the request run again and again, with a new input each time.
+/// Makes the request run again and again, with new sizes each time.
 void start_endless_runs(InferRequest& request, const Tensor& first) {
   request.set_input(0, first);
   request.set_callback([&request, number = 0](std::exception_ptr error) mutable {
     if (error) return;
     EXPECT_TRUE(is_answered(request));
-    request.set_input(0, question(++number));
+    ++number;
+    request.set_input(0, question(number, 1, 1 + number % 32, 1 + number / 32 % 32));
     request.start_async();
   });
   request.start_async();
@@ -210,7 +211,11 @@ TEST_P(Threads, ServeTheApplicationsOwnTasks) {
 }
 
 /// Made before any plugin is loaded, so destroyed after the plugins' and drivers' own static objects.
-std::vector<InferRequest> outliving_main;
+struct Outliving : std::vector<InferRequest> {
+  ~Outliving() {
+    if (!empty()) std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  }
+} outliving_main;
 
 void exit_with_requests(const CompiledModel& compiled) {
   outliving_main.push_back(compiled.create_infer_request());

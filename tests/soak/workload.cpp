@@ -25,6 +25,7 @@ Value rotate(Graph& graph, const std::string& layer, Value x, float factor) {
 
 std::vector<Setting> settings() {
   const std::string image = "small_fp16";
+  if (const char* const device = std::getenv("TERCET_SOAK_DEVICE")) return {{"Chosen", device, {.image = image}}};
   return {{"CpuLatency", "CPU"},
           {"CpuThroughput", "CPU", {.hint = Hint::throughput, .profiling = true}},
           {"Reference", "REFERENCE", {.hint = Hint::throughput}},

@@ -16,7 +16,7 @@ struct Setting {
   CompileOptions options{};
 };
 
-/// Every device, and every way of combining them.
+/// Every device, and every way of combining them; or only the one that TERCET_SOAK_DEVICE names.
 std::vector<Setting> settings();
 void PrintTo(const Setting& setting, std::ostream* out);
 
