@@ -24,14 +24,14 @@ void on_threads(int count, const std::function<void(int)>& work) {
   for (int thread = 0; thread < count; ++thread) threads.emplace_back([&, thread] { EXPECT_NO_THROW(work(thread)); });
 }
 
-/// Makes the request run again and again, with new sizes each time.
-void start_endless_runs(InferRequest& request, const Tensor& first) {
+/// Makes the request run again and again, with other sizes each time, up to `side`.
+void start_endless_runs(InferRequest& request, const Tensor& first, int side = 32) {
   request.set_input(0, first);
-  request.set_callback([&request, number = 0](std::exception_ptr error) mutable {
+  request.set_callback([&request, side, number = 0](std::exception_ptr error) mutable {
     if (error) return;
     EXPECT_TRUE(is_answered(request));
     ++number;
-    request.set_input(0, question(number, 1, 1 + number % 32, 1 + number / 32 % 32));
+    request.set_input(0, question(number, 1, 1 + number % side, 1 + number / side % side));
     request.start_async();
   });
   request.start_async();
@@ -160,7 +160,7 @@ CompiledModel load(const Core& core, const Setting& setting, const Folder& folde
   if (round % 4 == 1) options.cache_dir = folder.path / "cache";
   if (round % 4 < 3) return core.compile_model(folder.path / "m.xml", setting.device, options);
   Model model = core.read_model(folder.path / "m.xml");
-  model.reshape({{"x", {1, 8, 32 - round % 32, 32 - round / 32 % 32}}});
+  model.reshape({{"x", {1, channels, 32 - round % 32, 32 - round / 32 % 32}}});
   return core.compile_model(model, setting.device, options);
 }
 
@@ -222,8 +222,10 @@ void exit_with_requests(const CompiledModel& compiled) {
   outliving_main.push_back(compiled.create_infer_request());
   outliving_main[0].set_input(0, question(1));
   outliving_main[0].infer();
-  start_endless_runs(outliving_main[1], question(2));
-  outliving_main[1].wait_for(std::chrono::milliseconds(10));
+  outliving_main[1].set_input(0, question(2, 1, 1, 1));
+  outliving_main[1].infer();
+  // oneDNN cannot plan once its own static objects are gone.
+  start_endless_runs(outliving_main[1], question(3, 1, 1, 1), compiled.options().precision == Precision::bf16 ? 1 : 32);
   std::exit(0);
 }
 
@@ -262,7 +264,7 @@ void expect_to_level_off(int steps, const std::function<void(int)>& step) {
 
 TEST_P(Memory, LevelsOffOverShapes) {
   InferRequest request = compile().create_infer_request();
-  expect_to_level_off(count_of(10'000, 1'400), [&](int step) {
+  expect_to_level_off(count_of(10'000, 2'400), [&](int step) {
     // Each of 10 x 25 x 40 once, the largest first and then in no order.
     const int shape = step * 7'919 % 10'000;
     request.set_input(0, question(step, 10 - shape % 10, 25 - shape / 10 % 25, 40 - shape / 250));

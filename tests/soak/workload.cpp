@@ -9,8 +9,6 @@
 namespace tercet::soak {
 namespace {
 
-constexpr std::int64_t channels = 8;
-
 /// Each channel becomes the next one, times `factor`.
 Value rotate(Graph& graph, const std::string& layer, Value x, float factor) {
   const Tensor weights = Tensor::zeros(f32, {channels, channels, 1, 1});
@@ -26,15 +24,20 @@ Value rotate(Graph& graph, const std::string& layer, Value x, float factor) {
 std::vector<Setting> settings() {
   const std::string image = "small_fp16";
   if (const char* const device = std::getenv("TERCET_SOAK_DEVICE")) return {{"Chosen", device, {.image = image}}};
-  return {{"CpuLatency", "CPU"},
-          {"CpuThroughput", "CPU", {.hint = Hint::throughput, .profiling = true}},
-          {"Reference", "REFERENCE", {.hint = Hint::throughput}},
-          {"Gpu", "GPU", {.hint = Hint::throughput}},
-          {"Fpga", "FPGA.emulator", {.image = image}},
-          {"Hetero",
-           "HETERO:FPGA.emulator,GPU,CPU",
-           {.image = image, .affinity = {{"first", "FPGA"}, {"second", "GPU"}, {"sum", "CPU"}}}},
-          {"Multi", "MULTI:GPU,CPU"}};
+  std::vector<Setting> all{{"CpuLatency", "CPU"},
+                           {"CpuThroughput", "CPU", {.hint = Hint::throughput, .profiling = true}},
+                           {"Reference", "REFERENCE", {.hint = Hint::throughput}},
+                           {"Gpu", "GPU", {.hint = Hint::throughput}},
+                           {"Fpga", "FPGA.emulator", {.image = image}},
+                           {"Hetero",
+                            "HETERO:FPGA.emulator,GPU,CPU",
+                            {.image = image, .affinity = {{"first", "FPGA"}, {"second", "GPU"}, {"sum", "CPU"}}}},
+                           {"Multi", "MULTI:GPU,CPU"}};
+#ifdef __x86_64__
+  // Asking a `Core` would load the plugins before `main`.
+  if (__builtin_cpu_supports("avx512bf16")) all.push_back({"CpuBf16", "CPU", {.precision = Precision::bf16}});
+#endif
+  return all;
 }
 
 void PrintTo(const Setting& setting, std::ostream* out) { *out << setting.name; }

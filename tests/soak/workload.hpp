@@ -10,6 +10,9 @@
 // A small model that every device computes exactly, and inputs that all differ.
 namespace tercet::soak {
 
+/// Enough for the CPU to give bf16 to oneDNN.
+inline constexpr std::int64_t channels = 16;
+
 struct Setting {
   std::string name;
   std::string device;

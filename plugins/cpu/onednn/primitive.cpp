@@ -12,7 +12,8 @@ using Description = dnnl::memory::desc;
 using DataType = dnnl::memory::data_type;
 
 const dnnl::engine& engine() {
-  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  // Never destroyed, since a request may still run while the process exits.
+  static const dnnl::engine& cpu = *new dnnl::engine(dnnl::engine::kind::cpu, 0);
   return cpu;
 }
 
