@@ -235,7 +235,8 @@ TEST_P(Threads, RequestsMayOutliveMain) {
 }
 
 struct Footprint {
-  std::int64_t kilobytes = 0;
+  std::int64_t resident_kb = 0;
+  std::int64_t allocated_kb = 0;
   std::int64_t open_files = 0;
   std::int64_t threads = 0;
 
@@ -243,7 +244,7 @@ struct Footprint {
     const auto count = [](const char* folder) { return std::distance(fs::directory_iterator(folder), {}); };
     std::int64_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> pages;
-    return {pages * getpagesize() / 1024, count("/proc/self/fd"), count("/proc/self/task")};
+    return {pages * getpagesize() / 1024, mallinfo().uordblks / 1024, count("/proc/self/fd"), count("/proc/self/task")};
   }
 };
 
@@ -254,9 +255,11 @@ void expect_to_level_off(int steps, const std::function<void(int)>& step) {
   const Footprint half = Footprint::now();
   for (int index = steps / 2; index < steps; ++index) step(index);
   const Footprint end = Footprint::now();
-  std::cout << "resident after " << steps / 2 << ": " << half.kilobytes << " kB; after " << steps << ": "
-            << end.kilobytes << " kB\n";
-  EXPECT_LT(end.kilobytes, half.kilobytes + 2048);
+  std::cout << "kB after " << steps / 2 << " and " << steps << ": resident " << half.resident_kb << ' '
+            << end.resident_kb << ", allocated " << half.allocated_kb << ' ' << end.allocated_kb << '\n';
+  EXPECT_LT(end.allocated_kb, half.allocated_kb + 1024);
+  // The gaps in the heap take longer to settle.
+  EXPECT_LT(end.resident_kb, half.resident_kb + 8192);
   EXPECT_LE(end.open_files, half.open_files);
   // TBB starts its threads when it first needs them.
   EXPECT_LE(end.threads, half.threads + std::thread::hardware_concurrency());
