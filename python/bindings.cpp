@@ -17,6 +17,7 @@ using namespace nb::literals;
 using Path = std::filesystem::path;
 using Sizes = std::vector<std::optional<std::int64_t>>;
 using Shapes = std::map<std::string, Sizes>;
+using Samples = std::vector<std::map<std::string, nb::object>>;
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 Dim to_dim(std::optional<std::int64_t> size) { return size.value_or(-1) == -1 ? Dim() : Dim(*size); }
@@ -26,6 +27,15 @@ InputShapes to_shapes(const Shapes& shapes) {
   for (const auto& [name, sizes] : shapes) {
     PartialShape& shape = result[name];
     for (const auto size : sizes) shape.push_back(to_dim(size));
+  }
+  return result;
+}
+
+std::vector<SampleInputs> to_samples(const Samples& samples) {
+  std::vector<SampleInputs> result;
+  for (const auto& sample : samples) {
+    SampleInputs& inputs = result.emplace_back();
+    for (const auto& [name, array] : sample) inputs[name] = copy_array(array);
   }
   return result;
 }
@@ -59,18 +69,21 @@ void bind_options(nb::module_& module) {
           "__init__",
           [](CompileOptions* self, Hint hint, Precision precision, int streams, int threads, bool profiling,
              bool optimize, const std::string& image, const std::map<std::string, std::string>& affinity,
-             const std::optional<Path>& cache_dir, bool tune) {
-            new (self) CompileOptions{
-                hint, precision, streams, threads, profiling, optimize, image, affinity, cache_dir.value_or(Path()),
-                tune};
+             const std::optional<Path>& cache_dir, bool tune, std::optional<double> max_error, const Samples& samples) {
+            new (self) CompileOptions{hint,    precision, streams,
+                                      threads, profiling, optimize,
+                                      image,   affinity,  cache_dir.value_or(Path()),
+                                      tune,    max_error, to_samples(samples)};
           },
           nb::kw_only(), "hint"_a = usual.hint, "precision"_a = usual.precision, "streams"_a = usual.streams,
           "threads"_a = usual.threads, "profiling"_a = usual.profiling, "optimize"_a = usual.optimize,
-          "image"_a = usual.image, "affinity"_a = usual.affinity, "cache_dir"_a = nb::none(), "tune"_a = usual.tune)
+          "image"_a = usual.image, "affinity"_a = usual.affinity, "cache_dir"_a = nb::none(), "tune"_a = usual.tune,
+          "max_error"_a = nb::none(), "samples"_a = nb::tuple())
       .def_ro("hint", &CompileOptions::hint)
       .def_ro("precision", &CompileOptions::precision)
       .def_ro("streams", &CompileOptions::streams)
-      .def_ro("threads", &CompileOptions::threads);
+      .def_ro("threads", &CompileOptions::threads)
+      .def_ro("image", &CompileOptions::image);
 }
 
 void bind_records(nb::module_& module) {
@@ -95,6 +108,18 @@ void bind_records(nb::module_& module) {
       .def_ro("device", &LayerPlacement::device)
       .def_ro("reason", &LayerPlacement::reason)
       .def_ro("part", &LayerPlacement::part);
+  nb::class_<ImageRank>(module, "ImageRank")
+      .def_ro("image", &ImageRank::image)
+      .def_ro("format", &ImageRank::format)
+      .def_ro("fault", &ImageRank::fault)
+      .def_ro("share", &ImageRank::share)
+      .def_ro("cycles", &ImageRank::cycles)
+      .def_ro("seconds", &ImageRank::seconds)
+      .def_ro("host_seconds", &ImageRank::host_seconds)
+      .def_ro("bound", &ImageRank::bound)
+      .def_ro("weight_bytes", &ImageRank::weight_bytes)
+      .def_ro("error", &ImageRank::error)
+      .def_ro("is_chosen", &ImageRank::is_chosen);
   nb::class_<LayerCounter>(module, "LayerCounter")
       .def_ro("layers", &LayerCounter::layers)
       .def_ro("op", &LayerCounter::op)
@@ -197,6 +222,14 @@ void bind_core(nb::module_& module) {
             });
           },
           "model"_a, device, options)
+      .def(
+          "rank_images",
+          [](const Core& core, const Model& model, std::string_view name, Options given) {
+            return unlocked(model, [&](const Model& copy) {
+              return core.rank_images(copy, name, given.value_or(CompileOptions()));
+            });
+          },
+          "model"_a, "device"_a = "HETERO:FPGA,CPU", options)
       .def(
           "export_model",
           [](const Core& core, const Model& model, const Path& path, std::string_view name, Options given) {

@@ -35,6 +35,9 @@ class Request {
   std::vector<bool> output_is_callers;
 };
 
+/// A copy of an array of any library that speaks DLPack or the buffer protocol.
+Tensor copy_array(nb::handle array);
+
 void bind_request(nb::module_& module);
 
 }  // namespace tercet::python

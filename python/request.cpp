@@ -160,6 +160,12 @@ void Request::leave_outputs_in_use() {
   }
 }
 
+Tensor copy_array(nb::handle array) {
+  InputArray held;
+  if (!nb::try_cast(array, held)) throw nb::type_error("a sample's inputs must be arrays");
+  return wrap(held).clone();
+}
+
 void bind_request(nb::module_& module) {
   nb::class_<Request>(module, "InferRequest")
       .def("infer", infer, "inputs"_a = nb::none(),

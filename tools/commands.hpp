@@ -9,6 +9,9 @@
 // The commands of the `tercet` program. Each prints its result, or throws.
 namespace tercet::apps {
 
+/// The options that every command on a model has. `shape_name` is the one that reshapes.
+std::vector<Option> model_options(ModelOptions& model, const std::string& shape_name);
+
 struct ConvertOptions {
   ModelOptions model;
   PictureOptions pictures;

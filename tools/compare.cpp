@@ -10,6 +10,7 @@
 #include "tercet/error.hpp"
 #include "tercet/plugin/graph.hpp"
 #include "tercet/plugin/ops.hpp"
+#include "tercet/plugin/relative_error.hpp"
 #include "tools/commands.hpp"
 
 namespace tercet::apps {
@@ -24,6 +25,7 @@ struct Outcome {
   bool is_f32;
   std::vector<Tensor> outputs;
   std::vector<LayerCounter> counters;
+  std::string image;
 };
 
 Outcome run_on(const Core& core, const Model& model, const CompileJob& job, const std::vector<Tensor>& inputs) {
@@ -32,7 +34,8 @@ Outcome run_on(const Core& core, const Model& model, const CompileJob& job, cons
   InferRequest request = compiled.create_infer_request();
   for (std::size_t input = 0; input < inputs.size(); ++input) request.set_input(input, inputs[input]);
   request.infer();
-  Outcome outcome{compiled.device(), job.options.precision == Precision::f32, {}, request.counters()};
+  Outcome outcome{
+      compiled.device(), job.options.precision == Precision::f32, {}, request.counters(), compiled.options().image};
   if (!outcome.is_f32) outcome.name += fmt::format(" ({})", to_string(job.options.precision));
   if (std::ranges::any_of(outcome.counters, [](const LayerCounter& counter) { return counter.overlay.has_value(); })) {
     outcome.is_f32 = false;
@@ -201,20 +204,21 @@ void compare(const CompareOptions& options) {
   const Core core;
   const Model model = read_model(core, options.model);
   const std::vector<Tensor> inputs = load_inputs(options.inputs, model);
-  const auto run_all = [&](const Model& form) {
+  const auto run_all = [&](const Model& form, const std::vector<Outcome>& earlier) {
     std::vector<Outcome> outcomes;
     for (const std::string& device : options.devices) {
       CompileFlags flags = options.compile;
       if (outcomes.empty()) flags.precision = Precision::f32;
+      if (!earlier.empty()) flags.rest.image = earlier[outcomes.size()].image;
       if (!is_hetero(device)) flags.rest.affinity.clear();
       outcomes.push_back(run_on(core, form, flags.job(options.model, device), inputs));
     }
     return outcomes;
   };
 
-  const std::vector<Outcome> whole = run_all(model);
+  const std::vector<Outcome> whole = run_all(model, {});
   const std::vector<Value> probes = find_probes(model.graph(), whole, options.all_layers);
-  const std::vector<Outcome> probed = run_all(with_probes(model, probes));
+  const std::vector<Outcome> probed = run_all(with_probes(model, probes), whole);
   ErrorTable layers({"layer", "op"}, probed, options.tolerance);
   std::set<std::size_t> probe_ids;
   for (const Value probe : probes) probe_ids.insert(probe.id());

@@ -18,10 +18,11 @@ void write(const Core& core, const Model& model, const CompileJob& job, const st
 
 void compile(const ExportOptions& options) {
   check_outputs({options.output}, options.model);
-  const CompileJob job = options.compile.job(options.model, options.device);
+  CompileJob job = options.compile.job(options.model, options.device);
   const Core core;
   const Model model = read_model(core, options.model);
   print(port_table(model.inputs(), model.outputs()).text());
+  job.options.samples = options.compile.load_samples({.pictures = options.pictures}, model.inputs());
   write(core, model, job, options.output);
   print(printable(fmt::format("Wrote {} for {} ({} bytes)", options.output.string(), job.device,
                               format_count(file_size(options.output)))) +

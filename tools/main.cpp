@@ -7,9 +7,7 @@
 #include "tools/overlay.hpp"
 
 namespace tercet::apps {
-namespace {
 
-/// The options that every command on a model has. `shape_name` is the one that reshapes.
 std::vector<Option> model_options(ModelOptions& model, const std::string& shape_name) {
   return concatenated({{{{"MODEL"}, "", "A model's file, or a SavedModel's folder", into(model.path), Arity::required},
                         {{shape_name},
@@ -19,6 +17,8 @@ std::vector<Option> model_options(ModelOptions& model, const std::string& shape_
                          Arity::repeatable}},
                        source_options(model)});
 }
+
+namespace {
 
 Option output_option(ModelOptions& model) {
   return {{"--output"},
@@ -60,7 +60,8 @@ Command compile_command(ExportOptions& options) {
       {{"--streams"}, "N", "Requests that run at the same time", into(options.compile.rest.streams, 0, max_threads)}};
   return {"compile", "Compiles a model into one file that starts at once",
           concatenated({model_options(options.model, "--input"), frame_options(options.model.preprocessing),
-                        picture_options(options.pictures), own, options.compile.options()}),
+                        picture_options(options.pictures), own, options.compile.options(),
+                        options.compile.bound_options()}),
           [&options] {
             move_into_model(options.pictures, options.model.preprocessing);
             compile(options);
@@ -79,7 +80,8 @@ Command run_command(RunOptions& options) {
       {{"--report"}, "FILE.json", "Writes the device, the times and each layer's kernel", into(options.report)}};
   return {"run", "Runs a model on arrays or pictures",
           concatenated({model_options(options.model, "--shape"), input_options(options.inputs),
-                        frame_options(options.model.preprocessing), own, options.compile.options()}),
+                        frame_options(options.model.preprocessing), own, options.compile.options(),
+                        options.compile.bound_options()}),
           [&options] {
             if (options.model.preprocessing) move_into_model(options.inputs.pictures, options.model.preprocessing);
             run(options);

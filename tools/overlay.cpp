@@ -1,19 +1,18 @@
 #include "tools/overlay.hpp"
 
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <memory>
 #include <system_error>
 
 #include "plugins/fpga_dla/images/images.hpp"
-#include "plugins/fpga_dla/images/manifest.hpp"
+#include "plugins/fpga_dla/images/loader.hpp"
+#include "plugins/fpga_dla/images/resources.hpp"
 #include "plugins/fpga_dla/verilated/rtl_sources.hpp"
 #include "samples/common/terminal.hpp"
+#include "samples/common/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tools/overlay_rank.hpp"
 
 namespace tercet::apps {
 namespace {
@@ -25,50 +24,52 @@ struct OverlayOptions {
   std::string image;
   /// Empty for a folder named after the image.
   std::filesystem::path output;
-  /// openFPGALoader's name for the board; empty for the manifest's.
-  std::string board;
-  bool flash = false;
+  fpga::Loading loading{.shows_output = true};
 };
 
 fs::path installation() { return fs::canonical("/proc/self/exe").parent_path().parent_path(); }
 
-/// Its output goes to the terminal.
-void run_loader(std::vector<const char*> arguments) {
-  arguments.insert(arguments.begin(), "openFPGALoader");
-  arguments.push_back(nullptr);
-  pid_t child = 0;
-  if (const int error =
-          posix_spawnp(&child, arguments[0], nullptr, nullptr, const_cast<char* const*>(arguments.data()), environ)) {
-    fail(
-        "cannot start openFPGALoader: {}. Install it (on Debian, the package is openfpgaloader) and put it on the PATH",
-        std::generic_category().message(error));
+std::string blocks_of(const fpga::Architecture& architecture) {
+  std::vector<std::string> blocks;
+#define TERCET_DLA_LIST(name) \
+  if (architecture.has_##name) blocks.emplace_back(#name);
+  TERCET_DLA_BLOCKS(TERCET_DLA_LIST)
+#undef TERCET_DLA_LIST
+  return join(blocks, ",");
+}
+
+std::string bitstream_of(const fs::path& image, std::string& notes) {
+  try {
+    if (const auto manifest = fpga::read_manifest(image)) {
+      return fmt::format("bitstream for {} at {}", manifest->board, manifest->ip_address);
+    }
+  } catch (const Error& error) {
+    notes += printable(error.what()) + '\n';
   }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0)
-    fail("openFPGALoader could not load the bitstream. Check the USB cable, your access to it, and --board");
+  return "simulation only";
 }
 
 void list_images() {
-  Table table({"image", "architecture", "multipliers", "bitstream for"});
+  Table table({"image", "format", "architecture", ">multipliers", ">LUTs", ">DSP blocks", ">block RAMs", "counted for",
+               "runs as", "blocks"});
+  std::string notes;
   for (const std::string& name : fpga::image_names(installation())) {
     const fs::path image = fpga::find_image(installation(), name);
     const fpga::Architecture architecture = fpga::read_architecture(image);
-    const auto manifest = fpga::read_manifest(image);
-    table.add({name, fmt::format("{:08x}", architecture.hash()), std::to_string(architecture.multipliers()),
-               manifest ? fmt::format("{} at {}", manifest->board, manifest->ip_address) : "no board"});
+    const auto counts = fpga::read_resources(image);
+    table.add({name, architecture.format(), fmt::format("{:08x}", architecture.hash()),
+               format_count(architecture.multipliers()), counts ? format_count(counts->luts) : "-",
+               counts ? format_count(counts->dsp_blocks) : "-", counts ? fmt::format("{:g}", counts->block_rams) : "-",
+               std::string(counts ? name_of(counts->family) : "-"), bitstream_of(image, notes),
+               blocks_of(architecture)});
   }
-  print(table.text());
+  print(table.text() + notes);
 }
 
 void program_board(const OverlayOptions& options) {
-  const auto manifest = fpga::read_manifest(fpga::find_image(installation(), options.image));
-  if (!manifest) fail("the image '{}' has no bitstream; 'tercet overlay list' shows which have", options.image);
-  if (!fs::is_regular_file(manifest->bitstream)) fail("{}: the bitstream is missing", manifest->bitstream.string());
-  const std::string& board = options.board.empty() ? manifest->board : options.board;
-  run_loader({"--board", board.c_str(), options.flash ? "--write-flash" : "--write-sram", manifest->bitstream.c_str()});
-  print(fmt::format("Loaded. To use the board, set TERCET_FPGA_BOARDS={}\n", printable(manifest->ip_address)));
+  const fpga::Manifest manifest = fpga::require_bitstream(fpga::find_image(installation(), options.image));
+  fpga::load_bitstream(manifest, options.loading);
+  print(fmt::format("Loaded. To use the board, set TERCET_FPGA_BOARDS={}\n", printable(manifest.ip_address)));
 }
 
 void export_rtl(const OverlayOptions& options) {
@@ -95,24 +96,31 @@ void export_rtl(const OverlayOptions& options) {
 Command overlay_command() {
   const auto options = std::make_shared<OverlayOptions>();
   const Option image{{"IMAGE"}, "", "An image's name or folder", into(options->image), Arity::required};
-  const Command program{
-      "program",
-      "Loads an image's bitstream into the board on USB, with openFPGALoader",
-      {image,
-       {{"--flash"},
-        "",
-        "Writes it to the board's flash, so that it loads at power-up",
-        into(options->flash),
-        Arity::flag},
-       {{"--board"}, "NAME", "openFPGALoader's name for the board, if not the manifest's", into(options->board)}},
-      [options] { program_board(*options); }};
+  const Command program{"program",
+                        "Loads an image's bitstream into the board on USB, with openFPGALoader",
+                        {image,
+                         {{"--flash"},
+                          "",
+                          "Writes it to the board's flash, so that it loads at power-up",
+                          into(options->loading.flash),
+                          Arity::flag},
+                         {{"--board"},
+                          "NAME",
+                          "openFPGALoader's name for the board, if not the manifest's",
+                          into(options->loading.cable.board)},
+                         {{"--serial"},
+                          "TEXT",
+                          "The serial number of its USB chip, if there are several",
+                          into(options->loading.cable.serial)}},
+                        [options] { program_board(*options); }};
   const Command exporting{"export-rtl",
                           "Writes an image's configured SystemVerilog",
                           {image, {{"-o"}, "FOLDER", "IMAGE_rtl by default", into(options->output)}},
                           [options] { export_rtl(*options); }};
   return {.name = "overlay",
-          .description = "Lists, loads and exports the FPGA overlay's images",
-          .subcommands = {{"list", "Lists the images that come with Tercet", {}, list_images}, program, exporting}};
+          .description = "Lists, ranks, loads and exports the FPGA overlay's images",
+          .subcommands = {
+              {"list", "Lists the images that come with Tercet", {}, list_images}, rank_command(), program, exporting}};
 }
 
 }  // namespace tercet::apps

@@ -111,6 +111,7 @@ void run(const RunOptions& options) {
   ModelLoader loader(options.model, {job});
   const InputFiles files(options.inputs, loader.inputs);
   check_request(options, loader, files);
+  loader.set_samples(options.compile.load_samples(options.inputs, loader.inputs));
   const auto [compiled, compile_ms] = loader.compile().front();
 
   const Results results = run_all(options, compiled, files, std::move(classes));

@@ -1,5 +1,6 @@
 #include "tercet/core.hpp"
 
+#include "core/images/choice.hpp"
 #include "core/loading/compilation.hpp"
 #include "core/loading/formats.hpp"
 #include "core/runtime/device_registry.hpp"
@@ -59,6 +60,16 @@ CompiledModel Core::compile_model(const std::filesystem::path& path, std::string
 std::vector<LayerPlacement> Core::query_model(const Model& model, std::string_view device,
                                               const CompileOptions& options) const {
   return place_layers(model, select_devices(*devices_, device, options));
+}
+
+std::vector<ImageRank> Core::rank_images(const Model& model, std::string_view device,
+                                         const CompileOptions& options) const {
+  const Selection selection = select_devices(*devices_, device, options);
+  try {
+    return tercet::rank_images(model, selection);
+  } catch (...) {
+    rethrow_with_context(model.source());
+  }
 }
 
 void Core::export_model(const Model& model, const std::filesystem::path& path, std::string_view device,

@@ -4,20 +4,15 @@
 
 #include <algorithm>
 
+#include "core/runtime/round_figures.hpp"
 #include "core/runtime/subgraph.hpp"
 
 namespace tercet {
 namespace {
 
-// The estimates only have to tell a model of microseconds from one of milliseconds, so round figures serve.
-constexpr double processor_gflops_per_thread = 60;
-constexpr double processor_gigabytes_per_second = 30;
 constexpr double gpu_share_of_peak = 0.3;
 constexpr double gpu_round_trip_seconds = 80e-6;
 constexpr double gpu_seconds_per_product = 10e-6;
-constexpr double bus_gigabytes_per_second = 10;
-/// An unknown size counts as this, and a weight in a layer of unknown size as used this often.
-constexpr double unknown_size = 128;
 
 /// One inference.
 struct Work {
@@ -30,7 +25,7 @@ struct Work {
 double bytes_of(const Port& port) {
   double bytes = size_of(port.type);
   for (std::size_t axis = 0; axis < port.shape.size(); ++axis) {
-    bytes *= port.shape[axis].known() ? port.shape[axis].value() : axis == 0 ? 1 : unknown_size;
+    bytes *= port.shape[axis].known() ? port.shape[axis].value() : axis == 0 ? 1 : assumed_size;
   }
   return bytes;
 }
@@ -40,7 +35,8 @@ Work measure(const Model& model) {
   for (const Node* node : working_nodes(model.graph())) {
     if (!node->op->macs) continue;
     const double weights = element_count(node->inputs[1].shape()).value_or(0);
-    work.macs += node->macs().known() ? node->macs().value() : weights * unknown_size;
+    // A weight in a layer of unknown size counts as used so often.
+    work.macs += node->macs().known() ? node->macs().value() : weights * assumed_size;
     work.products += 1;
     work.weight_bytes += weights * sizeof(float);
   }
@@ -50,7 +46,7 @@ Work measure(const Model& model) {
 }
 
 double seconds_on(const Target& target, const Work& work) {
-  const auto& [device, info, options] = target.members.front();
+  const auto& [device, info, options, image] = target.members.front();
   if (!info.is_real_gpu) {
     return std::max(2 * work.macs / (processor_gflops_per_thread * options.threads),
                     work.weight_bytes / processor_gigabytes_per_second) /

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/cache/chosen_image.hpp"
 #include "core/cache/exported.hpp"
 #include "core/cache/source_files.hpp"
+#include "core/images/choice.hpp"
 #include "core/loading/automatic.hpp"
 #include "core/runtime/placement.hpp"
 #include "core/runtime/streams.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet {
 namespace {
@@ -25,8 +28,30 @@ auto naming(const std::string& source, const Work& work) {
   }
 }
 
-const CompileOptions& options_of(const Selection& selection) {
-  return selection.targets.front().members.front().options;
+/// The image that an exported model was compiled for, if that is a candidate.
+std::shared_ptr<const OverlayImage> exported_image(const Origin& origin, const OverlayImages& candidates) {
+  const std::optional<ExportSettings> settings =
+      origin.exported() ? read_export_settings(origin.source()) : std::nullopt;
+  for (const auto& image : candidates) {
+    if (settings && lower_case(settings->options.image) == lower_case(image->info().name)) return image;
+  }
+  return nullptr;
+}
+
+/// Gives the devices that take images the one that is named, kept or chosen.
+Selection settle_image(Origin& origin, const cache::Folder& folder, const Selection& selection) {
+  const OverlayImages candidates = candidate_images(selection);
+  if (candidates.empty()) return selection;
+  std::shared_ptr<const OverlayImage> image =
+      selection.options().max_error ? nullptr : exported_image(origin, candidates);
+  if (!image && !needs_choice(selection, candidates)) image = candidates.front();
+  if (!image && folder) image = cache::recall_image(folder, origin.digest(folder), selection, candidates);
+  if (!image) {
+    const Model& model = origin.model();
+    image = naming(model.source(), [&] { return choose_image(model, selection, candidates); });
+    if (folder) cache::note_image(folder, origin.digest(folder), selection, *image);
+  }
+  return with_image(selection, *image);
 }
 
 /// Unless the caller has a copy of the model, each of its weights is freed as soon as it is packed.
@@ -110,10 +135,10 @@ const std::string& Origin::digest(const cache::Folder& folder) {
 }
 
 std::shared_ptr<const Program> compile_program(Origin origin, const Selection& selection) {
-  const cache::Folder folder(options_of(selection).cache_dir);
+  const cache::Folder folder(selection.options().cache_dir);
   std::shared_ptr<const Program> program;
-  with_threads(options_of(selection).threads, [&] {
-    program = compile_selection(origin, selection, [&](const Target& target) {
+  with_threads(selection.options().threads, [&] {
+    program = compile_selection(origin, settle_image(origin, folder, selection), [&](const Target& target) {
       return load_or_compile(origin, folder, selection.targets.size() == 1, target);
     });
   });
@@ -122,17 +147,23 @@ std::shared_ptr<const Program> compile_program(Origin origin, const Selection& s
 
 void export_program(const Model& model, const Selection& selection, const ExportSettings& settings,
                     const std::filesystem::path& path) {
-  with_threads(options_of(selection).threads, [&] {
+  with_threads(selection.options().threads, [&] {
     Origin origin(model);
-    cache::EntryWriter writer(cache::Folder(settings.options.cache_dir), cache::digest_of(model), true);
-    compile_selection(origin, selection, [&](const Target& target) {
+    const cache::Folder folder(settings.options.cache_dir);
+    const Selection settled = settle_image(origin, folder, selection);
+    cache::EntryWriter writer(folder, cache::digest_of(model), true);
+    compile_selection(origin, settled, [&](const Target& target) {
       return naming(model.source(), [&] { return writer.compile(model, target); });
     });
-    cache::write_exported(path, model, settings, writer);
+    ExportSettings kept = settings;
+    kept.options.image = settled.options().image;
+    cache::write_exported(path, model, kept, writer);
   });
 }
 
 std::vector<LayerPlacement> place_layers(const Model& model, const Selection& selection) {
+  Origin origin(model);
+  const std::vector<Target> targets = settle_image(origin, cache::Folder({}), selection).targets;
   std::vector<LayerPlacement> layers;
   const auto place = [&](const Target& target) {
     const Placement placement(model.graph(), target);
@@ -140,8 +171,8 @@ std::vector<LayerPlacement> place_layers(const Model& model, const Selection& se
     layers = placement.describe(target);
   };
   naming(model.source(), [&] {
-    if (selection.kind != Selection::Kind::automatic) return place(selection.targets.front());
-    choose_automatically(selection.targets, [&]() -> const Model& { return model; }, place);
+    if (selection.kind != Selection::Kind::automatic) return place(targets.front());
+    choose_automatically(targets, [&]() -> const Model& { return model; }, place);
   });
   return layers;
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/graph/bodies.hpp"
+#include "core/runtime/resident_weights.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet {
@@ -35,6 +36,7 @@ class Assigner {
 
   std::vector<Assignment> run() {
     for (const Node* node : nodes_) choose_device(*node);
+    for (std::size_t member = 0; member < target_.members.size(); member = end_of_row(member)) spread_from(member);
     do {
       for (const Node* node : nodes_) choose_level(*node);
     } while (pass_on_light_islands());
@@ -51,10 +53,6 @@ class Assigner {
     assignment.reason += reason;
   }
 
-  std::string refusal(const Node& node, std::size_t member) const {
-    return target_.members[member].device->refusal(node, readers_, target_.members[member].options);
-  }
-
   std::optional<std::size_t> affinity_of(const Node& node) const {
     for (const std::string& layer : node.layers) {
       if (const auto found = target_.affinity.find(layer); found != target_.affinity.end()) return found->second;
@@ -65,7 +63,7 @@ class Assigner {
   /// The first member from `first` up to `end` that takes the node.
   Assignment first_taker(const Node& node, Assignment assignment, std::size_t first, std::size_t end) const {
     for (assignment.member = first; assignment.member < end; ++assignment.member) {
-      const std::string reason = refusal(node, assignment.member);
+      const std::string reason = target_.members[assignment.member].refusal(node, readers_);
       if (reason.empty()) return assignment;
       add_reason(assignment, assignment.member, reason);
     }
@@ -93,6 +91,43 @@ class Assigner {
       if (assignment.refused && !target_.must_run_all && std::ranges::any_of(target_.members, leaves_rest)) {
         assignment = {.member = Target::host, .reason = assignment.reason};
       }
+    }
+  }
+
+  /// The member after this one and after the FPGAs that follow it, if it is one.
+  std::size_t end_of_row(std::size_t member) const {
+    std::size_t end = member + 1;
+    while (target_.members[member].image && end < target_.members.size() && target_.members[end].image) ++end;
+    return end;
+  }
+
+  /// Deals out the layers whose weights stay on chip over a row of FPGAs, which all have one image. Any other node
+  /// goes as far along the row as its inputs have come.
+  void spread_from(std::size_t first) {
+    const std::size_t devices = end_of_row(first) - first;
+    if (devices == 1) return;
+    const auto may_move = [&](const Node& node) {
+      const Assignment& assignment = assignments_[node.index];
+      return assignment.member == first && !assignment.from_shapes && !assignment.refused && !pinned_[node.index];
+    };
+    std::vector<const Node*> keepers;
+    std::vector<double> shares;
+    for (const Node* node : nodes_) {
+      const double share = may_move(*node) ? target_.members[first].image->resident_share(*node) : 0;
+      if (share == 0) continue;
+      keepers.push_back(node);
+      shares.push_back(share);
+    }
+    std::vector<std::size_t> steps(assignments_.size());
+    for (std::size_t place = 0; const std::size_t step : balance_shares(shares, devices)) {
+      steps[keepers[place++]->index] = step;
+    }
+    for (const Node* node : nodes_) {
+      std::size_t& step = steps[node->index];
+      for (const Value input : node->inputs) step = std::max(step, steps[input.node->index]);
+      if (step == 0 || !may_move(*node)) continue;
+      add_reason(assignments_[node->index], first, "its room for weights that stay on chip is taken");
+      assignments_[node->index].member += step;
     }
   }
 
@@ -138,7 +173,7 @@ class Assigner {
       if (worthwhile[islands.of(node->index)] || !target_.members[assignment.member].info.has_own_memory) continue;
       Assignment next = assignment;
       add_reason(next, assignment.member, "no convolution or matrix product runs beside it there");
-      next = first_taker(*node, next, assignment.member + 1, target_.members.size());
+      next = first_taker(*node, next, end_of_row(assignment.member), target_.members.size());
       if (next.refused) continue;
       assignment = next;
       moved = true;

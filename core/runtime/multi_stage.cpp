@@ -1,6 +1,6 @@
 #include "core/runtime/multi_stage.hpp"
 
-#include "core/runtime/turns.hpp"
+#include "tercet/plugin/turns.hpp"
 
 namespace tercet {
 namespace {

@@ -18,7 +18,7 @@ QuantizationSupport support_of(const Target::Member& member) {
   const Value codes = build(ops::Quantize, {x, build.scalar(f32, 1), build.scalar(u8, 0)});
   const Value rounded = build(ops::Round, {x}, {{"mode", "half_to_even"}});
   const Readers readers(graph);
-  const auto takes = [&](Value value) { return member.device->refusal(*value.node, readers, member.options).empty(); };
+  const auto takes = [&](Value value) { return member.refusal(*value.node, readers).empty(); };
   return takes(codes)     ? QuantizationSupport::integers
          : takes(rounded) ? QuantizationSupport::rounding
                           : QuantizationSupport::clamping;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/runtime/turns.hpp"
+#include "tercet/plugin/turns.hpp"
 
 namespace tercet {
 

@@ -34,7 +34,9 @@ Target::Member make_member(std::shared_ptr<const Device> device, CompileOptions 
   if (options.streams == 0) options.streams = device->preferred_streams(options.hint, options.threads);
   options.streams = std::min(options.streams, options.threads);
   options.threads -= options.threads % options.streams;
-  return {std::move(device), std::move(info), std::move(options)};
+  const ImageFamily* const family = options.image.empty() ? nullptr : device->images();
+  auto image = family != nullptr ? family->find(options.image) : nullptr;
+  return {std::move(device), std::move(info), std::move(options), std::move(image)};
 }
 
 /// "GPU" also names "GPU.1", where that is the one that HETERO was given.
@@ -82,10 +84,7 @@ Devices usable_devices(const Devices& devices, Precision precision) {
   return usable.empty() ? Devices{devices.back()} : usable;
 }
 
-}  // namespace
-
-Selection select_devices(DeviceRegistry& registry, std::string_view name, const CompileOptions& options) {
-  if (options.threads < 0 || options.streams < 0) fail("the numbers of threads and streams cannot be negative");
+Selection select_targets(DeviceRegistry& registry, std::string_view name, const CompileOptions& options) {
   const std::size_t colon = name.find(':');
   const std::string kind = upper_case(trimmed(name.substr(0, colon)));
   if (kind != hetero && kind != multi && kind != automatic) {
@@ -107,6 +106,18 @@ Selection select_devices(DeviceRegistry& registry, std::string_view name, const 
   for (const auto& device : kind == multi ? devices : usable_devices(devices, options.precision)) {
     selection.targets.push_back(make_target("", {device}, options));
   }
+  return selection;
+}
+
+}  // namespace
+
+Selection select_devices(DeviceRegistry& registry, std::string_view name, const CompileOptions& options) {
+  if (options.threads < 0 || options.streams < 0) fail("the numbers of threads and streams cannot be negative");
+  if (options.max_error && !(*options.max_error >= 0)) fail("an error bound must be a number, and not negative");
+  if (options.max_error && options.samples.empty()) fail("an error bound needs sample inputs");
+  Selection selection = select_targets(registry, name, options);
+  if (!options.samples.empty())
+    selection.reference = make_target("", {registry.find("CPU")}, {.threads = options.threads});
   return selection;
 }
 

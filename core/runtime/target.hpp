@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "tercet/plugin/device.hpp"
+#include "tercet/plugin/image_family.hpp"
 
 namespace tercet {
 
@@ -17,6 +19,12 @@ struct Target {
     DeviceInfo info;
     /// With the streams and threads in force on this device.
     CompileOptions options;
+    /// Null if the device takes no images, or none has been named or chosen yet.
+    std::shared_ptr<const OverlayImage> image{};
+
+    std::string refusal(const Node& node, const Readers& readers) const {
+      return image ? image->refusal(node, readers) : device->refusal(node, readers, options);
+    }
   };
 
   /// In full, such as "HETERO:CPU,REFERENCE".
@@ -40,6 +48,11 @@ struct Selection {
 
   Kind kind = Kind::named;
   std::vector<Target> targets{};
+  /// What gives the outputs of the options' samples in f32; none without samples.
+  std::optional<Target> reference{};
+
+  /// The first device's.
+  const CompileOptions& options() const { return targets.front().members.front().options; }
 };
 
 /// Throws on an unknown device, and on options that the devices do not have.

@@ -1,4 +1,4 @@
-#include "core/runtime/turns.hpp"
+#include "tercet/plugin/turns.hpp"
 
 #include <algorithm>
 

@@ -60,6 +60,7 @@ void benchmark(const Settings& settings) {
   const InputFiles files(settings.inputs, loader.inputs);
   const bool only_compiles = settings.iterations == 0 && settings.seconds == 0;
   const Workload workload = only_compiles ? Workload() : make_workload(settings, loader.inputs, files);
+  loader.set_samples(settings.compile.load_samples(settings.inputs, loader.inputs));
   std::vector<Measurement> results;
   const std::vector<CompiledModel> compiled = compile_all(settings, loader, results);
   if (only_compiles) return;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "samples/common/tensor_values.hpp"
 #include "samples/common/terminal.hpp"
 #include "samples/common/text.hpp"
+#include "tercet/plugin/relative_error.hpp"
 
 namespace tercet::apps {
 namespace {

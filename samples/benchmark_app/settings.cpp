@@ -134,7 +134,7 @@ std::vector<Option> reporting_options(Settings& settings) {
 std::vector<Option> Settings::options() {
   return concatenated({model_options(*this), source_options(model), input_options(inputs),
                        frame_options(model.preprocessing), running_options(*this), compile.common_options(),
-                       reporting_options(*this), foreign_flags(notes)});
+                       compile.bound_options(), reporting_options(*this), foreign_flags(notes)});
 }
 
 void Settings::complete() {

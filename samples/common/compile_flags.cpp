@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tercet/exported_model.hpp"
@@ -9,7 +11,7 @@
 namespace tercet::apps {
 
 CompileJob CompileFlags::job(const ModelOptions& model, const std::string& device) const {
-  CompileJob job{device.empty() ? "CPU" : device, rest};
+  CompileJob job{device.empty() ? "CPU" : device, rest, rest.max_error || !samples.empty()};
   const std::optional<ExportSettings> exported = read_export_settings(model.path);
   CompileOptions& options = job.options;
   if (exported && (device.empty() || lower_case(device) == lower_case(exported->device))) {
@@ -20,12 +22,46 @@ CompileJob CompileFlags::job(const ModelOptions& model, const std::string& devic
     options.optimize = own.optimize;
     if (options.streams == 0 && hint.value_or(own.hint) == own.hint) options.streams = own.streams;
     if (options.threads == 0) options.threads = own.threads;
-    if (options.image.empty()) options.image = own.image;
+    if (options.image.empty() && !options.max_error) options.image = own.image;
     if (options.affinity.empty()) options.affinity = own.affinity;
   }
   options.hint = hint.value_or(options.hint);
   options.precision = precision.value_or(options.precision);
   return job;
+}
+
+std::vector<SampleInputs> CompileFlags::load_samples(const InputOptions& inputs, const std::vector<Port>& ports,
+                                                     bool always) const {
+  constexpr std::size_t most_from_inputs = 16;
+  if (samples.empty() && inputs.arguments.empty() && rest.max_error) {
+    throw Error("--max-error needs sample inputs; give them with --samples");
+  }
+  if (samples.empty() && (inputs.arguments.empty() || !(always || rest.max_error))) return {};
+  const InputFiles files({samples.empty() ? inputs.arguments : samples, inputs.pictures}, ports);
+  std::vector<SampleInputs> loaded(samples.empty() ? std::min(files.run_count(), most_from_inputs) : files.run_count());
+  for (std::size_t input = 0; input < ports.size(); ++input) {
+    if (!files.covers(input)) throw Error(fmt::format("the samples give no data for {}", describe({ports[input]})));
+    for (std::size_t run = 0; run < loaded.size(); ++run) {
+      loaded[run][ports[input].name()] = files.load(run, input, ports[input]);
+    }
+  }
+  return loaded;
+}
+
+std::vector<Option> CompileFlags::bound_options() {
+  const auto set_bound = [this](const std::string& text) {
+    rest.max_error = parse_real(text);
+    if (rest.max_error < 0) throw Error("the bound cannot be negative");
+  };
+  return {{{"--max-error"},
+           "E",
+           "Takes the FPGA's fastest image whose relative error on the samples is within E",
+           set_bound},
+          {{"--samples"},
+           "[NAME=]PATH",
+           "Inputs for choosing the image, if not the first 16 of -i; repeatable",
+           into(samples),
+           Arity::repeatable}};
 }
 
 std::vector<Option> CompileFlags::placement_options() {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "samples/common/input_files.hpp"
 #include "samples/common/model_options.hpp"
 
 namespace tercet::apps {
@@ -10,6 +11,8 @@ namespace tercet::apps {
 struct CompileJob {
   std::string device;
   CompileOptions options;
+  /// Whether samples are to come, for which the model's ports must be known.
+  bool takes_samples = false;
 };
 
 /// What a command line says of compiling. Whatever is empty or 0 here was not said.
@@ -18,11 +21,19 @@ struct CompileFlags {
   std::optional<Precision> precision;
   /// Holds all the others.
   CompileOptions rest;
+  /// As `InputOptions::arguments`.
+  std::vector<std::string> samples{};
 
   /// What is not said is as an exported model has it, if that is for this device or `device` is empty; and else is
   /// the default.
   CompileJob job(const ModelOptions& model, const std::string& device) const;
 
+  /// Those of `--samples`. Without that, the first few of `inputs` serve for an error bound, or `always`.
+  std::vector<SampleInputs> load_samples(const InputOptions& inputs, const std::vector<Port>& ports,
+                                         bool always = false) const;
+
+  /// `--max-error` and `--samples`.
+  std::vector<Option> bound_options();
   /// `--image` and `--affinity`, which decide where each layer runs.
   std::vector<Option> placement_options();
   /// Those, `--cache-dir` and `--tune`.

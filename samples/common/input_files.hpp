@@ -12,8 +12,8 @@ namespace tercet::apps {
 
 struct InputOptions {
   /// Each is `[NAME=]PATH`: an .npz, an .npy, a picture, or a folder of those.
-  std::vector<std::string> arguments;
-  PictureOptions pictures;
+  std::vector<std::string> arguments{};
+  PictureOptions pictures{};
 };
 
 /// `-i`, `--mean`, `--scale` and `--reverse-channels`.

@@ -10,7 +10,8 @@ namespace tercet::apps {
 
 ModelLoader::ModelLoader(const ModelOptions& options, std::vector<CompileJob> jobs)
     : path_(options.path), jobs_(std::move(jobs)) {
-  if (!options.changes_the_model() && (!jobs_.front().options.cache_dir.empty() || read_export_settings(path_))) {
+  if (!options.changes_the_model() && !jobs_.front().takes_samples &&
+      (!jobs_.front().options.cache_dir.empty() || read_export_settings(path_))) {
     compile();
     inputs = results_.front().model.inputs();
     outputs = results_.front().model.outputs();
@@ -23,8 +24,12 @@ ModelLoader::ModelLoader(const ModelOptions& options, std::vector<CompileJob> jo
   outputs = model_->outputs();
 }
 
+void ModelLoader::set_samples(const std::vector<SampleInputs>& samples) {
+  for (CompileJob& job : jobs_) job.options.samples = samples;
+}
+
 std::vector<ModelLoader::Result> ModelLoader::compile() {
-  for (const auto& [device, options] : std::span(jobs_).subspan(results_.size())) {
+  for (const auto& [device, options, takes_samples] : std::span(jobs_).subspan(results_.size())) {
     const Progress progress("Compiling for " + device);
     const auto start = Clock::now();
     std::optional<Model> model = results_.size() + 1 < jobs_.size() ? model_ : std::exchange(model_, std::nullopt);

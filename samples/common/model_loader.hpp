@@ -18,6 +18,8 @@ class ModelLoader {
 
   ModelLoader(const ModelOptions& options, std::vector<CompileJob> jobs);
 
+  void set_samples(const std::vector<SampleInputs>& samples);
+
   /// One for each job. The source weights then leave memory.
   std::vector<Result> compile();
 

@@ -11,11 +11,20 @@ namespace tercet::apps {
 
 /// All that the FPGA overlay did in one inference.
 struct OverlayTotals : OverlayCounter {
+  struct Share {
+    std::string device;
+    std::int64_t cycles = 0;
+  };
+
   std::int64_t macs = 0;
+  /// In the order of their first jobs.
+  std::vector<Share> devices{};
 
   /// None if no job ran there.
   static std::optional<OverlayTotals> of(const std::vector<LayerCounter>& counters);
 
+  /// Those of the busiest device: with enough requests in flight, an inference ends this often.
+  std::int64_t pipelined_cycles() const;
   Record record() const;
   /// "modelled", "simulated" or "measured".
   std::string_view source() const;

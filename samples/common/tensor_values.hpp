@@ -10,7 +10,4 @@ namespace tercet::apps {
 /// Made-up values for an input. An unknown batch is 1; any other unknown size throws, with `advice`.
 Tensor random_tensor(const Port& port, std::minstd_rand& random, std::string_view advice);
 
-/// The L2 norm of the difference over that of `expected`; infinite if the shapes differ.
-double relative_error(const Tensor& got, const Tensor& expected);
-
 }  // namespace tercet::apps

@@ -39,6 +39,19 @@ def test_results_are_never_overwritten(dense):
     assert relative_error(np.concatenate([first, second, third]), np.concatenate([y, 2 * y, y[:1]])) < 1e-5
 
 
+def test_an_error_bound_chooses_among_the_overlays_images(tercet, tmp_path):
+    core, (x, y) = tercet.Core(), dense_case(64)
+    model = core.read_model(dense_model(tmp_path, batch="n"))
+    options = tercet.CompileOptions(max_error=0.5, samples=[{"x": x}])
+    fastest = core.rank_images(model, "FPGA", options)[0]
+    compiled = core.compile_model(model, "FPGA", options)
+    assert fastest.is_chosen and compiled.options.image == fastest.image
+    assert relative_error(compiled.create_infer_request().infer(x)[0], y) == pytest.approx(fastest.error, rel=0.01)
+    for samples, cause in ([], "needs sample inputs"), ([{"z": x}], "sample 1: it lacks the input 'x'"):
+        with pytest.raises(tercet.Error, match=cause):
+            core.compile_model(model, "FPGA", tercet.CompileOptions(max_error=0.5, samples=samples))
+
+
 def test_arrays_are_shared_and_kept_alive(dense):
     request = dense.create_infer_request()
     x, y = dense_case(3)

@@ -11,10 +11,11 @@ namespace {
 
 class BoardDriver final : public Driver {
  public:
-  BoardDriver(const Architecture& architecture, const std::string& address)
+  BoardDriver(const Architecture& architecture, const std::string& address, BitstreamLoader load)
       : name_("the board at '" + address + "'"),
         hash_(architecture.hash()),
-        memory_bytes_(architecture.memory_bytes()) {
+        memory_bytes_(architecture.memory_bytes()),
+        load_(std::move(load)) {
     naming_the_board([&] { link_.emplace(address); });
   }
 
@@ -76,8 +77,44 @@ class BoardDriver final : public Driver {
     }
   }
 
+  /// The claim keeps the loader off a board that another program is using.
+  void reconfigure(std::uint32_t held) {
+    if (!load_) {
+      fail(
+          "the image has the architecture {:08x}, but the board's is {:08x}. Choose the board's image with --image, or "
+          "load this one with 'tercet overlay program'. To let Tercet do that, list the board as ADDRESS@ecpix5",
+          hash_, held);
+    }
+    link_->claim();
+    try {
+      load_(link_->ip_address());
+    } catch (...) {
+      link_->release();
+      throw;
+    }
+    const std::uint32_t loaded = hash_after_loading();
+    link_->release();
+    if (loaded != hash_) {
+      fail("it has the architecture {:08x} after {:08x} was loaded. Check that the USB cable goes to this board",
+           loaded, hash_);
+    }
+  }
+
+  /// Ethernet takes some seconds to come up again.
+  std::uint32_t hash_after_loading() {
+    constexpr int attempts = 3;
+    for (int attempt = 1;; ++attempt) {
+      try {
+        return link_->architecture_hash();
+      } catch (const Error&) {
+        if (attempt == attempts) throw;
+      }
+    }
+  }
+
   void start() {
-    link_->claim(hash_);
+    if (const std::uint32_t held = link_->architecture_hash(); held != hash_) reconfigure(held);
+    link_->claim();
     try {
       link_->write(BoardRegister::reset, 1);
       calibrate_memory(*link_);
@@ -95,13 +132,15 @@ class BoardDriver final : public Driver {
   std::string name_;
   std::uint32_t hash_;
   std::uint64_t memory_bytes_;
+  BitstreamLoader load_;
   std::optional<BoardLink> link_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_board_driver(const Architecture& architecture, const std::string& address) {
-  return std::make_unique<BoardDriver>(architecture, address);
+std::unique_ptr<Driver> make_board_driver(const Architecture& architecture, const std::string& address,
+                                          BitstreamLoader load) {
+  return std::make_unique<BoardDriver>(architecture, address, std::move(load));
 }
 
 }  // namespace tercet::fpga

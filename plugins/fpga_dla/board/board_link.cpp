@@ -19,16 +19,16 @@ constexpr std::size_t record_bytes = 4 * record_words;
 
 }  // namespace
 
-void BoardLink::claim(std::uint32_t architecture_hash) {
-  token_ = 0;
+std::uint32_t BoardLink::architecture_hash() {
   const auto design = peek({address_of(BoardRegister::signature), address_of(Register::architecture)});
   if (design[0] != board_signature) {
     fail("it holds another design than this release's. Load one with 'tercet overlay program'");
   }
-  if (design[1] != architecture_hash) {
-    fail("the image has the architecture {:08x}, but the board's is {:08x}. Choose the board's image with --image",
-         architecture_hash, design[1]);
-  }
+  return design[1];
+}
+
+void BoardLink::claim() {
+  token_ = 0;
   const std::vector state{address_of(BoardRegister::ticket), address_of(BoardRegister::owner),
                           address_of(BoardRegister::renewals)};
   std::vector<std::uint32_t> seen = peek(state);

@@ -14,9 +14,11 @@ class BoardLink {
   BoardLink& operator=(const BoardLink&) = delete;
   ~BoardLink() { release(); }
 
-  /// Takes the board from any program that has left it idle for a second. Throws if it is in use, or holds another
-  /// design or architecture.
-  void claim(std::uint32_t architecture_hash);
+  std::string ip_address() const { return bus_.ip_address(); }
+  /// Of the overlay that the board holds. Needs no claim. Throws if it holds another design.
+  std::uint32_t architecture_hash();
+  /// Takes the board from any program that has left it idle for a second. Throws if it is in use.
+  void claim();
   /// Whether the claim still stands. If so, it counts as use.
   bool renew();
   /// As far as is known, without asking the board.

@@ -57,6 +57,8 @@ sockaddr_in resolve(const std::string& address) {
 
 Etherbone::Etherbone(const std::string& address) {
   const sockaddr_in board = resolve(address);
+  std::array<char, INET_ADDRSTRLEN> dotted{};
+  ip_address_ = inet_ntop(AF_INET, &board.sin_addr, dotted.data(), dotted.size());
   socket_ = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
   if (socket_ < 0 || connect(socket_, reinterpret_cast<const sockaddr*>(&board), sizeof board) != 0) {
     const int error = errno;

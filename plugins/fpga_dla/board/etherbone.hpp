@@ -18,6 +18,9 @@ class Etherbone {
   Etherbone& operator=(const Etherbone&) = delete;
   ~Etherbone();
 
+  /// In dotted form.
+  const std::string& ip_address() const { return ip_address_; }
+
   /// Writes at most 255 words, from `address` up. Nothing tells whether they arrive.
   void post(std::uint32_t address, std::span<const std::uint32_t> words) const;
 
@@ -31,6 +34,7 @@ class Etherbone {
   /// The next answer of `count` words to come before `deadline`: its tag, then the words.
   std::optional<std::vector<std::uint32_t>> receive(std::size_t count, Clock::time_point deadline) const;
 
+  std::string ip_address_;
   int socket_ = -1;
   /// Every request gets a new one, as its return address.
   std::uint32_t next_tag_ = 0;

@@ -94,11 +94,15 @@ void write_bias_entry(const Architecture& architecture, const Scaling& scaling, 
   parts[(architecture.bias_words() - 1) * architecture.c_vec] = half_bits(slope);
 }
 
+std::int64_t block_bytes_of(const Architecture& architecture, const Sweep& sweep, Mode mode) {
+  return sweep.filter_slots(mode) * slot_words(architecture, mode) * architecture.filter_bytes();
+}
+
 PackedWeights pack_weights(const Architecture& architecture, const Sweep& sweep, Mode mode) {
   const std::int64_t c_vec = architecture.c_vec;
   const std::int64_t lanes = mode == Mode::depthwise ? 1 : c_vec;
   const Packing packing = packing_of(architecture, Target::filters);
-  const std::int64_t block_bytes = sweep.filter_slots(mode) * slot_words(architecture, mode) * packing.bytes();
+  const std::int64_t block_bytes = block_bytes_of(architecture, sweep, mode);
   Bytes filters(round_up(sweep.blocks * block_bytes, architecture.bus_bytes));
   Lanes slots(sweep.filter_slots(mode) * lanes * c_vec);
   Lanes biases(sweep.blocks * architecture.bias_words() * c_vec);
@@ -144,11 +148,16 @@ std::string key_of(const Sweep& sweep, Mode mode) {
 }  // namespace
 
 std::shared_ptr<const PackedWeights> WeightPacker::pack(const Sweep& sweep, Mode mode) {
-  Entry& entry = entries_[key_of(sweep, mode)];
+  const auto [place, is_new] = entries_.try_emplace(key_of(sweep, mode), Entry{sweep.kernel.values, {}});
+  if (work_ == Work::count) {
+    if (is_new) counted_bytes_ += sweep.blocks * block_bytes_of(architecture_, sweep, mode);
+    return std::make_shared<const PackedWeights>();
+  }
+  Entry& entry = place->second;
   std::shared_ptr<const PackedWeights> packed = entry.packed.lock();
   if (!packed) {
     packed = std::make_shared<const PackedWeights>(pack_weights(architecture_, sweep, mode));
-    entry = {sweep.kernel.values, packed};
+    entry.packed = packed;
   }
   return packed;
 }

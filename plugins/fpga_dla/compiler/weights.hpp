@@ -21,10 +21,16 @@ inline std::int64_t slot_words(const Architecture& architecture, Mode mode) {
 /// Packs each set of weights once, for as long as a program holds it.
 class WeightPacker {
  public:
-  explicit WeightPacker(const Architecture& architecture) : architecture_(architecture) {}
+  /// With `count`, all weights come out empty, which gives a program that is good only for timing.
+  enum class Work : std::uint8_t { pack, count };
+
+  explicit WeightPacker(const Architecture& architecture, Work work = Work::pack)
+      : architecture_(architecture), work_(work) {}
 
   std::shared_ptr<const PackedWeights> pack(const Sweep& sweep, Mode mode);
   void forget_unused();
+  /// Of the filters that were only counted.
+  std::int64_t counted_bytes() const { return counted_bytes_; }
 
  private:
   struct Entry {
@@ -34,6 +40,8 @@ class WeightPacker {
   };
 
   const Architecture& architecture_;
+  Work work_;
+  std::int64_t counted_bytes_ = 0;
   std::unordered_map<std::string, Entry> entries_;
 };
 

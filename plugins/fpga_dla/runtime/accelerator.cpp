@@ -1,7 +1,6 @@
 #include "plugins/fpga_dla/runtime/accelerator.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
@@ -9,8 +8,7 @@
 namespace tercet::fpga {
 namespace {
 
-/// How often a request looks whether it is cancelled: while it waits for its turn, and while its job runs.
-constexpr std::chrono::milliseconds turn_poll(5);
+/// How often a request looks whether it is cancelled while its job runs.
 constexpr std::int64_t poll_cycles = 2048;
 
 /// A job has hung after so many times the cycles that the model expects. That leaves room for a busy memory.
@@ -22,10 +20,6 @@ Accelerator::Accelerator(Architecture architecture, std::unique_ptr<Driver> driv
     : architecture_(std::move(architecture)), driver_(std::move(driver)) {}
 
 void Accelerator::run(const Job& job) {
-  std::unique_lock lock(mutex_, std::defer_lock);
-  while (!lock.try_lock_for(turn_poll)) {
-    if (job.cancelled) throw Cancelled();
-  }
   if (!driver_->acquire()) residents_.clear();
   const std::uint32_t hash = driver_->read_register(Register::architecture);
   if (job.program->architecture_hash != hash) {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
@@ -21,7 +20,7 @@ struct Job {
   const std::atomic<bool>& cancelled;
 };
 
-/// One overlay, shared by any number of models and threads. It runs one job at a time. A program is uploaded for
+/// One overlay, for any number of models and one thread at a time. A program is uploaded for
 /// its first job, and stays until it is destroyed or its memory is needed.
 class Accelerator {
  public:
@@ -47,7 +46,6 @@ class Accelerator {
   void check_status(const Program& program);
 
   Architecture architecture_;
-  std::timed_mutex mutex_;
   std::unique_ptr<Driver> driver_;
   /// In order of address.
   std::vector<Resident> residents_;

@@ -33,7 +33,7 @@ class FpgaExecutable final : public Executable {
  public:
   FpgaExecutable(Overlay target, const Graph& graph, const CompileOptions& options)
       : overlay(std::move(target)),
-        network(overlay.architecture, graph),
+        network(overlay.configuration.architecture, graph),
         input_descriptions(describe_inputs(graph)),
         threads(options.threads),
         profiling(options.profiling) {}
@@ -59,7 +59,7 @@ class FpgaPlan final : public Plan {
  public:
   FpgaPlan(const FpgaExecutable& executable, Workspace& workspace, Sizes sizes)
       : executable_(executable),
-        architecture_(executable.overlay.architecture),
+        architecture_(executable.overlay.configuration.architecture),
         workspace_(workspace),
         program_(executable.network.program(sizes)),
         counters_(architecture_, *program_) {}
@@ -96,7 +96,8 @@ class FpgaPlan final : public Plan {
                                        .cycles_from = executable_.overlay.cycles_from,
                                        .dram_bytes = count.bus_words * architecture_.bus_bytes,
                                        .multipliers = architecture_.multipliers(),
-                                       .clock_mhz = architecture_.clock_mhz}}});
+                                       .clock_mhz = architecture_.clock_mhz,
+                                       .weight_bytes = counters_.weight_bytes()[index]}}});
     }
     return counters;
   }
@@ -127,7 +128,7 @@ class FpgaPlan final : public Plan {
       }
     }
     const Job job{program_, workspace_.inputs, workspace_.outputs, counters_, call.cancelled};
-    workspace_.arena.execute([&] { executable_.overlay.accelerator->run(job); });
+    workspace_.arena.execute([&] { executable_.overlay.fabric->run(executable_.overlay.configuration, job); });
   }
 
   const FpgaExecutable& executable_;

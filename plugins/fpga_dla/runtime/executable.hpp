@@ -2,15 +2,15 @@
 
 #include <memory>
 
-#include "plugins/fpga_dla/runtime/accelerator.hpp"
+#include "plugins/fpga_dla/runtime/fabric.hpp"
 #include "tercet/plugin/device.hpp"
 
 namespace tercet::fpga {
 
 /// Where an executable runs.
 struct Overlay {
-  Architecture architecture;
-  std::shared_ptr<Accelerator> accelerator;
+  Configuration configuration;
+  std::shared_ptr<Fabric> fabric;
   /// As in `OverlayCounter`.
   std::string cycles_from;
 };

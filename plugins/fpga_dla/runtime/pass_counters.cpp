@@ -16,6 +16,7 @@ PassCounters::PassCounters(const Architecture& architecture, const Program& prog
     : counters_(std::min<std::size_t>(architecture.counted_layers, program.passes.size())),
       expected_(program.passes.size()),
       fetched_words_(program.passes.size()),
+      weight_bytes_(program.passes.size()),
       counts_(program.passes.size()) {
   for (std::size_t index = 0; index < program.instructions.size(); ++index) {
     const std::size_t pass = program.pass_of_instruction[index];
@@ -23,6 +24,7 @@ PassCounters::PassCounters(const Architecture& architecture, const Program& prog
     if (program.instructions[index].is_compute) expected_[pass].cycles += cost.cycles;
     expected_[pass].bus_words += cost.bus_words;
     fetched_words_[pass] += instruction_words(architecture);
+    weight_bytes_[pass] += weight_bytes_of(architecture, program.instructions[index]);
   }
   for (const std::int64_t end : finish_cycles(architecture, program.instructions)) {
     expected_cycles_ = std::max(expected_cycles_, end);

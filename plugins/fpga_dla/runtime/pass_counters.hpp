@@ -24,6 +24,8 @@ class PassCounters {
 
   /// By pass, of the latest job that was read.
   const std::vector<Cost>& counts() const { return counts_; }
+  /// By pass: the filters that its instructions read from memory.
+  const std::vector<std::int64_t>& weight_bytes() const { return weight_bytes_; }
 
  private:
   void share(std::size_t counter, std::int64_t Cost::* field, std::uint32_t reading);
@@ -33,6 +35,7 @@ class PassCounters {
   /// By pass: what its instructions cost on their own, and the words that fetching them takes.
   std::vector<Cost> expected_;
   std::vector<std::int64_t> fetched_words_;
+  std::vector<std::int64_t> weight_bytes_;
   std::vector<Cost> counts_;
 };
 

@@ -98,6 +98,12 @@ Cost cost_of(const Architecture& architecture, const Instruction& instruction) {
   return {last_write + write_depth(architecture) + architecture.memory_latency, work.bus_words};
 }
 
+std::int64_t weight_bytes_of(const Architecture& architecture, const Instruction& instruction) {
+  const Target target = instruction.load.target;
+  if (instruction.is_compute || (target != Target::filters && target != Target::depthwise_filters)) return 0;
+  return bus_words_read(architecture, instruction.load) * architecture.bus_bytes;
+}
+
 std::vector<std::int64_t> finish_cycles(const Architecture& architecture, std::span<const Instruction> job) {
   Timeline timeline(architecture, job.size());
   for (std::size_t index = 0; index < job.size(); ++index) timeline.start(job[index], index);

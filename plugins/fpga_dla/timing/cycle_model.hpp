@@ -20,6 +20,9 @@ struct Cost {
 /// Takes time in proportion to the positions of one block.
 Cost cost_of(const Architecture& architecture, const Instruction& instruction);
 
+/// The bytes of filters that it reads from memory.
+std::int64_t weight_bytes_of(const Architecture& architecture, const Instruction& instruction);
+
 /// The cycle at which each instruction of a job ends. The largest is the job's `job_cycles`.
 std::vector<std::int64_t> finish_cycles(const Architecture& architecture, std::span<const Instruction> job);
 

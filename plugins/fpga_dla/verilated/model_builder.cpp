@@ -1,9 +1,6 @@
 #include "plugins/fpga_dla/verilated/model_builder.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,6 +10,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "plugins/fpga_dla/driver/process.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::fpga {
@@ -65,39 +63,12 @@ std::string contents(const fs::path& path) {
   return text.str();
 }
 
-std::string last_lines(std::string_view log) {
-  std::string text;
-  for (const auto line : std::views::split(log.substr(log.size() - std::min<std::size_t>(log.size(), 2000)), '\n')) {
-    if (!line.empty()) text += fmt::format("\n  {}", std::string_view(line.begin(), line.end()));
-  }
-  return text;
-}
-
-std::vector<char*> c_strings(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1, nullptr);
-  for (std::size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
-  return pointers;
-}
-
 /// Runs `command` in `folder`, with none of the application's compiler flags or make settings.
 void run(std::vector<std::string> command, const fs::path& folder) {
   std::vector<std::string> environment{"PATH=" + search_path() + ":/usr/bin:/bin", "TMPDIR=" + folder.string()};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  const fs::path log = folder / "log.txt";
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   command.insert(command.begin(), {"/usr/bin/env", "-C", folder});
-  pid_t child = 0;
-  const int error = posix_spawn(&child, command[0].c_str(), &actions, nullptr, c_strings(command).data(),
-                                c_strings(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) fail("cannot start {}: {}", command[0], std::generic_category().message(error));
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0) {
-    fail("FPGA.rtl: Verilator could not build the overlay. Its output ends:{}", last_lines(contents(log)));
+  if (const auto output = failure_of({std::move(command), std::move(environment)})) {
+    fail("FPGA.rtl: Verilator could not build the overlay. Its output ends:{}", *output);
   }
 }
 

@@ -8,8 +8,8 @@
 #include <latch>
 #include <set>
 
-#include "core/runtime/turns.hpp"
 #include "tercet/plugin/forget.hpp"
+#include "tercet/plugin/turns.hpp"
 #include "tercet/tercet.hpp"
 #include "tests/core/runtime/mock_device.hpp"
 #include "tests/support/net.hpp"

@@ -4,6 +4,7 @@
 
 #include "core/runtime/placement.hpp"
 #include "core/runtime/program.hpp"
+#include "core/runtime/resident_weights.hpp"
 #include "tests/conformance/conformance.hpp"
 #include "tests/core/runtime/mock_device.hpp"
 #include "tests/support/run_graph.hpp"
@@ -46,6 +47,19 @@ TEST(Hetero, FollowsThePriorityButLeavesOutIslandsWithoutProducts) {
   EXPECT_EQ(layers[2].reason, "NO_Tanh: no such block");
   EXPECT_EQ(layers[3].reason, "NO_Tanh: no convolution or matrix product runs beside it there");
   EXPECT_EQ(layers[5].sources, (std::vector<std::size_t>{4, 1}));
+}
+
+TEST(Hetero, BalancesResidentWeightsOnlyWhereOneDeviceIsTooSmall) {
+  using Devices = std::vector<std::size_t>;
+  const auto balance = [](const std::vector<double>& shares, std::size_t count) {
+    return balance_shares(shares, count);
+  };
+  EXPECT_EQ(balance({}, 2), Devices{});
+  EXPECT_EQ(balance({0.1, 0.2, 0.7}, 2), (Devices{0, 0, 0}));
+  EXPECT_EQ(balance({0.3, 0.3, 0.3, 0.3}, 2), (Devices{0, 0, 1, 1}));
+  EXPECT_EQ(balance({0.5, 0.5, 0.5, 0.5}, 4), (Devices{0, 1, 2, 3}));
+  EXPECT_EQ(balance({0.9, 0.2, 0.3, 0.3}, 2), (Devices{0, 1, 1, 1}));
+  EXPECT_EQ(balance({1, 1, 1, 1, 1}, 2), (Devices{0, 0, 0, 1, 1}));
 }
 
 TEST(Hetero, OneDeviceNamesWhatItCannotRun) {

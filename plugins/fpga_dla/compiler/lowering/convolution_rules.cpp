@@ -7,6 +7,7 @@
 #include "plugins/fpga_dla/compiler/lowering/patches.hpp"
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
 #include "tercet/plugin/axes.hpp"
+#include "tercet/plugin/image_family.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::fpga {
@@ -40,6 +41,11 @@ Kernel kernel_of(const Node& node) {
   return kernel;
 }
 
+/// For `scan_once`. Layers may read one constant in different ways.
+std::string question(std::string_view topic, const Kernel& kernel) {
+  return fmt::format("{} {} {} {} {}", topic, kernel.outputs, kernel.inputs, kernel.output_stride, kernel.input_stride);
+}
+
 std::string kernel_refusal(const Architecture& architecture, const Node& node, std::int64_t window) {
   const Kernel kernel = kernel_of(node);
   const std::int64_t channels = node.inputs[0].shape()[1].value();
@@ -47,7 +53,8 @@ std::string kernel_refusal(const Architecture& architecture, const Node& node, s
   // The lanes of an output block may belong to several groups, which need not start at a block's start.
   const std::int64_t groups_in_block = std::min(groups, ceil_div(architecture.c_vec - 1, kernel.outputs) + 1);
   const std::int64_t depth = ceil_div(groups_in_block * kernel.inputs, architecture.c_vec) + (groups > 1 ? 1 : 0);
-  if (architecture.is_binary() && !is_binary(kernel)) {
+  if (architecture.is_binary() &&
+      !scan_once(kernel.values, question("binary", kernel), [&] { return is_binary(kernel); })) {
     return "this image takes only weights that have one size in each filter; 'tercet convert --binarize' makes them so";
   }
   if (static_cast<std::uint64_t>(kernel.values.size()) * architecture.stored_weight_bits() / 8 >
@@ -106,7 +113,9 @@ Held convolve(Lowering& lowering, const Node& node, const std::vector<Axis>& row
   const Kernel kernel = kernel_of(node);
   const Extent input = extent_of(node.inputs[0]);
   const Extent output = extent_of(node.output());
-  const bool may_use_winograd = lowering.architecture.has_winograd() && kernel.columns > 1 && suits_winograd(kernel);
+  const bool may_use_winograd =
+      lowering.architecture.has_winograd() && kernel.columns > 1 &&
+      scan_once(kernel.values, question("winograd", kernel), [&] { return suits_winograd(kernel); });
   const auto sweep_of = [&](const FeatureMap& x, const FeatureMap& y, const Axis& row, const Axis& column) {
     Sweep sweep = lowering.copy_sweep(x, y);
     sweep.kernel = kernel;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "plugins/fpga_dla/compiler/compiler.hpp"
+#include "tercet/plugin/image_family.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::fpga {
@@ -59,9 +60,13 @@ std::string tensor_refusal(Value value) {
 
 std::string constant_refusal(Value value, std::string_view what, double limit) {
   if (!value.known()) return fmt::format("{} must be constant", what);
-  const Tensor floats = value.known().converted(f32);
-  const auto is_within = [bound = static_cast<float>(limit)](float element) { return std::abs(element) <= bound; };
-  if (std::ranges::all_of(floats.data<float>(), is_within)) return "";
+  const auto are_within = [&] {
+    const Tensor floats = value.known().converted(f32);
+    // Counting them all is done in vectors, and stopping at the first is not.
+    const auto is_within = [bound = static_cast<float>(limit)](float element) { return std::abs(element) <= bound; };
+    return std::ranges::count_if(floats.data<float>(), is_within) == std::ssize(floats.data<float>());
+  };
+  if (scan_once(value.known(), fmt::format("within {}", limit), are_within)) return "";
   return fmt::format("{} must be finite, and at most {:g} in size", what, limit);
 }
 

@@ -47,7 +47,7 @@ class Scheduler {
     find_stretches();
     lay_out_data();
     lay_out_constants(packer);
-    require_memory(program_.image_bytes + program_.data_bytes);
+    require_memory(program_.image_bytes + packer.counted_bytes() + program_.data_bytes);
 
     Stream stream(architecture_);
     Emitter emitter(architecture_, graph_, lives_, addresses_, stream);

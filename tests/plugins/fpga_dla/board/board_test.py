@@ -4,75 +4,14 @@ import json
 import re
 import signal
 import socket
-import struct
 import subprocess
-import time
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from onnx import helper
-from programs import BIN, ROOT, error_of, load_arrays, save_arrays, tercet
+from programs import error_of, load_arrays, save_arrays, tercet
+from simulated_board import JOBS_DONE, OWNER, TICKET, simulation
 from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, dense_case, dense_model, port, save_model
-
-SIMULATE = [ROOT / ".envs/gateware/bin/python", ROOT / "plugins/fpga_dla/gateware/simulate.py"]
-# From the register maps in docs/overlay.md and docs/board.md.
-STATUS, JOBS_DONE, TICKET, OWNER = 0x8000_0004, 0x8000_0014, 0x8000_0810, 0x8000_0818
-BUSY = 1
-
-
-class Board:
-    def __init__(self, process):
-        self.process = process
-        self.address = process.stdout.readline().strip().removeprefix("TERCET_FPGA_BOARDS=")
-        assert self.address.startswith("127.0.0.1:")
-        self.environment = {"TERCET_FPGA_BOARDS": self.address}
-
-    def read(self, register):
-        with socket.socket(type=socket.SOCK_DGRAM) as client:
-            client.connect(("127.0.0.1", int(self.address.partition(":")[2])))
-            client.settimeout(0.5)
-            for _ in range(100):
-                client.send(struct.pack(">5I", 0x4E6F1044, 0, 0x000F0001, 0, register))
-                try:
-                    return int.from_bytes(client.recv(64)[-4:])
-                except TimeoutError:
-                    continue
-        pytest.fail("the simulation does not answer")
-
-    def wait_until(self, condition):
-        deadline = time.monotonic() + 300
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
-    def run(self, *arguments, **options):
-        return tercet("run", *arguments, "-d", "HETERO:FPGA.0,CPU", env=self.environment, **options)
-
-    @contextmanager
-    def running(self, *arguments):
-        """Gives a `tercet run` once the overlay is busy with its job."""
-        command = [BIN / "tercet", "run", *arguments, "-d", "FPGA.0"]
-        with subprocess.Popen(command, env=self.environment, stderr=subprocess.PIPE, text=True) as client:
-            try:
-                self.wait_until(lambda: self.read(STATUS) & BUSY or client.poll() is not None)
-                yield client
-            finally:
-                client.kill()
-
-    def stop(self):
-        """Gives the simulation's summary."""
-        self.process.terminate()
-        return self.process.communicate()[0]
-
-
-@contextmanager
-def simulation(*options):
-    with subprocess.Popen([*SIMULATE, *options], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield Board(process)
-        finally:
-            process.kill()
 
 
 @pytest.fixture
@@ -139,6 +78,9 @@ def test_a_board_that_stops_in_mid_job_gives_an_error_and_no_output(tmp_path, bo
 def test_one_program_has_the_board_until_it_falls_silent(tmp_path, board, long_job, dense):
     with board.running(*long_job) as first:
         assert "another program is using it" in error_of(board.run(*dense, check=False))
+        on_usb = {"TERCET_FPGA_BOARDS": f"{board.address}@ecpix5", "PATH": str(tmp_path)}
+        reconfiguring = tercet("run", *dense, "-d", "FPGA", "--image", TINY_IMAGE, env=on_usb, check=False)
+        assert "another program is using it" in error_of(reconfiguring)
         first.send_signal(signal.SIGSTOP)
         # The first job is still reading and writing memory when the second program resets the overlay.
         assert_same_as_emulator(board, tmp_path, *dense)
@@ -164,7 +106,9 @@ def test_boards_are_listed_in_order_and_only_when_configured():
     with socket.socket(type=socket.SOCK_DGRAM) as first:
         first.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{first.getsockname()[1]}"
-        assert names({}) == names({"TERCET_FPGA_BOARDS": " "}) == ["FPGA.emulator", "FPGA.rtl"]
+        emulators = ["FPGA.emulator", "FPGA.rtl", "FPGA.0", "FPGA.1", "FPGA.2", "FPGA.3"]
+        assert names({}) == names({"TERCET_FPGA_BOARDS": " "}) == emulators
+        assert tercet("devices", env={}).stdout.count("a separate emulator") == 4
         listed = names({"TERCET_FPGA_BOARDS": f"{address}, {address}\r\n"})
         assert listed == ["FPGA.0", "FPGA.1", "FPGA.emulator", "FPGA.rtl"]
         with pytest.raises(BlockingIOError):

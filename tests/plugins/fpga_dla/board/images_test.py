@@ -1,6 +1,7 @@
 """The bitstream's manifest, and `tercet overlay`."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -50,9 +51,17 @@ def test_a_manifest_of_other_rtl_or_another_bitstream_fails_the_check(image):
 
 
 def test_lists_the_images_with_their_boards():
-    rows = [line.split() for line in tercet("overlay", "list").stdout.splitlines()[1:]]
-    assert [(row[0], row[2], row[3]) for row in rows] == [("large_fp16", "2112", "no"), ("small_fp16", "96", "ecpix5")]
-    assert "give a command: list, program, export-rtl" in error_of(tercet("overlay", check=False))
+    headings, *lines = (re.split(r" {2,}", line) for line in tercet("overlay", "list").stdout.splitlines())
+    rows = {line[0]: dict(zip(headings, line, strict=True)) for line in lines}
+    assert set(rows) == {path.name for path in SMALL.parent.iterdir()}
+    for name, row in rows.items():
+        has_bitstream = (SMALL.parent / name / "manifest.json").exists()
+        assert row["runs as"] == ("bitstream for ecpix5 at 192.168.1.50" if has_bitstream else "simulation only")
+        assert row["format"] in name
+        blocks = json.loads((SMALL.parent / name / "architecture.json").read_text())["blocks"]
+        assert set(row["blocks"].split(",")) == set(blocks)
+    assert (rows["large_fp16"]["multipliers"], rows["small_fp16"]["multipliers"]) == ("2,112", "96")
+    assert "give a command: list, rank, " in error_of(tercet("overlay", check=False))
 
 
 def test_program_hands_the_bitstream_to_the_loader(image, program):

@@ -1,6 +1,8 @@
 // The device FPGA through the application's interface.
+#include <cstdlib>
 #include <future>
 
+#include "tercet/plugin/text.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/run_graph.hpp"
 
@@ -38,7 +40,7 @@ TEST(FpgaDevice, IsTheEmulatorWhereThereIsNoBoard) {
   EXPECT_TRUE(model.is_right(run_request(request, model.net.inputs)[0], model.net.inputs[0]));
   const LayerCounter counter = request.counters().front();
   ASSERT_TRUE(counter.overlay);
-  EXPECT_EQ(counter.overlay->image + ' ' + counter.overlay->cycles_from, "large_fp16 model");
+  EXPECT_EQ(counter.overlay->image + ' ' + counter.overlay->cycles_from, compiled.options().image + " model");
   EXPECT_EQ(counter.time.count(), 0);
 }
 
@@ -56,11 +58,11 @@ TEST(FpgaDevice, GivesTimesAsCyclesAtTheImagesClock) {
   EXPECT_EQ(macs, 2 * 6 * 6 * 3 * 3 * 9);
 }
 
-TEST(FpgaDevice, ServesManyModelsThreadsAndSizesAtOnce) {
+TEST(FpgaDevice, ServesManyModelsImagesThreadsAndSizesAtOnce) {
   Core core;
   const std::array models{Convolutions(3), Convolutions(10)};
   const std::array compiled{models[0].compile(core),
-                            models[1].compile(core, "FPGA", {.streams = 2, .image = tiny.image})};
+                            models[1].compile(core, "FPGA", {.streams = 2, .image = "small_fp16"})};
   std::vector<std::future<void>> threads;
   threads.reserve(4);
   for (unsigned thread = 0; thread < 4; ++thread) {
@@ -75,6 +77,24 @@ TEST(FpgaDevice, ServesManyModelsThreadsAndSizesAtOnce) {
     }));
   }
   for (std::future<void>& thread : threads) thread.get();
+}
+
+/// The board's tests run this too, with their own images.
+TEST(FpgaDevice, TakesTurnsBetweenImagesWhileBothModelsLive) {
+  const char* const pair = std::getenv("TERCET_TEST_IMAGE_PAIR");
+  const std::string both = pair != nullptr ? pair : tiny.image + ",small_fp16";
+  const std::vector<std::string_view> images = split_list(both);
+  Core core;
+  const std::array models{Convolutions(3), Convolutions(4)};
+  std::vector<InferRequest> requests;
+  for (const std::size_t turn : {0, 0, 1, 1, 0}) {
+    if (turn == requests.size()) {
+      requests.push_back(
+          models[turn].compile(core, "FPGA", {.image = std::string(images[turn])}).create_infer_request());
+    }
+    const std::vector<Tensor>& inputs = models[turn].net.inputs;
+    EXPECT_TRUE(models[turn].is_right(run_request(requests[turn], inputs)[0], inputs[0]));
+  }
 }
 
 TEST(FpgaDevice, SharesAsynchronousRequestsWithTheCpu) {

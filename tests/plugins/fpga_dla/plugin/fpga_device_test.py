@@ -12,6 +12,7 @@ from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, dense_case, dense_model, 
 
 HETERO = "HETERO:FPGA,CPU"
 HALF_TOLERANCE = 2e-3
+LARGE = "--image", "large_fp16"
 SHAPE = [1, 6, 9, 7]
 
 
@@ -53,7 +54,7 @@ def test_values_cross_between_devices(tmp_path, image):
 
 
 def test_report_adds_up_all_jobs(tmp_path):
-    _, report = run_with_report(crossing_model(tmp_path), {"x": random_array(SHAPE, 0)}, HETERO)
+    _, report = run_with_report(crossing_model(tmp_path), {"x": random_array(SHAPE, 0)}, HETERO, *LARGE)
     totals = report["fpga"]
     assert (totals["image"], totals["cycles_from"], totals["multipliers"]) == ("large_fp16", "model", 2112)
     assert totals["macs"] == 9 * 7 * 6 * 6 * (9 + 1)
@@ -99,7 +100,7 @@ def failure(model, x, *flags):
 
 
 def test_unsupported_layers_are_named_and_hetero_is_suggested(tmp_path):
-    message = failure(crossing_model(tmp_path), random_array(SHAPE, 0))
+    message = failure(crossing_model(tmp_path), random_array(SHAPE, 0), *LARGE)
     assert "'b'" in message and "'e'" in message and "HETERO:FPGA.emulator,CPU" in message
 
 

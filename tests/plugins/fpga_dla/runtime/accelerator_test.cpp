@@ -1,9 +1,8 @@
-#include "plugins/fpga_dla/runtime/accelerator.hpp"
-
 #include <functional>
 #include <future>
 
 #include "plugins/fpga_dla/emulator/emulator_driver.hpp"
+#include "plugins/fpga_dla/runtime/fabric.hpp"
 #include "tercet/error.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -79,7 +78,7 @@ class AcceleratorTest : public testing::Test {
              const std::atomic<bool>& cancelled) {
     const Transfer input{0, std::vector<Half>(architecture.c_vec, Rounder()(x))};
     Transfer output{architecture.word_bytes(), std::vector<Half>(architecture.c_vec)};
-    accelerator.run({program, {&input, 1}, {&output, 1}, counters, cancelled});
+    fabric.run(configuration, {program, {&input, 1}, {&output, 1}, counters, cancelled});
     return value_of(output.lanes.back());
   }
 
@@ -108,8 +107,10 @@ class AcceleratorTest : public testing::Test {
     tiny.counted_layers = 4;
     return tiny;
   }();
-  WatchedDriver* driver = new WatchedDriver(architecture);
-  Accelerator accelerator{architecture, std::unique_ptr<Driver>(driver)};
+  std::unique_ptr<WatchedDriver> unused = std::make_unique<WatchedDriver>(architecture);
+  WatchedDriver* driver = unused.get();
+  Configuration configuration{architecture, [this] { return std::move(unused); }};
+  Fabric fabric;
 };
 
 TEST_F(AcceleratorTest, UploadsAProgramOnceUnlessItsMemoryIsNeeded) {
