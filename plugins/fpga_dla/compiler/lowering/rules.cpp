@@ -20,7 +20,8 @@ constexpr std::int64_t most_pieces = 32;
 }  // namespace
 
 const Rule* find_rule(const Op& op) {
-  static const std::map<const Op*, Rule> rules = [] {
+  // Never destroyed: a request may still be planning while the process exits.
+  static const auto& rules = *new std::map<const Op*, Rule>([] {
     std::map<const Op*, Rule> all;
     for (const auto& list : {convolution_rules(), pooling_rules(), pointwise_rules(), movement_rules()}) {
       for (const Rule& rule : list) {
@@ -28,7 +29,7 @@ const Rule* find_rule(const Op& op) {
       }
     }
     return all;
-  }();
+  }());
   const auto found = rules.find(&op);
   return found != rules.end() ? &found->second : nullptr;
 }
