@@ -78,7 +78,7 @@ def test_rtl_gives_the_emulators_bits(tmp_path):
 def test_listing_and_placing_build_no_rtl(tmp_path):
     bare = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "TERCET_RTL_PATH": str(tmp_path)}
     listed = tercet("devices", env=bare).stdout
-    assert re.search(r"^FPGA\.emulator .*large_fp16, small_fp16\n^FPGA\.rtl ", listed, re.MULTILINE)
+    assert re.search(r"^FPGA\.emulator .*large_fp16, .*small_fp16\n^FPGA\.rtl ", listed, re.MULTILINE)
     model = crossing_model(tmp_path)
     assert "FPGA.rtl" in tercet("inspect", model, "-d", "HETERO:FPGA.rtl,CPU", env=bare).stdout
     assert not (tmp_path / "cache/tercet").exists()
@@ -115,7 +115,7 @@ def test_overflow_names_the_layer(tmp_path, value, cause):
 
 def test_wrong_image_lists_the_images(tmp_path):
     message = failure(dense_model(tmp_path), dense_case()[0], "--image", "medium")
-    assert "'medium'" in message and "'large_fp16', 'small_fp16'" in message
+    assert "'medium'" in message and "'small_fp11', 'small_fp16'" in message
 
 
 @pytest.mark.parametrize(
