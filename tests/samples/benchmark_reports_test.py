@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 from programs import benchmark_app, error_of
-from small_models import DEMO_MODEL, TINY_IMAGE, dense_model
+from small_models import DEMO_MODEL, dense_model
 
 HOSTILE = '<script src="x">&amp;</td>'
 
@@ -33,7 +33,7 @@ def test_the_page_stands_alone_and_keeps_names_as_text(tmp_path):
 
 
 def test_the_page_shows_devices_side_by_side_and_the_split(tmp_path):
-    devices = ["-d", "CPU", "-d", "HETERO:FPGA,CPU", "--image", TINY_IMAGE]
+    devices = ["-d", "CPU", "-d", "HETERO:FPGA,CPU", "--image", "small_fp16"]
     benchmark_app("-m", DEMO_MODEL, *devices, "-niter", 2, "-hint", "latency", "-html", tmp_path / "p.html")
     text = Page(tmp_path / "p.html").text
     assert (text.count("Time per layer"), text.count("Split over devices"), text.count("with no FPGA")) == (2, 1, 1)

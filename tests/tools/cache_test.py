@@ -13,7 +13,7 @@ import pytest
 from cases import Case
 from onnx import helper
 from programs import benchmark_app, error_of, load_arrays, relative_error, save_arrays, tercet
-from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, contents, port, save_model
+from small_models import DEMO, DEMO_MODEL, contents, port, save_model
 
 RANDOM = np.random.default_rng(2)
 X = RANDOM.standard_normal((2, 160)).astype(np.float32)
@@ -156,7 +156,7 @@ def test_a_file_is_no_cache(model):
 
 @pytest.mark.parametrize("device", ["CPU", "REFERENCE", "HETERO:FPGA,CPU", "AUTO", "GPU"])
 def test_an_exported_model_gives_the_same_bits_on_its_own_device(tmp_path, device):
-    flags = ["-d", device, *(["--image", TINY_IMAGE] if "FPGA" in device else [])]
+    flags = ["-d", device, *(["--image", "small_fp16"] if "FPGA" in device else [])]
     tercet("compile", DEMO_MODEL, "-o", tmp_path / "m.tercet", *flags)
     picture = ["-i", DEMO / "pictures/bag.png", "--report", tmp_path / "report.json", "-o", tmp_path / "y.npy"]
     results = []

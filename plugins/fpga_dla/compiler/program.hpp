@@ -46,6 +46,8 @@ struct Layout {
   std::int64_t column_step = 1;
   /// `c_vec` for each block.
   std::vector<Lane> lanes;
+  /// The host's tensor has its axes in the order images, height, width, channels.
+  bool is_channels_last = false;
 };
 
 /// The host writes graph input `port` there before each job. An input may have any number of these, also none.

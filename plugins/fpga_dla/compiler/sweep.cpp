@@ -16,7 +16,8 @@ std::int64_t Sweep::filter_slots(Mode as) const {
 }
 
 std::int64_t Sweep::least_words() const {
-  const std::int64_t window = std::min(rows.span(), input.height) * std::min(columns.span(pool_span()), input.width);
+  const std::int64_t window =
+      std::min(rows.span(row_group()), input.height) * std::min(columns.span(column_group()), input.width);
   return (needs_all_blocks() ? blocks : 1) * (depth * window + (operand ? pool_span() : 0));
 }
 

@@ -81,6 +81,25 @@ struct OutputLane {
   double slope = 0;
 };
 
+/// Where a sweep writes if its axes are not those of its output, whose view then has one row.
+struct Scatter {
+  struct Step {
+    std::int64_t blocks = 0;
+    std::int64_t positions = 0;
+  };
+
+  /// A position.
+  std::int64_t start = 0;
+  Step block{.blocks = 1};
+  Step row;
+  Step column;
+  /// So many make one step. It is `c_vec` for the axis that the permute block turns into lanes.
+  std::int64_t row_group = 1;
+  std::int64_t column_group = 1;
+  /// The positions from one of the lanes that the permute block takes to the next.
+  std::int64_t lane = 0;
+};
+
 /// One loop nest through the array and the crossbar, of any size. Output block b reads `depth` input blocks, from
 /// `b * block_step` on.
 struct Sweep {
@@ -102,8 +121,7 @@ struct Sweep {
   View input;
   std::optional<View> operand;
   View output;
-  /// The output has one position, and its blocks are this sweep's positions, each with all its blocks.
-  bool flattens = false;
+  std::optional<Scatter> scatter;
 
   Kernel kernel;
   /// From the input view's first block on. Their `y` and `x` add to the kernel's tap.
@@ -116,11 +134,15 @@ struct Sweep {
   std::shared_ptr<const Lanes> table;
 
   std::int64_t steps() const { return depth * rows.taps * columns.taps; }
-  /// Norm runs along the channels, so it needs every block in one compute.
-  bool needs_all_blocks() const { return crossbar.norm_window != 0; }
+  /// Norm and softmax run along the channels, so they need every block in one compute.
+  bool needs_all_blocks() const { return crossbar.norm_window != 0 || crossbar.softmax_lanes != 0; }
+  bool permutes() const { return crossbar.permute_words != 0; }
   bool has_biases() const { return mode != Mode::maximum || crossbar.activation == Activation::slope; }
   /// The columns that give one output.
   std::int64_t pool_span() const { return crossbar.pool == Pool::bypass ? 1 : crossbar.pool_span; }
+  /// The rows, and the columns, that no tile may part.
+  std::int64_t row_group() const { return scatter ? scatter->row_group : 1; }
+  std::int64_t column_group() const { return scatter ? scatter->column_group : pool_span(); }
   /// Those of its computes in `as` mode; the slots are one block's.
   std::int64_t tap_columns(Mode as) const;
   std::int64_t filter_slots(Mode as) const;

@@ -1,10 +1,10 @@
 #include "plugins/fpga_dla/emulator/crossbar.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <atomic>
-#include <cmath>
 #include <span>
+#include <vector>
+
+#include "tercet/plugin/parallel.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/fpga_dla/emulator/crossbar.cpp"
@@ -107,35 +107,11 @@ HWY_EXPORT(apply_blocks);
 bool run_crossbar(const OnChip& chip, const Compute& compute, const Slab& slab) {
   constexpr std::size_t least_values_per_task = 4096;
   const std::size_t row_size = compute.width * chip.architecture().c_vec;
-  const tbb::blocked_range<std::int64_t> rows(0, slab.blocks * slab.rows, 1 + least_values_per_task / row_size);
   std::atomic<bool> overflowed = false;
-  tbb::parallel_for(rows, [&](const auto& range) {
-    if (HWY_DYNAMIC_DISPATCH(apply_blocks)(chip, compute, slab, range.begin(), range.end())) overflowed = true;
+  for_ranges(slab.blocks * slab.rows, 1 + least_values_per_task / row_size, [&](std::int64_t first, std::int64_t end) {
+    if (HWY_DYNAMIC_DISPATCH(apply_blocks)(chip, compute, slab, first, end)) overflowed = true;
   });
   return overflowed;
-}
-
-PoolBlock::PoolBlock(const Compute& compute, int lanes) : compute_(&compute), word_(lanes), sums_(lanes) {}
-
-void PoolBlock::add(const Half* word) {
-  const double weight = static_cast<double>(compute_->pool_weight) * power_of_two(accumulator_fraction);
-  for (std::size_t lane = 0; lane < word_.size(); ++lane) {
-    if (compute_->pool == Pool::sum) {
-      sums_[lane] += static_cast<std::int64_t>(std::floor(value_of(word[lane]) * weight));
-    } else {
-      word_[lane] = is_empty_ ? word[lane] : larger(word_[lane], word[lane]);
-    }
-  }
-  is_empty_ = false;
-}
-
-const Half* PoolBlock::finish() {
-  if (compute_->pool == Pool::sum) {
-    for (std::size_t lane = 0; lane < word_.size(); ++lane) word_[lane] = round_(sums_[lane], compute_->pool_exponent);
-    std::ranges::fill(sums_, 0);
-  }
-  is_empty_ = true;
-  return word_.data();
 }
 
 }  // namespace tercet::fpga

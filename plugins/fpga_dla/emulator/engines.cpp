@@ -4,23 +4,15 @@
 
 #include "plugins/fpga_dla/emulator/array.hpp"
 #include "plugins/fpga_dla/emulator/crossbar.hpp"
+#include "plugins/fpga_dla/emulator/regrouping.hpp"
 #include "plugins/fpga_dla/isa/packing.hpp"
+#include "plugins/fpga_dla/isa/stages.hpp"
 
 namespace tercet::fpga {
 namespace {
 
 /// Bounds the results held at once. It is more than the longest row.
 constexpr std::int64_t slab_words = std::int64_t{1} << Compute::width_bits;
-
-/// A block that the image was built without is always bypassed.
-Compute as_built(const Architecture& architecture, Compute compute) {
-  if (!architecture.has_norm) compute.norm_window = 0;
-  if (!architecture.has_activation) compute.activation = Activation::bypass;
-  if (!architecture.has_activation) compute.clamp = false;
-  if (!architecture.has_eltwise) compute.eltwise = Eltwise::bypass;
-  if (!architecture.has_pool) compute.pool = Pool::bypass;
-  return compute;
-}
 
 std::int64_t wrapped(std::int64_t address) { return address & ((std::int64_t{1} << Load::source_bits) - 1); }
 
@@ -72,26 +64,6 @@ class Writer {
   Outcome outcome_;
 };
 
-void write_slab(const Compute& compute, const Slab& slab, int lanes, PoolBlock& pool, Writer& writer) {
-  const Half* word = slab.results;
-  for (std::int64_t index = 0; index < slab.blocks * slab.rows; ++index) {
-    const RowPlace place = place_of(compute, slab, index);
-    for (std::int64_t column = 0; column < compute.width; ++column, word += lanes) {
-      if (compute.pool == Pool::bypass) {
-        writer.write(place, column, word);
-        continue;
-      }
-      pool.add(word);
-      const bool ends_row = column + 1 == compute.width;
-      if (compute.pool_span == 0) {
-        if (ends_row && place.row + 1 == compute.height) writer.write({place.block, place.image, 0}, 0, pool.finish());
-      } else if (ends_row || (column + 1) % compute.pool_span == 0) {
-        writer.write(place, column / compute.pool_span, pool.finish());
-      }
-    }
-  }
-}
-
 }  // namespace
 
 bool is_well_formed(const Architecture& architecture, const Instruction& instruction) {
@@ -102,6 +74,7 @@ bool is_well_formed(const Architecture& architecture, const Instruction& instruc
   }
   const Compute& compute = instruction.compute;
   if (!has_mode(architecture, compute.mode) || (compute.twice && !architecture.is_binary())) return false;
+  if (!is_well_regrouped(as_built(architecture, compute), architecture.c_vec)) return false;
   return compute.activation <= Activation::table && compute.eltwise <= Eltwise::multiply && compute.pool <= Pool::sum &&
          std::min({compute.blocks, compute.images, compute.height, compute.width, compute.steps()}) > 0;
 }
@@ -146,18 +119,20 @@ Outcome Engines::compute(const Compute& compute, std::uint64_t data) {
   results_.resize(slab_words * lanes);
   bool overflow = false;
   Writer writer(chip_, *memory_, compute, data);
-  PoolBlock pool(compute, lanes);
+  Regrouper regrouper(compute, lanes, std::bind_front(&Writer::write, &writer));
   for (std::int64_t block = 0; block < compute.blocks; block += most_blocks) {
     for (std::int64_t row = 0; row < rows; row += most_rows) {
       const Slab slab{block, std::min(most_blocks, compute.blocks - block), row, std::min(most_rows, rows - row),
                       results_.data()};
       overflow |= run_array(chip_, compute, slab);
       overflow |= run_crossbar(chip_, compute, slab);
-      write_slab(compute, slab, lanes, pool, writer);
+      for (std::int64_t index = 0; index < slab.blocks * slab.rows; ++index) {
+        regrouper.add_row(place_of(compute, slab, index), slab.results + index * compute.width * lanes);
+      }
     }
   }
   Outcome outcome = writer.outcome();
-  outcome.overflow |= overflow || pool.overflowed();
+  outcome.overflow |= overflow || regrouper.overflowed();
   return outcome;
 }
 

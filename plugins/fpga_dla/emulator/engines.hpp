@@ -23,8 +23,8 @@ struct Outcome {
   bool bus_error = false;
 };
 
-/// False if a count is 0, a value has no name, or the image lacks the mode. The overlay's behaviour is not defined
-/// then.
+/// False if a count is 0, a value has no name, the image lacks the mode, or a block's limit is broken. The overlay's
+/// behaviour is not defined then.
 bool is_well_formed(const Architecture& architecture, const Instruction& instruction);
 
 /// The reader, and the array with its crossbar: they run one instruction at a time, to its end.

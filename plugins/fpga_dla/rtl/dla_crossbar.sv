@@ -14,14 +14,10 @@ module dla_crossbar import dla_pkg::*; (
     output word_t word,
     output logic overflow
 );
-  localparam int NORM = 0, ACTIVATION = 1, ELTWISE = 2, CLAMP = 3, POOL = 4, BLOCKS = 5;
-  localparam logic [BLOCKS-1:0] BUILT = {HAS_POOL, HAS_ACTIVATION, HAS_ELTWISE, HAS_ACTIVATION, HAS_NORM};
+  logic [STAGES-1:0] wanted, overflows;
+  assign wanted = wanted_stages(op);
 
-  logic [BLOCKS-1:0] wanted, overflows;
-  assign wanted = {op.pool != POOL_BYPASS, op.clamp, op.eltwise != ELTWISE_BYPASS, op.activation != ACTIVATION_BYPASS,
-                   op.norm_window != 0};
-
-  for (genvar b = 0; b < BLOCKS; b++) begin : port
+  for (genvar b = 0; b < STAGES; b++) begin : port
     tag_t arriving_tag, leaving_tag;
     word_t arriving, leaving;
 
@@ -33,7 +29,7 @@ module dla_crossbar import dla_pkg::*; (
       assign arriving = port[b-1].leaving;
     end
 
-    if (BUILT[b]) begin : built
+    if (BUILT_STAGES[b]) begin : built
       tag_t entering_tag, result_tag;
       word_t result;
       logic used;
@@ -43,39 +39,46 @@ module dla_crossbar import dla_pkg::*; (
       assign leaving_tag = used ? result_tag : arriving_tag;
       assign leaving = used ? result : arriving;
 
-      if (b == NORM) begin : norm
+      if (b == STAGE_NORM) begin : norm
         dla_norm block (
             .clk, .rst, .op, .tag_in(entering_tag), .word_in(arriving), .tag(result_tag), .word(result),
             .overflow(overflows[b]));
-      end else if (b == ACTIVATION) begin : activation
+      end else if (b == STAGE_ACTIVATION) begin : activation
         dla_activation block (
             .clk, .rst, .start, .op, .bias_write, .table_write, .loaded_word, .tag_in(entering_tag),
             .word_in(arriving), .tag(result_tag), .word(result), .overflow(overflows[b]));
-      end else if (b == ELTWISE) begin : eltwise
+      end else if (b == STAGE_ELTWISE) begin : eltwise
         dla_eltwise block (
             .clk, .rst, .start, .op, .read(operand_read), .read_address(operand_address), .operand,
             .tag_in(entering_tag), .word_in(arriving), .tag(result_tag), .word(result), .overflow(overflows[b]));
-      end else if (b == CLAMP) begin : clamp
+      end else if (b == STAGE_CLAMP) begin : clamp
         dla_clamp block (.clk, .rst, .op, .tag_in(entering_tag), .word_in(arriving), .tag(result_tag), .word(result));
         assign overflows[b] = 0;
-      end else if (b == POOL) begin : pool
+      end else if (b == STAGE_POOL) begin : pool
         dla_pool block (
             .clk, .rst, .op, .tag_in(entering_tag), .word_in(arriving), .tag(result_tag), .word(result),
             .overflow(overflows[b]));
+      end else if (b == STAGE_SOFTMAX) begin : softmax
+        dla_softmax block (
+            .clk, .rst, .op, .tag_in(entering_tag), .word_in(arriving), .tag(result_tag), .word(result),
+            .overflow(overflows[b]));
+      end else if (b == STAGE_PERMUTE) begin : permute
+        dla_permute block (.clk, .rst, .op, .tag_in(entering_tag), .word_in(arriving), .tag(result_tag), .word(result));
+        assign overflows[b] = 0;
       end
     end else begin : left_out
       assign leaving_tag = arriving_tag;
       assign leaving = arriving;
       assign overflows[b] = 0;
-      if (b == ELTWISE) begin : no_operand
+      if (b == STAGE_ELTWISE) begin : no_operand
         assign {operand_read, operand_address} = '0;
       end
     end
   end
 
   always_ff @(posedge clk) begin
-    tag <= rst ? NONE : port[BLOCKS-1].leaving_tag;
-    word <= port[BLOCKS-1].leaving;
+    tag <= rst ? NONE : port[STAGES-1].leaving_tag;
+    word <= port[STAGES-1].leaving;
     overflow <= !rst && overflows != 0;
   end
 endmodule

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "plugins/fpga_dla/isa/packing.hpp"
+#include "plugins/fpga_dla/isa/stages.hpp"
 
 namespace tercet::fpga {
 namespace {
@@ -14,12 +15,8 @@ constexpr int maximum_depth = 17;
 constexpr int array_depth = 35;
 constexpr int gain_depth = 7;
 constexpr int narrowing_depth = 1;
-constexpr int norm_depth = 10;
-constexpr int activation_depth = 9;
-constexpr int eltwise_depth = 12;
-constexpr int clamp_depth = 2;
-constexpr int pool_maximum_depth = 2;
-constexpr int pool_sum_depth = 8;
+/// Beyond what the list of stages gives Pool.
+constexpr int pool_sum_depth = 6;
 
 std::int64_t ceil_divide(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
@@ -39,7 +36,7 @@ class TileTimer {
         banks_(architecture.buffer_banks),
         steps_(compute.steps()),
         passes_(passes_of(architecture, compute)) {
-    if (architecture.has_eltwise && compute.eltwise != Eltwise::bypass) {
+    if (compute.eltwise != Eltwise::bypass) {
       operand_reads_ = static_cast<double>(tile_outputs(architecture, compute));
       if (compute.operand_column_stride == 0) operand_reads_ /= compute.width;
     }
@@ -111,10 +108,6 @@ TileTimer time_tiles(const Architecture& architecture, const Compute& compute) {
   return timer;
 }
 
-bool pools(const Architecture& architecture, const Compute& compute) {
-  return architecture.has_pool && compute.pool != Pool::bypass;
-}
-
 int pipeline_depth(const Architecture& architecture, const Compute& compute) {
   int depth = maximum_depth;
   if (compute.mode != Mode::maximum) {
@@ -124,19 +117,14 @@ int pipeline_depth(const Architecture& architecture, const Compute& compute) {
   // The tiler takes a cycle for each slot of the first tile, and a vector's slots are added one a cycle.
   depth += architecture.tile_slots - winograd_inputs + (compute.mode == Mode::vector ? architecture.tile_slots - 1 : 0);
   if (architecture.is_narrow()) depth += narrowing_depth;
-  if (architecture.has_norm && compute.norm_window != 0) depth += norm_depth;
-  if (architecture.has_activation && compute.activation != Activation::bypass) depth += activation_depth;
-  if (architecture.has_eltwise && compute.eltwise != Eltwise::bypass) depth += eltwise_depth;
-  if (architecture.has_activation && compute.clamp) depth += clamp_depth;
-  if (pools(architecture, compute)) depth += compute.pool == Pool::sum ? pool_sum_depth : pool_maximum_depth;
-  return depth;
+  return depth + stage_cycles(compute) + (compute.pool == Pool::sum ? pool_sum_depth : 0);
 }
 
 /// Takes all blocks to lie in memory as the first few do.
 std::int64_t bus_words_written(const Architecture& architecture, const Compute& compute) {
-  std::int64_t rows = compute.height;
-  std::int64_t columns = compute.width;
-  if (pools(architecture, compute)) {
+  std::int64_t rows = compute.height - (compute.softmax_lanes != 0 ? 1 : 0);
+  std::int64_t columns = compute.permute_words != 0 ? compute.permute_words : compute.width;
+  if (compute.pool != Pool::bypass) {
     columns = compute.pool_span == 0 ? 1 : ceil_divide(columns, compute.pool_span);
     if (compute.pool_span == 0) rows = 1;
   }
@@ -164,12 +152,19 @@ std::int64_t last_tile_outputs(const Architecture& architecture, const Compute& 
 
 }  // namespace
 
-ComputeTime compute_time(const Architecture& architecture, const Compute& compute) {
+ComputeTime compute_time(const Architecture& architecture, const Compute& instruction) {
+  const Compute compute = as_built(architecture, instruction);
   const TileTimer timer = time_tiles(architecture, compute);
   const std::int64_t first_word = timer.first_tile + pipeline_depth(architecture, compute);
   const std::int64_t later_tiles = std::llround(compute.blocks * timer.all_tiles - timer.first_tile_in_full);
-  return {first_word, first_word + later_tiles + last_tile_outputs(architecture, compute),
-          compute.to_memory ? bus_words_written(architecture, compute) : 0};
+  ComputeTime time{first_word, first_word + later_tiles + last_tile_outputs(architecture, compute),
+                   compute.to_memory ? bus_words_written(architecture, compute) : 0};
+  if (compute.softmax_lanes != 0 || compute.permute_words != 0) {
+    // Nothing leaves during the first row, and the last to be permuted leaves after its end.
+    time.first_word += (time.last_word - first_word) / (compute.blocks * compute.images * compute.height);
+    time.last_word += std::max<std::int64_t>(compute.permute_words - 1, 0);
+  }
+  return time;
 }
 
 }  // namespace tercet::fpga

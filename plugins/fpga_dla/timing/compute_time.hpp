@@ -14,6 +14,6 @@ struct ComputeTime {
   std::int64_t bus_words = 0;
 };
 
-ComputeTime compute_time(const Architecture& architecture, const Compute& compute);
+ComputeTime compute_time(const Architecture& architecture, const Compute& instruction);
 
 }  // namespace tercet::fpga

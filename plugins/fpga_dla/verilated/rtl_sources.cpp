@@ -53,6 +53,23 @@ std::string structure(std::string_view name, const std::vector<Field>& fields) {
   return text + fmt::format("}} {};\n", name);
 }
 
+/// Numbers the crossbar's stages, and gives a bit for each: whether it is built, and whether a compute wants it.
+std::string stages() {
+  std::string text;
+  std::string built;
+  std::string wanted;
+  int count = 0;
+#define TERCET_DLA_WRITE(name, block, field, cycles)                             \
+  text += parameter("int", "stage_" #name, count);                               \
+  built = in_case("has_" #block, ::toupper) + (count++ > 0 ? ", " : "") + built; \
+  wanted += fmt::format("  wanted_stages[STAGE_{}] = op." #field " != 0;\n", in_case(#name, ::toupper));
+  TERCET_DLA_STAGES(TERCET_DLA_WRITE)
+#undef TERCET_DLA_WRITE
+  return text + parameter("int", "stages", count) +
+         fmt::format("localparam logic [STAGES-1:0] BUILT_STAGES = {{{}}};\n", built) +
+         fmt::format("function automatic logic [STAGES-1:0] wanted_stages(compute_t op);\n{}endfunction\n", wanted);
+}
+
 std::string configuration(const Architecture& architecture) {
   std::string text = "// Generated from an architecture file and isa/description.hpp.\n";
   text += fmt::format("localparam logic [31:0] ARCHITECTURE_HASH = 32'h{:08X};\n", architecture.hash());
@@ -85,7 +102,7 @@ std::string configuration(const Architecture& architecture) {
   text += structure("load_t", {TERCET_DLA_LOAD_FIELDS(TERCET_DLA_FIELD)});
   text += structure("compute_t", {TERCET_DLA_COMPUTE_FIELDS(TERCET_DLA_FIELD)});
 #undef TERCET_DLA_FIELD
-  return text;
+  return text + stages();
 }
 
 }  // namespace

@@ -131,6 +131,7 @@ Held convolve(Lowering& lowering, const Node& node, const std::vector<Axis>& row
     FeatureMap y = lowering.create(output, lowering.dense_lanes(output.channels));
     Sweep sweep = sweep_of({}, y, rows[0], columns[0]);
     if (try_read_patches(lowering, *source.port, input, source.shift, sweep)) {
+      lowering.graph.inputs.back().layout.is_channels_last = source.is_channels_last;
       lowering.add_convolution(std::move(sweep), y);
       return Held::of(std::move(y));
     }

@@ -2,33 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "tercet/plugin/axes.hpp"
 
 namespace tercet::fpga {
 namespace {
 
-/// A result meets them in this order.
-enum class Block : std::uint8_t { array, activation, eltwise, clamp, pool };
-
-Block last_block(const Sweep& sweep) {
-  const Compute& crossbar = sweep.crossbar;
-  if (crossbar.pool != Pool::bypass) return Block::pool;
-  if (crossbar.clamp) return Block::clamp;
-  if (crossbar.eltwise != Eltwise::bypass) return Block::eltwise;
-  return crossbar.activation != Activation::bypass ? Block::activation : Block::array;
-}
-
 bool all_writers(const SweepBuilder& builder, const FeatureMap& x, const std::function<bool(const Sweep&)>& holds) {
   return !x.writers.empty() &&
          std::ranges::all_of(x.writers, [&](std::size_t index) { return holds(builder.graph.sweeps[index]); });
-}
-
-/// x, or a copy of it, whose writers have this block and all after it free.
-FeatureMap open_at(SweepBuilder& builder, FeatureMap x, Block block) {
-  if (all_writers(builder, x, [&](const Sweep& sweep) { return last_block(sweep) < block; })) return x;
-  return builder.copy(x, x.extent());
 }
 
 void for_each_lane(SweepBuilder& builder, const FeatureMap& x,
@@ -52,8 +34,8 @@ FeatureMap with_holes_cleared(SweepBuilder& builder, FeatureMap x) {
 bool try_operand(SweepBuilder& builder, Eltwise operation, const FeatureMap& x, const FeatureMap& operand) {
   const auto takes_it = [&](Sweep sweep) {
     sweep.operand = operand.view;
-    return last_block(sweep) < Block::eltwise && sweep.rows.output_step == 1 && sweep.columns.output_step == 1 &&
-           fits(builder.architecture, sweep);
+    return last_stage(sweep.crossbar) < Stage::eltwise && sweep.rows.output_step == 1 &&
+           sweep.columns.output_step == 1 && fits(builder.architecture, sweep);
   };
   if (!all_writers(builder, x, takes_it) || x.writers.front() < operand.ready) return false;
   for (const std::size_t index : x.writers) {
@@ -74,13 +56,21 @@ constexpr int finite_entries = overflowing_bits >> (16 - table_index_bits);
 
 }  // namespace
 
+FeatureMap apply_stage(SweepBuilder& builder, FeatureMap x, Stage stage, const std::function<void(Sweep&)>& set_up) {
+  if (!all_writers(builder, x, [&](const Sweep& sweep) { return last_stage(sweep.crossbar) < stage; })) {
+    x = builder.copy(x, x.extent());
+  }
+  for (const std::size_t index : x.writers) set_up(builder.graph.sweeps[index]);
+  return x;
+}
+
 FeatureMap scale_and_shift(SweepBuilder& builder, FeatureMap x, const Reals& scales, const Reals& shifts) {
   const bool only_shifts = std::ranges::all_of(scales, [](double scale) { return scale == 1; });
   const auto takes_it = [&](const Sweep& sweep) {
     const Compute& crossbar = sweep.crossbar;
-    const bool only_adds = last_block(sweep) == Block::eltwise && crossbar.eltwise == Eltwise::add &&
+    const bool only_adds = last_stage(sweep.crossbar) == Stage::eltwise && crossbar.eltwise == Eltwise::add &&
                            crossbar.activation == Activation::bypass;
-    return sweep.mode != Mode::maximum && (last_block(sweep) == Block::array || (only_shifts && only_adds));
+    return sweep.mode != Mode::maximum && (last_stage(sweep.crossbar) == Stage::array || (only_shifts && only_adds));
   };
   if (!all_writers(builder, x, takes_it)) {
     x = builder.copy(x, x.extent());
@@ -94,20 +84,18 @@ FeatureMap scale_and_shift(SweepBuilder& builder, FeatureMap x, const Reals& sca
 }
 
 FeatureMap apply_slopes(SweepBuilder& builder, FeatureMap x, const Reals& slopes) {
-  x = open_at(builder, std::move(x), Block::activation);
-  for (const std::size_t index : x.writers) builder.graph.sweeps[index].crossbar.activation = Activation::slope;
+  x = apply_stage(builder, std::move(x), Stage::activation,
+                  [](Sweep& sweep) { sweep.crossbar.activation = Activation::slope; });
   for_each_lane(builder, x, [&](OutputLane& lane, std::int64_t channel) { lane.slope = slopes[channel]; });
   return x;
 }
 
 FeatureMap apply_clamp(SweepBuilder& builder, FeatureMap x, double low, double high) {
-  x = open_at(builder, std::move(x), Block::clamp);
-  for (const std::size_t index : x.writers) {
-    Compute& crossbar = builder.graph.sweeps[index].crossbar;
-    crossbar.clamp = true;
-    crossbar.clamp_low = half_bits(low);
-    crossbar.clamp_high = half_bits(high);
-  }
+  x = apply_stage(builder, std::move(x), Stage::clamp, [&](Sweep& sweep) {
+    sweep.crossbar.clamp = true;
+    sweep.crossbar.clamp_low = half_bits(low);
+    sweep.crossbar.clamp_high = half_bits(high);
+  });
   return low > 0 || high < 0 ? with_holes_cleared(builder, std::move(x)) : x;
 }
 
@@ -144,12 +132,11 @@ Lanes table_entries_for(const Reals& values) {
 }
 
 FeatureMap apply_table(SweepBuilder& builder, FeatureMap x, const Lanes& entries) {
-  x = open_at(builder, std::move(x), Block::activation);
   const std::shared_ptr<const Lanes> table = builder.shared_table(entries);
-  for (const std::size_t index : x.writers) {
-    builder.graph.sweeps[index].crossbar.activation = Activation::table;
-    builder.graph.sweeps[index].table = table;
-  }
+  x = apply_stage(builder, std::move(x), Stage::activation, [&](Sweep& sweep) {
+    sweep.crossbar.activation = Activation::table;
+    sweep.table = table;
+  });
   const bool moves_zero = value_of(entries.front()) != 0;
   return moves_zero ? with_holes_cleared(builder, std::move(x)) : x;
 }
@@ -168,7 +155,7 @@ bool try_pool_columns(SweepBuilder& builder, FeatureMap& x, Pool pool, std::int6
   // With a 16-bit weight, longer sums could wrap.
   constexpr std::int64_t longest_span = 1024;
   const auto takes_it = [&](Sweep sweep) {
-    if (last_block(sweep) == Block::pool || sweep.needs_all_blocks()) return false;
+    if (last_stage(sweep.crossbar) >= Stage::pool || sweep.needs_all_blocks()) return false;
     sweep.crossbar.pool = pool;
     sweep.crossbar.pool_span = span;
     return sweep.columns.count == x.view.width && sweep.columns.output_step == 1 && fits(builder.architecture, sweep);

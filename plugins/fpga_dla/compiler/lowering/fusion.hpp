@@ -1,10 +1,16 @@
 #pragma once
 
+#include <functional>
+
 #include "plugins/fpga_dla/compiler/lowering/sweep_builder.hpp"
+#include "plugins/fpga_dla/isa/stages.hpp"
 
 // Work that the sweeps which write a tensor take on where the crossbar's order allows, and a new sweep where not.
 // Lists have one entry for each channel.
 namespace tercet::fpga {
+
+/// x, or a copy of it if this stage or a later one is taken, with `set_up` called on each of its writers.
+FeatureMap apply_stage(SweepBuilder& builder, FeatureMap x, Stage stage, const std::function<void(Sweep&)>& set_up);
 
 FeatureMap scale_and_shift(SweepBuilder& builder, FeatureMap x, const Reals& scales, const Reals& shifts);
 FeatureMap apply_slopes(SweepBuilder& builder, FeatureMap x, const Reals& slopes);

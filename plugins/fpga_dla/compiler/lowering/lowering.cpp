@@ -23,10 +23,25 @@ Layout plain_layout(const Extent& extent, const Ints& channels) {
 
 bool is_empty(Value value) { return element_count(value.shape()) == 0; }
 
+/// The host reads an output in any extent, so its first axes may share the lanes until they fill a word.
+Extent output_extent(const Shape& shape, std::int64_t c_vec) {
+  Extent extent{.images = shape[0]};
+  for (const std::int64_t size : std::span(shape).subspan(1)) {
+    (extent.channels < c_vec ? extent.channels : extent.width) *= size;
+  }
+  return extent;
+}
+
 }  // namespace
 
 Extent extent_of(const Shape& shape) {
-  return {shape[0], shape[1], shape.size() > 3 ? shape[2] : 1, shape.size() > 2 ? shape.back() : 1};
+  if (shape.size() == 2) return {shape[0], shape[1]};
+  return {shape[0], shape[1], element_count(Shape(shape.begin() + 2, shape.end() - 1)), shape.back()};
+}
+
+bool takes_any_arrangement(const Node& node) {
+  return node.is(ops::Reshape) || node.is(ops::Squeeze) || node.is(ops::Unsqueeze) || node.is(ops::Transpose) ||
+         node.is(ops::Softmax);
 }
 
 Lowering::Lowering(const Architecture& target, const Graph& source, LoweredGraph& lowered)
@@ -47,8 +62,11 @@ FeatureMap Lowering::features(Value value) {
   const Extent extent = extent_of(value);
   if (source.features) {
     known = reshaped(*this, *source.features, extent);
+  } else if (!source.pieces.empty()) {
+    known = with_few_holes(*this, gathered(*this, source.pieces, extent));
   } else if (source.port) {
     known = from_input(*source.port, plain_layout(extent, dense_lanes(extent.channels)));
+    graph.inputs.back().layout.is_channels_last = source.is_channels_last;
     if (source.shift) known = shifted(*this, *known, graph.inputs.back().layout, *source.shift);
   } else {
     known = from_constant(source.constant, extent, dense_lanes(extent.channels));
@@ -57,12 +75,38 @@ FeatureMap Lowering::features(Value value) {
   return *known;
 }
 
+std::vector<Arrangement> Lowering::pieces(Value value) {
+  const Held source = held(value);
+  if (!source.pieces.empty()) return source.pieces;
+  return {Arrangement::of(source.features && architecture.has_permute ? *source.features : features(value))};
+}
+
+/// Moves what is still to be moved, in the pass of the value's own layer, unless its one reader can do better.
+void Lowering::settle(Value value) {
+  Held& x = held_[value.id()];
+  const Node* reader = readers_.only(value);
+  if (x.is_channels_last) {
+    if (reader == nullptr || !(reader->is(ops::Convolution) || reader->is(ops::Add) || reader->is(ops::Subtract))) {
+      x = Held::of(features(value));
+    }
+    return;
+  }
+  const bool may_wait = reader != nullptr && (takes_any_arrangement(*reader) || reader->is(ops::Concat));
+  if (x.pieces.empty() || (architecture.has_permute && may_wait)) return;
+  if (architecture.has_permute && readers_.of(value).empty()) {
+    x = Held::of(gathered(*this, x.pieces, output_extent(to_shape(value.shape()), architecture.c_vec)));
+  } else {
+    x = Held::of(features(value));
+  }
+}
+
 void Lowering::add_node(const Node& node) {
   if (node.is(ops::Parameter) || node.output().known() || is_empty(node.output())) return;
   if (const std::string reason = refusal(architecture, node, readers_); !reason.empty()) fail("{}", reason);
   pass = graph.passes.size();
   const std::size_t sweeps_before = graph.sweeps.size();
   Held& result = held_[node.output().id()] = find_rule(*node.op)->lower(*this, node);
+  settle(node.output());
   note_layers(node, graph.sweeps.size() > sweeps_before);
   if (result.features && readers_.only(node.output()) == nullptr) result.features->writers.clear();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugins/fpga_dla/compiler/lowering/arrangement.hpp"
 #include "plugins/fpga_dla/compiler/lowering/patches.hpp"
 
 namespace tercet::fpga {
@@ -7,9 +8,13 @@ namespace tercet::fpga {
 /// The sweeps of a graph whose sizes are all known. Throws, naming the layer, if one is refused.
 LoweredGraph lower(const Architecture& architecture, const Graph& graph);
 
-/// [images, channels], [images, channels, width] or [images, channels, height, width].
+/// [images, channels], [images, channels, width] or [images, channels, height, width]. With more axes, all
+/// between the channels and the last are the rows.
 Extent extent_of(const Shape& shape);
 inline Extent extent_of(Value value) { return extent_of(to_shape(value.shape())); }
+
+/// Whether the node needs no axis of its input along the lanes, so that it can have any number of them.
+bool takes_any_arrangement(const Node& node);
 
 /// Where a value's elements are, in row-major order. Reshapes pass this on as it is, and data moves only when a
 /// layer needs it in the new shape.
@@ -19,6 +24,10 @@ struct Held {
   std::optional<FeatureMap> features;
   /// Still to be added to the channels of `port`, which only a convolution reads.
   std::optional<Shift> shift;
+  /// `port` has the channels as its last axis. Only a convolution, or the shift before one, sees this.
+  bool is_channels_last = false;
+  /// The elements of each, one after another.
+  std::vector<Arrangement> pieces;
 
   static Held of(FeatureMap features) { return {.features = std::move(features)}; }
 };
@@ -35,8 +44,11 @@ class Lowering : public SweepBuilder {
   Held held(Value value) const;
   /// The value on the overlay, in its own extent.
   FeatureMap features(Value value);
+  /// The value on the overlay, as it lies there.
+  std::vector<Arrangement> pieces(Value value);
 
  private:
+  void settle(Value value);
   void note_layers(const Node& node, bool has_sweeps);
   ProgramOutput output_of(Value value, std::size_t& storage);
 

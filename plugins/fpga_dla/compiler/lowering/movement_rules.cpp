@@ -13,10 +13,8 @@
 namespace tercet::fpga {
 namespace {
 
-/// Moving channels to positions takes a matrix for each position.
+/// Without the permute block, moving channels to positions takes a matrix for each position.
 constexpr std::int64_t most_shuffled_elements = 8192;
-
-constexpr std::string_view mixes_images = "the overlay keeps the first axis, the images, as it is";
 
 Dim image_size(Value value) { return element_count(std::span(value.shape()).subspan(1)); }
 
@@ -24,7 +22,7 @@ std::string reshape_refusal(const Architecture& architecture, const Node& node) 
   const Value x = node.inputs[0];
   const Value y = node.output();
   if (x.shape()[0] != y.shape()[0] && image_size(x) != image_size(y)) return std::string(mixes_images);
-  if (y.shape()[1] == image_size(y)) return "";
+  if (architecture.has_permute || y.shape()[1] == image_size(y)) return "";
   if (x.shape()[1] == y.shape()[1]) return "";
   if (image_size(y).value_or(INT64_MAX) > most_shuffled_elements) {
     return fmt::format("a reshape that changes the channels must flatten, or have at most {} elements in an image",
@@ -60,33 +58,27 @@ std::string concat_refusal(const Architecture&, const Node& node) {
   return "";
 }
 
-FeatureMap join_channels(Lowering& lowering, const std::vector<FeatureMap>& parts, const Extent& extent) {
-  Ints lanes;
-  for (std::int64_t first = 0; const FeatureMap& part : parts) {
-    for (const std::int64_t channel : part.lanes) lanes.push_back(channel < 0 ? -1 : first + channel);
-    first += part.channels;
+/// Parts that would have to move first stay where they are, for a reader that may want them otherwise.
+std::optional<Held> deferred_concat(Lowering& lowering, const Node& node) {
+  const auto must_move = [&](Value input) {
+    const Held x = lowering.held(input);
+    return !x.pieces.empty() || (x.features && x.features->channels != extent_of(input).channels);
+  };
+  if (!lowering.architecture.has_permute || concat_axis(node) != 1 || std::ranges::none_of(node.inputs, must_move)) {
+    return {};
   }
-  FeatureMap y = lowering.create(extent, std::move(lanes));
-  for (std::int64_t block = 0; const FeatureMap& part : parts) {
-    if (!lowering.embed(part, y, block)) {
-      Sweep sweep = lowering.copy_sweep(part, part);
-      sweep.output = y.view;
-      sweep.output.first_block = block;
-      lowering.add(std::move(sweep), y);
-    }
-    block += lowering.blocks_of(part);
-  }
-  y.writers.clear();
-  for (const FeatureMap& part : parts) y.ready = std::max(y.ready, part.ready);
+  Held y;
+  for (const Value input : node.inputs) std::ranges::move(lowering.pieces(input), std::back_inserter(y.pieces));
   return y;
 }
 
 Held lower_concat(Lowering& lowering, const Node& node) {
+  if (std::optional<Held> y = deferred_concat(lowering, node)) return *y;
   std::vector<FeatureMap> parts;
   parts.reserve(node.inputs.size());
   for (const Value input : node.inputs) parts.push_back(lowering.features(input));
   const Extent extent = extent_of(node.output());
-  if (concat_axis(node) == 1) return Held::of(join_channels(lowering, parts, extent));
+  if (concat_axis(node) == 1) return Held::of(joined(lowering, parts, extent));
 
   const bool along_rows = concat_axis(node) < node.output().rank() - 1;
   FeatureMap y = lowering.create(extent, parts[0].lanes);

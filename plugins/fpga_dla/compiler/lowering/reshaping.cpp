@@ -1,28 +1,13 @@
 #include "plugins/fpga_dla/compiler/lowering/reshaping.hpp"
 
+#include <algorithm>
 #include <numeric>
 
+#include "plugins/fpga_dla/compiler/lowering/arrangement.hpp"
 #include "tercet/plugin/axes.hpp"
 
 namespace tercet::fpga {
 namespace {
-
-FeatureMap flattened(SweepBuilder& builder, const FeatureMap& x) {
-  const std::int64_t positions = x.view.height * x.view.width;
-  if (positions == 1) return x;
-  Ints lanes;
-  for (std::int64_t position = 0; position < positions; ++position) {
-    for (const std::int64_t channel : x.lanes) lanes.push_back(channel < 0 ? -1 : channel * positions + position);
-  }
-  FeatureMap y = builder.create({x.images, x.channels * positions}, std::move(lanes));
-  Sweep sweep = builder.copy_sweep(x, x);
-  sweep.output = y.view;
-  sweep.flattens = true;
-  builder.add(std::move(sweep), y);
-  y.writers.clear();
-  // The next layer would have weights for every hole.
-  return 2 * x.channels <= std::ssize(x.lanes) ? builder.compacted(y) : y;
-}
 
 /// Cuts the outputs of an axis into evenly spaced runs that copy evenly spaced inputs. A run of fill starts at -1.
 std::vector<Axis> runs_with_period(const Ints& sources, std::int64_t period) {
@@ -56,6 +41,31 @@ std::vector<Axis> runs_of(const Ints& sources, std::int64_t input_size) {
 
 }  // namespace
 
+FeatureMap with_few_holes(SweepBuilder& builder, const FeatureMap& x) {
+  return builder.blocks_of(x) > 1 && 2 * x.channels <= std::ssize(x.lanes) ? builder.compacted(x) : x;
+}
+
+FeatureMap joined(SweepBuilder& builder, const std::vector<FeatureMap>& parts, const Extent& extent) {
+  Ints lanes;
+  for (std::int64_t first = 0; const FeatureMap& part : parts) {
+    for (const std::int64_t channel : part.lanes) lanes.push_back(channel < 0 ? -1 : first + channel);
+    first += part.channels;
+  }
+  FeatureMap y = builder.create(extent, std::move(lanes));
+  for (std::int64_t block = 0; const FeatureMap& part : parts) {
+    if (!builder.embed(part, y, block)) {
+      Sweep sweep = builder.copy_sweep(part, part);
+      sweep.output = y.view;
+      sweep.output.first_block = block;
+      builder.add(std::move(sweep), y);
+    }
+    block += builder.blocks_of(part);
+  }
+  y.writers.clear();
+  for (const FeatureMap& part : parts) y.ready = std::max(y.ready, part.ready);
+  return y;
+}
+
 FeatureMap reshaped(SweepBuilder& builder, const FeatureMap& x, const Extent& extent) {
   if (x.extent() == extent) return x;
   if (x.channels == extent.channels) {
@@ -65,9 +75,11 @@ FeatureMap reshaped(SweepBuilder& builder, const FeatureMap& x, const Extent& ex
     y.writers.clear();
     return y;
   }
-  FeatureMap flat = flattened(builder, x);
   const std::int64_t positions = extent.height * extent.width;
-  if (positions == 1) return flat;
+  if (positions == 1 || builder.architecture.has_permute) {
+    return with_few_holes(builder, gathered(builder, {Arrangement::of(x)}, extent));
+  }
+  const FeatureMap flat = reshaped(builder, x, {extent.images, extent.channels * positions});
   FeatureMap y = builder.create(extent, builder.dense_lanes(extent.channels));
   for (std::int64_t position = 0; position < positions; ++position) {
     Ints channels = y.lanes;

@@ -17,13 +17,21 @@ constexpr std::int64_t longest_window = 4096;
 /// Each piece of a sum is rounded to FP16, so more would cost too much accuracy.
 constexpr std::int64_t most_pieces = 32;
 
+/// That the overlay cannot hold the value in any arrangement.
+std::string elements_refusal(Value value) {
+  if (value.rank() < 2) return "the overlay holds no tensor of fewer than 2 axes";
+  if (std::ranges::count(value.shape(), Dim(0)) > 0) return "a tensor is empty";
+  return value.known() ? constant_refusal(value, "its input", largest_feature) : "";
+}
+
 }  // namespace
 
 const Rule* find_rule(const Op& op) {
   // Never destroyed: a request may still be planning while the process exits.
   static const auto& rules = *new std::map<const Op*, Rule>([] {
     std::map<const Op*, Rule> all;
-    for (const auto& list : {convolution_rules(), pooling_rules(), pointwise_rules(), movement_rules()}) {
+    for (const auto& list :
+         {convolution_rules(), pooling_rules(), pointwise_rules(), movement_rules(), permuting_rules()}) {
       for (const Rule& rule : list) {
         for (const Op* each : rule.ops) all.emplace(each, rule);
       }
@@ -45,8 +53,8 @@ std::string refusal(const Architecture& architecture, const Node& node, const Re
   // An elementwise op may have its constant first.
   const bool is_second = node.inputs[0].known() && node.inputs.size() == 2 && !node.inputs[1].known() &&
                          node.inputs[1].type() == f32 && !node.is(ops::Concat);
-  const std::string reason =
-      first_reason({tensor_refusal(node.inputs[is_second ? 1 : 0]), tensor_refusal(node.output())});
+  const auto check = architecture.has_permute && takes_any_arrangement(node) ? elements_refusal : tensor_refusal;
+  const std::string reason = first_reason({check(node.inputs[is_second ? 1 : 0]), check(node.output())});
   return reason.empty() ? rule->refusal(architecture, node) : reason;
 }
 
@@ -55,8 +63,7 @@ std::string tensor_refusal(Value value) {
     return fmt::format("the overlay holds tensors of 2 to 4 axes, and not of {}", value.rank());
   }
   if (!value.shape()[1].known()) return "the number of channels is unknown";
-  if (std::ranges::count(value.shape(), Dim(0)) > 0) return "a tensor is empty";
-  return value.known() ? constant_refusal(value, "its input", largest_feature) : "";
+  return elements_refusal(value);
 }
 
 std::string constant_refusal(Value value, std::string_view what, double limit) {

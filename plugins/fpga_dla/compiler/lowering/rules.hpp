@@ -17,10 +17,13 @@ std::vector<Rule> convolution_rules();
 std::vector<Rule> pooling_rules();
 std::vector<Rule> pointwise_rules();
 std::vector<Rule> movement_rules();
+std::vector<Rule> permuting_rules();
 /// Null if there is none.
 const Rule* find_rule(const Op& op);
 
 // Parts of refusals: each gives the reason, or nothing.
+
+inline constexpr std::string_view mixes_images = "the overlay keeps the first axis, the images, as it is";
 
 /// That the overlay cannot hold the value as features.
 std::string tensor_refusal(Value value);

@@ -21,8 +21,10 @@ std::string kernel_name(const Sweep& sweep, Mode mode) {
     case Mode::direct: return "direct";
     case Mode::winograd: return "winograd";
     case Mode::depthwise: return "depthwise";
-    default: return sweep.needs_all_blocks() ? "norm" : sweep.steps() > 1 ? "maximum" : "crossbar";
+    default: break;
   }
+  if (sweep.needs_all_blocks()) return sweep.crossbar.norm_window != 0 ? "norm" : "softmax";
+  return sweep.permutes() ? "permute" : sweep.steps() > 1 ? "maximum" : "crossbar";
 }
 
 class Scheduler {

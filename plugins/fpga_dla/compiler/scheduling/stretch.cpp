@@ -94,7 +94,7 @@ class BufferAllocator {
       return axis.output_start == 0 && axis.output_step == 1 && axis.operand_start == 0;
     };
     const auto is_pointwise = [](const Axis& axis) { return axis.taps == 1 && axis.start == 0 && axis.stride == 1; };
-    if (lives_[sweep.output.storage].writers > 1 || sweep.flattens || !is_like_output(sweep.output) ||
+    if (lives_[sweep.output.storage].writers > 1 || sweep.scatter || !is_like_output(sweep.output) ||
         output.positions != sweep.rows.count * sweep.columns.count || !is_plain(sweep.rows) ||
         !is_plain(sweep.columns)) {
       return {};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "tercet/plugin/axes.hpp"
+
 namespace tercet::fpga {
 namespace {
 
@@ -52,22 +54,26 @@ void set_operand(Compute& compute, const Sweep& sweep, const Box& tile, const Re
 }
 
 void set_output(Compute& compute, const Sweep& sweep, const Box& tile, const Region& output) {
-  compute.output_block_stride = output.block_stride();
   compute.output_image_stride = output.image_stride();
-  if (sweep.flattens) {
-    compute.output_column_stride = sweep.blocks * output.block_stride();
-    compute.output_row_stride = sweep.columns.count * compute.output_column_stride;
+  compute.output =
+      output.at(sweep.output.first_block, tile.images.first, sweep.rows.output_start, sweep.columns.output_start);
+  if (const std::optional<Scatter>& scatter = sweep.scatter) {
+    const auto words = [&](Scatter::Step step) { return step.blocks * output.block_stride() + step.positions; };
+    compute.output += scatter->start;
+    compute.output_block_stride = words(scatter->block);
+    compute.output_row_stride = words(scatter->row);
+    compute.output_column_stride = words(scatter->column);
   } else {
-    compute.output_column_stride = sweep.columns.output_step * output.column_stride();
+    compute.output_block_stride = output.block_stride();
     compute.output_row_stride = sweep.rows.output_step * output.row_stride();
+    compute.output_column_stride = sweep.columns.output_step * output.column_stride();
   }
-  compute.output = output.at(sweep.output.first_block + tile.blocks.first, tile.images.first, sweep.rows.output_start,
-                             sweep.columns.output_start) +
-                   tile.rows.first * compute.output_row_stride +
-                   tile.columns.first / sweep.pool_span() * compute.output_column_stride;
+  compute.output += tile.blocks.first * compute.output_block_stride +
+                    tile.rows.first / sweep.row_group() * compute.output_row_stride +
+                    tile.columns.first / sweep.column_group() * compute.output_column_stride;
 }
 
-/// Makes the blocks the innermost axis, along which Norm runs. The sweep has one tap and no padding.
+/// Makes the blocks the innermost axis, along which Norm and softmax run. The sweep has one tap and no padding.
 void put_blocks_innermost(Compute& c) {
   const auto rotate = [](std::int64_t& blocks, std::int64_t& images, std::int64_t& rows, std::int64_t& columns) {
     std::swap(blocks, images);
@@ -78,6 +84,30 @@ void put_blocks_innermost(Compute& c) {
   rotate(c.input_block_stride, c.input_image_stride, c.input_row_stride, c.input_column_stride);
   rotate(c.operand_block_stride, c.operand_image_stride, c.operand_row_stride, c.operand_column_stride);
   rotate(c.output_block_stride, c.output_image_stride, c.output_row_stride, c.output_column_stride);
+  c.y_start = c.y_step = c.x_start = c.x_step = 0;
+}
+
+/// For the softmax block: each row becomes an image of two rows, which both read it. There is one image so far.
+void read_rows_twice(Compute& c) {
+  c.images = std::exchange(c.height, 2);
+  c.input_image_stride = std::exchange(c.input_row_stride, 0);
+  c.output_image_stride = std::exchange(c.output_row_stride, 0);
+}
+
+/// For the permute block: each row is a word's worth of the axis that becomes the lanes. The other axis takes the place
+/// of the images, of which the tile has one.
+void put_groups_in_rows(Compute& c, const Scatter& scatter) {
+  if (scatter.row_group > 1) {
+    std::swap(c.height, c.width);
+    std::swap(c.input_row_stride, c.input_column_stride);
+    std::swap(c.output_row_stride, c.output_column_stride);
+  }
+  const std::int64_t group = std::max(scatter.row_group, scatter.column_group);
+  c.permute_lanes = (c.width - 1) % group + 1;
+  c.images = std::exchange(c.height, ceil_div(c.width, group));
+  c.width = std::max(std::min(c.width, group), c.permute_words);
+  c.input_image_stride = std::exchange(c.input_row_stride, group * c.input_column_stride);
+  c.output_image_stride = std::exchange(c.output_row_stride, std::exchange(c.output_column_stride, scatter.lane));
   c.y_start = c.y_step = c.x_start = c.x_step = 0;
 }
 
@@ -161,6 +191,8 @@ Compute tile_compute(const Sweep& sweep, Mode mode, const Box& tile, const Regio
   if (sweep.operand) set_operand(compute, sweep, tile, operand);
   set_output(compute, sweep, tile, output);
   if (sweep.needs_all_blocks()) put_blocks_innermost(compute);
+  if (compute.softmax_lanes != 0) read_rows_twice(compute);
+  if (sweep.permutes()) put_groups_in_rows(compute, *sweep.scatter);
   return compute;
 }
 

@@ -41,12 +41,12 @@ class TileSearch {
     const Ints chunks =
         sweep_.needs_all_blocks() ? Ints{sweep_.blocks} : part_sizes(std::min(chunk, sweep_.blocks), 1, 0.5);
 
-    const std::int64_t unit = sweep_.pool_span() * (mode == Mode::winograd ? winograd_outputs : 1);
+    const std::int64_t unit = sweep_.column_group() * (mode == Mode::winograd ? winograd_outputs : 1);
     const bool stages = around_.stages_input || around_.stages_operand;
     for (const std::int64_t columns : part_sizes(sweep_.columns.count, unit, 0.6)) {
-      for (const std::int64_t rows : part_sizes(sweep_.rows.count, 1, 0.8)) {
+      for (const std::int64_t rows : part_sizes(sweep_.rows.count, sweep_.row_group(), 0.8)) {
         const bool whole = rows == sweep_.rows.count && columns == sweep_.columns.count;
-        for (const std::int64_t images : whole ? part_sizes(around_.images, 1, 0.7) : Ints{1}) {
+        for (const std::int64_t images : whole && !sweep_.permutes() ? part_sizes(around_.images, 1, 0.7) : Ints{1}) {
           for (const std::int64_t blocks : chunks) {
             try_tile(mode, {{0, blocks}, {0, images}, {0, rows}, {0, columns}});
             if (!stages) return;

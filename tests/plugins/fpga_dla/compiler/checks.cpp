@@ -85,7 +85,14 @@ std::vector<Reach> reaches_of(const Architecture& architecture, const Compute& c
       c.y_step > 0 ? c.input_row_stride / c.y_step : c.tap_row_stride / std::max<std::int64_t>(c.tap_y_step, 1);
   const std::int64_t column = c.x_limit > 1 ? 1 : 0;
   std::vector<Reach> all;
-  if (c.norm_window == 0) {
+  if (c.permute_words != 0) {
+    // What a row reads beyond its axis is masked.
+    const std::int64_t group = c.height > 1 ? c.width : 0;
+    all.push_back(reach(buffer, false, c.input,
+                        {{c.blocks, c.input_block_stride},
+                         {c.images, c.input_image_stride},
+                         {(c.height - 1) * group + c.permute_lanes, c.input_column_stride}}));
+  } else if (c.norm_window == 0 && c.softmax_lanes == 0) {
     all.push_back(reach(buffer, false, c.input - c.y_start * row - c.x_start * column,
                         {{c.blocks, c.input_block_stride},
                          {c.images, c.input_image_stride},
@@ -106,7 +113,8 @@ std::vector<Reach> reaches_of(const Architecture& architecture, const Compute& c
                          {c.height, c.operand_row_stride},
                          {c.width, c.operand_column_stride}}));
   }
-  const std::int64_t groups = c.pool == Pool::bypass ? c.width : ceil_div(c.width, c.pool_span);
+  const std::int64_t words = c.permute_words != 0 ? c.permute_words : c.width;
+  const std::int64_t groups = c.pool == Pool::bypass ? words : ceil_div(c.width, c.pool_span);
   all.push_back(reach(c.to_memory ? data : buffer, true, c.output,
                       {{c.blocks, c.output_block_stride},
                        {c.images, c.output_image_stride},

@@ -16,7 +16,12 @@ struct Refused {
 TEST(OverlayLimits, RefusalsGiveTheReason) {
   using namespace ops;
   const std::initializer_list<Refused> cases{
-      {"no block for this op", [](Draw& net, Value x) { return net(Softmax, {x}); }},
+      {"no block for this op", [](Draw& net, Value x) { return net(Floor, {x}); }},
+      {"no softmax block", [](Draw& net, Value x) { return net(Softmax, {x}); }, "large_fp16"},
+      {"no permute block", [](Draw& net, Value x) { return net(Transpose, {x, net.integers({0, 1, 3, 2})}); }, "bare"},
+      {"the images", [](Draw& net, Value x) { return net(Softmax, {x}, {{"axis", 0}}); }},
+      {"the images", [](Draw& net, Value x) { return net(Transpose, {x, net.integers({1, 0, 2, 3})}); }},
+      {"this image takes 3072", [](Draw& net, Value) { return net(Softmax, {net.random_input({1, 3073})}); }},
       {"not in i32", [](Draw& net, Value x) { return net(Abs, {net.builder().convert(x, i32)}); }},
       {"2 to 4 axes", [](Draw& net, Value x) { return net(Relu, {net.reshape(x, {2, 8, 40, 4, 10})}); }},
       {"channels is unknown", [](Draw& net, Value) { return net(Relu, {net.random_input({1, 3}, {1})}); }},
@@ -47,7 +52,7 @@ TEST(OverlayLimits, RefusalsGiveTheReason) {
       {"the images", [](Draw& net, Value x) { return net.reshape(x, {16, 1600}); }},
       {"the images", [](Draw& net, Value x) { return net.builder().concat({x, x}, 0); }},
       {"the images", [](Draw& net, Value x) { return net.builder().slice(x, 0, 0, 1); }},
-      {"must flatten", [](Draw& net, Value x) { return net.reshape(x, {2, 40, 8, 40}); }},
+      {"must flatten", [](Draw& net, Value x) { return net.reshape(x, {2, 40, 8, 40}); }, "large_fp16"},
       {"no activation block", [](Draw& net, Value x) { return net(Relu, {x}); }, "bare"},
       {"no eltwise block", [](Draw& net, Value x) { return net(Add, {x, x}); }, "bare"},
   };

@@ -96,6 +96,23 @@ Value random_concat(Draw& net, Value x) {
   return net.builder().concat(net.chance() ? std::vector{other, x} : std::vector{x, net(ops::Tanh, {other}), x}, axis);
 }
 
+/// Any other shape with as many images.
+Value random_regrouping(Draw& net, Value x) {
+  Shape shape(net.between(2, 6), 1);
+  shape[0] = size_of(x, 0);
+  std::int64_t rest = element_count(Draw::shape_of(x)) / shape[0];
+  for (std::int64_t factor = 2; rest > 1; ++factor) {
+    for (; rest % factor == 0; rest /= factor) shape[net.between(1, std::ssize(shape) - 1)] *= factor;
+  }
+  return net.reshape(x, shape);
+}
+
+Value random_transpose(Draw& net, Value x) {
+  Ints order = axis_range(0, x.rank());
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) std::swap(order[axis], order[net.between(1, axis)]);
+  return net(ops::Transpose, {x, net.integers(order)});
+}
+
 /// Joins x to an earlier value, if their shapes allow.
 Value random_join(Draw& net, Value x, Value earlier) {
   Shape shape = Draw::shape_of(earlier);
@@ -227,6 +244,20 @@ Value random_arithmetic(Draw& net, Value x) {
   if (is_constant && net.chance(5)) return net(Divide, {x, other});
   const Op& op = *net.pick({&Add, &Subtract, &Multiply});
   return net.chance() ? net(op, {x, other}) : net(op, {other, x});
+}
+
+Value random_softmax(Draw& net, Value x) { return net(ops::Softmax, {x}, {{"axis", net.between(1, x.rank() - 1)}}); }
+
+Value random_shuffle(Draw& net, Value x) {
+  for (std::int64_t count = net.between(1, 5); count > 0; --count) {
+    const Value y = net.pick({random_transpose, random_transpose, random_regrouping})(net, x);
+    const bool joins = net.chance(5) && element_count(Draw::shape_of(x)) < 5000;
+    const Ints flat{size_of(x, 0), -1};
+    x = joins ? net.builder().concat({net.reshape(y, flat), net.reshape(x, flat)}, 1) : y;
+    if (net.chance(8) && std::ranges::max(Draw::shape_of(x)) <= 3072) x = random_softmax(net, x);
+    if (net.chance(6) && x.rank() <= 4) x = net(ops::Abs, {x});
+  }
+  return x;
 }
 
 Value random_graph(Draw& net) {

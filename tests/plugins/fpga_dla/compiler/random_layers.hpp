@@ -22,6 +22,10 @@ Value random_movement(Draw& net, Value x);
 // Each takes a tensor of 2 to 4 axes.
 Value random_activation(Draw& net, Value x);
 Value random_arithmetic(Draw& net, Value x);
+// Each needs the softmax and permute blocks, and takes any number of axes from 2.
+Value random_softmax(Draw& net, Value x);
+/// Transposes and reshapes, at times with a softmax or a Concat among them.
+Value random_shuffle(Draw& net, Value x);
 
 /// Layers of every kind, with branches, joins and several outputs, of which it gives the last.
 Value random_graph(Draw& net);

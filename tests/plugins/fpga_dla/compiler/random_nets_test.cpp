@@ -7,10 +7,11 @@ namespace tercet::test::overlay {
 namespace {
 
 /// The tiny image, which has to slice the most, takes half of the nets.
-void check_nets(unsigned rounds, Value (*build)(Draw&)) {
+void check_nets(unsigned rounds, Value (*build)(Draw&),
+                std::array<const char*, 2> others = {"large_fp16", "small_fp16"}) {
   if (const char* factor = std::getenv("TERCET_CONFORMANCE_FACTOR")) rounds *= std::stoul(factor);
   for (unsigned seed = 0; seed < rounds && !testing::Test::HasFailure(); ++seed) {
-    const char* image = std::array{"tiny", "large_fp16", "tiny", "small_fp16"}[seed % 4];
+    const char* image = seed % 2 == 0 ? "tiny" : others[seed / 2 % 2];
     SCOPED_TRACE(testing::Message() << "seed " << seed << " on " << image);
     Draw net(seed);
     net.output(build(net));
@@ -82,6 +83,34 @@ TEST(OverlayCompiler, DataMovement) {
     if (net.chance()) x = random_activation(net, x);
     return net.chance() ? random_movement(net, x) : convolve(net, x, 9, 1);
   });
+}
+
+constexpr std::array with_every_block{"full_fp16", "full_fp16"};
+
+TEST(OverlayCompiler, Softmaxes) {
+  check_nets(
+      80,
+      [](Draw& net) {
+        if (net.chance(3)) {
+          const double most = net.pick({1.0, 12.0, 60'000.0});
+          return random_softmax(
+              net, net.input(net.data({net.pick({1, 7}), net.pick({1, 10, 32, 1000, 3072})}, -most, most)));
+        }
+        const Value y = random_softmax(net, net.with(ops::Multiply, any_image(net), 5));
+        return net.chance() ? y : convolve(net, y, 9, 1);
+      },
+      with_every_block);
+}
+
+TEST(OverlayCompiler, TransposesAndReshapes) {
+  check_nets(
+      200,
+      [](Draw& net) {
+        const Value y = random_shuffle(net, any_image(net));
+        const bool is_image = y.rank() == 3 || y.rank() == 4;
+        return is_image && y.shape()[1].value() < 500 && net.chance() ? convolve(net, y, 9, 3) : y;
+      },
+      with_every_block);
 }
 
 TEST(OverlayCompiler, Graphs) { check_nets(120, random_graph); }

@@ -12,11 +12,12 @@ namespace {
 constexpr double half_tolerance = 3e-3;
 const CompileOptions tiny{.image = TERCET_TEST_IMAGES "/tiny"};
 
-/// Batch, height and width are left open. With `split`, a softmax stands between the two convolutions.
+/// Batch, height and width are left open. With `split`, a LogSoftmax stands between the two convolutions.
 struct Convolutions {
   explicit Convolutions(std::int64_t channels, bool split = false) {
     const Value first = net.convolution(net.random_input({1, channels, 6, 6}, {0, 2, 3}));
-    const Value second = net.convolution(split ? net(ops::Softmax, {first}, {{"axis", 1}}) : net(ops::Relu, {first}));
+    const Value second =
+        net.convolution(split ? net(ops::LogSoftmax, {first}, {{"axis", 1}}) : net(ops::Relu, {first}));
     net.output(net(ops::Add, {first, second}));
   }
 

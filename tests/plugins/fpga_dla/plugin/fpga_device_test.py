@@ -24,10 +24,10 @@ def crossing_model(folder):
     """`a` feeds `b` on the CPU and `c` on the overlay, and `b` feeds `c`. Both devices read the input."""
     nodes = [
         helper.make_node("Conv", ["x", "wa"], ["ya"], "a", pads=[1] * 4),
-        helper.make_node("Softmax", ["ya"], ["yb"], "b", axis=1),
+        helper.make_node("LogSoftmax", ["ya"], ["yb"], "b", axis=1),
         helper.make_node("Add", ["ya", "yb"], ["joined"], "c"),
         helper.make_node("Conv", ["joined", "wd"], ["y"], "d"),
-        helper.make_node("Softmax", ["x"], ["z"], "e", axis=3),
+        helper.make_node("LogSoftmax", ["x"], ["z"], "e", axis=3),
     ]
     weights = {"wa": random_array([6, 6, 3, 3], 1) / 7, "wd": random_array([6, 6, 1, 1], 2)}
     return save_model(folder / "m.onnx", nodes, [port("x", SHAPE)], [port("y", SHAPE), port("z", SHAPE)], weights)

@@ -56,6 +56,13 @@ TEST(CompiledOnRtl, Layers) {
   });
 }
 
+TEST(CompiledOnRtl, SoftmaxesAndTransposes) {
+  check_on_rtl(45, [](Draw& net) {
+    if (net.chance(8)) return random_softmax(net, net.input(net.data({2, 3000})));
+    return net.pick({random_softmax, random_shuffle})(net, random_image(net, net.width(), 12));
+  });
+}
+
 TEST(CompiledOnRtl, Graphs) { check_on_rtl(90, random_graph); }
 
 }  // namespace

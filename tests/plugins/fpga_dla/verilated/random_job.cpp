@@ -169,6 +169,17 @@ class Generator {
     op.pool_exponent = one_in(6) ? pick(-64, 63) : -accumulator_fraction - pick(16, 20);
   }
 
+  /// Softmax or permute, where their limits allow.
+  void choose_last_block(Compute& op) {
+    if (op.mode != Mode::maximum || op.pool != Pool::bypass || one_in(4)) return;
+    if (op.width <= architecture_.c_vec && !one_in(3)) {
+      op.permute_words = one_in(2) ? op.width : pick(1, op.width);
+      op.permute_lanes = pick(0, op.width);
+    } else if (op.height > 1) {
+      op.softmax_lanes = pick(1, architecture_.c_vec);
+    }
+  }
+
   std::int64_t room_in_memory(std::int64_t words) {
     return add_words(Target::features, words, [](std::int64_t) { return 0x5A5A; });
   }
@@ -179,6 +190,7 @@ class Generator {
     load_features(layer_ % 2 * region_, input_blocks(op) * op.images, op.input_image_stride, op.y_limit, op.x_limit);
     load_constants(op);
     choose_crossbar(op);
+    choose_last_block(op);
     op.to_memory = one_in(2);
     const std::int64_t size = op.to_memory ? units() : 1;
     const bool mirrored = one_in(4);
