@@ -137,7 +137,7 @@ std::vector<Tensor> load_inputs(const InputOptions& options, const Model& model)
   std::vector<Tensor> inputs;
   for (const Port& port : model.inputs()) {
     if (!files.covers(inputs.size())) {
-      print(printable(fmt::format("Input '{}' has no file, and gets made-up values.", port.name())) + '\n');
+      print_line(fmt::format("Input '{}' has no file, and gets made-up values.", port.name()));
     }
     inputs.push_back(files.covers(inputs.size()) ? files.load(0, inputs.size(), port)
                                                  : random_tensor(port, random, "--shape or -i"));

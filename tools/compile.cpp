@@ -24,9 +24,8 @@ void compile(const ExportOptions& options) {
   print(port_table(model.inputs(), model.outputs()).text());
   job.options.samples = options.compile.load_samples({.pictures = options.pictures}, model.inputs());
   write(core, model, job, options.output);
-  print(printable(fmt::format("Wrote {} for {} ({} bytes)", options.output.string(), job.device,
-                              format_count(file_size(options.output)))) +
-        '\n');
+  print_line(fmt::format("Wrote {} for {} ({} bytes)", options.output.string(), job.device,
+                         format_count(file_size(options.output))));
 }
 
 }  // namespace tercet::apps

@@ -20,7 +20,7 @@ bool rewrites_in_place(const ConvertOptions& options, const fs::path& bin) {
   const ModelOptions& model = options.model;
   ModelOptions but_for_weights = model;
   but_for_weights.weights.clear();
-  return is_same_file(model.path, options.output) && lower_case(model.path.extension()) == ".xml" &&
+  return is_same_file(model.path, options.output) && extension_of(model.path) == ".xml" &&
          (model.weights.empty() || is_same_file(model.weights, bin)) && !but_for_weights.changes_the_model() &&
          !options.compress_to_fp16;
 }
@@ -40,7 +40,7 @@ void save(const Model& model, const ConvertOptions& options) {
 
 void convert(const ConvertOptions& options) {
   const fs::path& xml = options.output;
-  if (lower_case(xml.extension()) != ".xml") throw Error(xml.string() + ": the name of an IR must end in .xml");
+  if (extension_of(xml) != ".xml") throw Error(xml.string() + ": the name of an IR must end in .xml");
   const fs::path bin = fs::path(xml).replace_extension(".bin");
   if (!rewrites_in_place(options, bin)) check_outputs({xml, bin}, options.model);
 
@@ -49,8 +49,7 @@ void convert(const ConvertOptions& options) {
   const Model model = read_model(Core(), options.model);
   print(port_table(model.inputs(), model.outputs()).text());
   save(model, options);
-  print(printable(fmt::format("Wrote {} and {} ({} bytes)", xml.string(), bin.string(), format_count(file_size(bin)))) +
-        '\n');
+  print_line(fmt::format("Wrote {} and {} ({} bytes)", xml.string(), bin.string(), format_count(file_size(bin))));
   if (as_text(map_file(xml)).find("version=\"tercet1\"") != std::string_view::npos) {
     print("Some layers have no form in OpenVINO's IR and carry the version 'tercet1': only Tercet reads this file.\n");
   }

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 
+#include "samples/common/labels.hpp"
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 
@@ -14,7 +15,6 @@ namespace tercet::apps {
 namespace {
 
 constexpr std::size_t shown_values = 6;
-constexpr std::size_t max_labels_size = std::size_t{64} << 20U;
 
 /// Integers keep all their digits.
 std::string format_element(const Tensor& tensor, std::size_t index) {
@@ -33,31 +33,6 @@ std::vector<std::string> statistics(const Tensor& tensor) {
   const auto [least, greatest] = std::minmax_element(values.begin(), values.end());
   return {format_element(tensor, least - values.begin()), format_element(tensor, greatest - values.begin()),
           fmt::format("{:.6g}", std::accumulate(values.begin(), values.end(), 0.0) / values.size())};
-}
-
-bool is_utf8_text(const std::string& text) {
-  try {
-    return std::filesystem::path(text).u32string().find(U'\0') == std::u32string::npos;
-  } catch (const std::filesystem::filesystem_error&) {
-    return false;
-  }
-}
-
-std::vector<std::string> read_lines(const std::filesystem::path& path) {
-  const Tensor file = map_file(path);
-  if (file.size() > max_labels_size) throw Error(path.string() + ": the labels are past the limit of 64 MiB");
-  std::string_view text = as_text(file);
-  if (constexpr std::string_view mark = "\xef\xbb\xbf"; text.starts_with(mark)) text.remove_prefix(mark.size());
-  std::vector<std::string> lines = split(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"), '\n');
-  for (std::size_t index = 0; index < lines.size(); ++index) {
-    if (!is_utf8_text(lines[index])) {
-      throw Error(fmt::format("{}: line {} is not UTF-8 text; save the labels as UTF-8", path.string(), index + 1));
-    }
-    lines[index] = replace_all(trimmed(lines[index]), "\t", " ");
-  }
-  while (!lines.empty() && lines.back().empty()) lines.pop_back();
-  if (lines.empty()) throw Error(path.string() + ": the file has no labels");
-  return lines;
 }
 
 /// The last size other than 1, as in [1,1000,1,1].
@@ -84,7 +59,7 @@ std::string summarize(const NamedTensors& outputs) {
 }
 
 TopClasses::TopClasses(const std::filesystem::path& labels, std::size_t count)
-    : path_(labels), count_(count), lines_(read_lines(labels)), filled_lines_(lines_) {
+    : path_(labels), count_(count), lines_(read_labels(labels)), filled_lines_(lines_) {
   std::erase(filled_lines_, "");
 }
 

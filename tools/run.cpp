@@ -28,7 +28,7 @@ struct Results {
   std::optional<OverlayTotals> overlay;
 };
 
-bool writes_npy(const RunOptions& options) { return lower_case(options.output.extension()) == ".npy"; }
+bool writes_npy(const RunOptions& options) { return extension_of(options.output) == ".npy"; }
 
 void check_request(const RunOptions& options, const ModelLoader& model, const InputFiles& files) {
   std::vector<Port> missing;
@@ -120,8 +120,8 @@ void run(const RunOptions& options) {
   print(fmt::format("{}Ran {} on {} ({}) in {} ms\n", results.text,
                     files.run_count() == 1 ? "once" : fmt::format("{} times", files.run_count()), compiled.device(),
                     precision, format_milliseconds(results.infer_ms)));
-  if (!compiled.device_reason().empty()) print(printable(describe_choice(compiled)) + '\n');
-  if (results.overlay) print(printable(results.overlay->describe()) + '\n');
+  if (!compiled.device_reason().empty()) print_line(describe_choice(compiled));
+  if (results.overlay) print_line(results.overlay->describe());
   Record report{{"model", options.model.path.string()},      {"device", compiled.device()},  {"precision", precision},
                 {"threads", compiled.options().threads},     {"read_ms", loader.read_ms},    {"compile_ms", compile_ms},
                 {"precompiled", compiled.was_precompiled()}, {"infer_ms", results.infer_ms}, {"runs", results.runs},

@@ -85,7 +85,7 @@ void print_shapes(const std::vector<ShapeTimes>& shapes) {
 
 }  // namespace
 
-void info(std::string_view line) { print(fmt::format("{}{}\n", info_prefix, printable(line))); }
+void info(std::string_view line) { print_line(fmt::format("{}{}", info_prefix, line)); }
 
 void print_measurement(const Settings& settings, const Measurement& result) {
   info(fmt::format("First inference took {} ms", format_milliseconds(result.first_ms())));

@@ -1,11 +1,11 @@
 // Prints the five best classes of a PNG or JPEG picture, from a network that was trained on ImageNet.
 
 #include <algorithm>
-#include <fstream>
 #include <iostream>
 #include <numeric>
 #include <tercet/tercet.hpp>
 
+#include "samples/common/labels.hpp"
 #include "samples/common/picture_input.hpp"
 
 int main(int argc, char** argv) {
@@ -15,9 +15,8 @@ int main(int argc, char** argv) {
   }
   try {
     const tercet::Tensor frame = tercet::apps::read_frame(argv[2]);  // u8 [1, height, width, 3]
-    std::vector<std::string> labels;
-    std::ifstream lines(argv[3]);
-    for (std::string line; std::getline(lines >> std::ws, line);) labels.push_back(line.substr(0, line.find('\r')));
+    std::vector<std::string> labels = tercet::apps::read_labels(argv[3]);
+    std::erase(labels, "");
 
     // Resizing and normalising become layers of the model, so the frame goes in as it is.
     const tercet::Core core;

@@ -52,7 +52,7 @@ std::vector<fs::path> files_at(const fs::path& path) {
   if (!fs::is_directory(path, error)) return {path};
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
-    const std::string suffix = lower_case(entry.path().extension());
+    const std::string suffix = extension_of(entry.path());
     const bool known =
         suffix == ".npy" || suffix == ".npz" || suffix == ".png" || suffix == ".jpg" || suffix == ".jpeg";
     if (known && !entry.path().filename().native().starts_with('.')) files.push_back(entry.path());

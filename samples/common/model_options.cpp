@@ -7,47 +7,8 @@
 #include "samples/common/progress.hpp"
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
-#include "tercet/files.hpp"
 
 namespace tercet::apps {
-namespace {
-
-/// The names of an ONNX model's external data files. In protobuf's encoding each follows the key "location", the
-/// tag of field 2 and a length, of two bytes from 128 on.
-std::vector<std::string> external_data_names(std::string_view model) {
-  constexpr std::string_view key = "\x08location\x12";
-  std::vector<std::string> names;
-  for (std::size_t found = model.find(key); found != std::string_view::npos; found = model.find(key)) {
-    model.remove_prefix(found + key.size());
-    if (model.size() < 2) break;
-    const std::size_t low = static_cast<unsigned char>(model[0]);
-    const std::size_t high = static_cast<unsigned char>(model[1]);
-    const std::string_view name = low < 128 ? model.substr(1, low) : model.substr(2, low - 128 + high * 128);
-    if (names.empty() || names.back() != name) names.emplace_back(name);
-  }
-  return names;
-}
-
-bool starts_like_xml(std::string_view text) {
-  using namespace std::string_view_literals;
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\0\xEF\xBB\xBF\xFE\xFF"sv), text.size()));
-  return text.starts_with('<') && !text.starts_with("<Nnet") && !text.starts_with("<TransitionModel>");
-}
-
-/// The files that could be found as the other half of a model, or as a SavedModel's variables.
-void add_partners(const std::filesystem::path& model, std::vector<std::filesystem::path>& files) {
-  static constexpr std::string_view endings[] = {".prototxt", ".caffemodel", ".cfg", ".weights", "-symbol.json",
-                                                 ".params",   ".h5",         ".pb",  ".pbtxt"};
-  const std::filesystem::path folder = is_directory(model) ? model : absolute(model).parent_path();
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-    const std::string name = lower_case(entry.path().filename());
-    if (std::ranges::any_of(endings, [&](auto ending) { return name.ends_with(ending); })) files.push_back(entry);
-  }
-  for (const auto& entry : std::filesystem::directory_iterator(folder / "variables", absent)) files.push_back(entry);
-}
-
-}  // namespace
 
 bool ModelOptions::changes_the_model() const {
   return !weights.empty() || !read.inputs.empty() || !read.outputs.empty() || read.random_weights ||
@@ -65,16 +26,6 @@ Model read_model(const Core& core, const ModelOptions& options) {
   }
   if (options.batch > 0) model.set_batch(options.batch);
   return options.preprocessing ? preprocess(model, *options.preprocessing) : model;
-}
-
-std::vector<std::filesystem::path> model_files(const ModelOptions& options) {
-  std::vector<std::filesystem::path> files{options.path, options.weights};
-  add_partners(options.path, files);
-  if (is_directory(options.path)) return files;
-  const Tensor file = map_file(options.path);
-  if (starts_like_xml(as_text(file))) files.push_back(std::filesystem::path(options.path).replace_extension(".bin"));
-  for (const std::string& name : external_data_names(as_text(file))) files.push_back(options.path.parent_path() / name);
-  return files;
 }
 
 std::vector<NamedShapes> parse_named_shapes(std::string_view text) {

@@ -29,9 +29,6 @@ struct ModelOptions {
 
 Model read_model(const Core& core, const ModelOptions& options);
 
-/// The files that `read_model` reads, and perhaps others that the model could have.
-std::vector<std::filesystem::path> model_files(const ModelOptions& options);
-
 struct NamedShapes {
   /// Empty where the text gives none.
   std::string name;

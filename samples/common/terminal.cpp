@@ -30,6 +30,8 @@ void print(std::string_view text) {
   }
 }
 
+void print_line(std::string_view text) { print(printable(text) + '\n'); }
+
 std::string printable(std::string_view text) {
   // fmt gives a string literal. Its quotes go, and so does the escaping of quotes and backslashes.
   const std::string literal = fmt::format("{:?}", text);

@@ -10,6 +10,8 @@ namespace tercet::apps {
 
 /// Writes to standard output at once, and throws if that fails. Names from files go through `printable` first.
 void print(std::string_view text);
+/// Prints the text as `printable` gives it, and ends the line.
+void print_line(std::string_view text);
 
 /// The text with control characters and bytes that are not UTF-8 spelled as escapes, such as \x1b.
 std::string printable(std::string_view text);

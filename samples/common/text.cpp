@@ -1,6 +1,7 @@
 #include "samples/common/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -24,18 +25,7 @@ std::string_view as_text(const Tensor& bytes) {
   return {reinterpret_cast<const char*>(bytes.bytes().data()), bytes.bytes().size()};
 }
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return text;
-}
+std::string extension_of(const std::filesystem::path& path) { return lower_case(path.extension().native()); }
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces(1);
@@ -50,9 +40,7 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& items, std::string_view separator) {
-  std::string text;
-  for (const std::string& item : items) text.append(&item == items.data() ? "" : separator).append(item);
-  return text;
+  return fmt::to_string(fmt::join(items, separator));
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {

@@ -1,18 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tercet/plugin/text.hpp"
 #include "tercet/tensor.hpp"
 
 // Text and numbers, the same in every locale.
 namespace tercet::apps {
 
 std::string_view as_text(const Tensor& bytes);
-std::string_view trimmed(std::string_view text);
-std::string lower_case(std::string text);
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
 /// Always gives one more piece than there are separators.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& items, std::string_view separator);

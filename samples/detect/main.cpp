@@ -1,10 +1,10 @@
 // Finds objects with an SSD, and writes the picture with labelled boxes. The model's one output is DetectionOutput's:
 // rows of picture, class, score, left, top, right and bottom, with the sides as shares of the picture.
 
-#include <fstream>
 #include <iostream>
 #include <tercet/tercet.hpp>
 
+#include "samples/common/labels.hpp"
 #include "samples/common/picture_input.hpp"
 #include "samples/detect/drawing.hpp"
 
@@ -15,9 +15,8 @@ int main(int argc, char** argv) {
   }
   try {
     const tercet::Tensor frame = tercet::apps::read_frame(argv[2]);  // u8 [1, height, width, 3]
-    std::vector<std::string> labels;
-    std::ifstream lines(argv[3]);
-    for (std::string line; std::getline(lines >> std::ws, line);) labels.push_back(line.substr(0, line.find('\r')));
+    std::vector<std::string> labels = tercet::apps::read_labels(argv[3]);
+    std::erase(labels, "");
 
     // Caffe's and Open Model Zoo's detectors take blue, green, red.
     tercet::Preprocessing steps{.type = tercet::u8,

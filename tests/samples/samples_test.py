@@ -15,7 +15,7 @@ def test_classify_prints_the_best_classes(tmp_path):
     node = helper.make_node("ReduceMean", ["x"], ["y"], axes=[2, 3], keepdims=0)
     model = save_model(tmp_path / "m.onnx", [node], [port("x", [1, 3, 8, 8])], [port("y", [1, 3])])
     Image.new("RGB", (30, 20), (124, 250, 10)).save(tmp_path / "p.png")
-    (tmp_path / "labels.txt").write_bytes(b"red\r\ngreen\r\nblue\r\n")
+    (tmp_path / "labels.txt").write_bytes(b"\xef\xbb\xbfred\r\ngreen\r\n\r\nblue\r\n")
     words = execute(BIN / "classify", model, tmp_path / "p.png", tmp_path / "labels.txt").stdout.split()
     assert words[1::2] == ["green", "red", "blue"] and abs(float(words[0]) - (250 - 116.3) / 57.1) < 1e-3
 
@@ -25,7 +25,7 @@ def test_detect_draws_the_boxes_that_score(tmp_path):
     node = helper.make_node("Identity", ["rows"], ["y"])
     model = save_model(tmp_path / "m.onnx", [node], [port("x", [1, 3, 8, 8])], [port("y", rows.shape)], {"rows": rows})
     Image.new("RGB", (200, 100), "blue").save(tmp_path / "p.png")
-    (tmp_path / "labels.txt").write_text("background\ncat\n")
+    (tmp_path / "labels.txt").write_bytes(b"background\rcat \r")
     result = execute(BIN / "detect", model, tmp_path / "p.png", tmp_path / "labels.txt", tmp_path / "boxes.png")
     assert result.stdout == "cat 75%\n"
     ys, xs = np.nonzero(np.asarray(Image.open(tmp_path / "boxes.png"))[..., 2] == 0)
