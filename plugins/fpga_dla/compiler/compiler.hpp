@@ -11,6 +11,10 @@ namespace tercet::fpga {
 /// Why an image of this architecture cannot run the node; empty if it can.
 std::string refusal(const Architecture& architecture, const Node& node, const Readers& readers);
 
+/// The share of the filter cache that a recurrent layer keeps its weights in. It is 0 for any other node, and for a
+/// layer that is too large for that.
+double resident_share(const Architecture& architecture, const Node& node);
+
 /// What the compiler keeps of a graph, which may be gone afterwards. Shared between threads.
 class Network {
  public:

@@ -33,8 +33,7 @@ class ModelledImage final : public OverlayImage {
     return fpga::refusal(architecture_, node, readers);
   }
 
-  /// Every job loads its own filters.
-  double resident_share(const Node& /*node*/) const override { return 0; }
+  double resident_share(const Node& node) const override { return fpga::resident_share(architecture_, node); }
 
   /// Whatever time the computes do not fill, they spend waiting for memory.
   PartEstimate estimate(const Graph& graph) const override {

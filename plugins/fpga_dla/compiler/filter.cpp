@@ -48,7 +48,7 @@ Filter::Filter(const Architecture& architecture, const Sweep& sweep, Mode mode)
       lanes_(sweep.mode == Mode::depthwise ? 1 : c_vec_),
       columns_(sweep.tap_columns(mode) * (winograd_ ? winograd_taps : 1)),
       taps_(mode == Mode::maximum ? 0 : sweep.depth * sweep.rows.taps * columns_ * lanes_),
-      transformed_(winograd_ ? sweep.filter_slots(mode) * lanes_ : 0) {}
+      transformed_(winograd_ ? sweep.filter_slots(architecture, mode) * lanes_ : 0) {}
 
 void Filter::read(std::int64_t output_lane) {
   std::ranges::fill(taps_, 0.0);
@@ -65,6 +65,8 @@ void Filter::gather(const OutputLane& output, std::int64_t first_input) {
   const std::int64_t group = output.filter / kernel.outputs;
   const float* values = kernel.values ? kernel.values.data<float>().data() : nullptr;
   const std::int64_t base = filter_start(kernel, output.filter);
+  const std::int64_t units = kernel.state_values ? kernel.state_values.shape().back() : 0;
+  const float* state_values = units > 0 ? &kernel.state_values.data<float>()[output.filter * units] : nullptr;
   double* tap = taps_.data();
   for (std::int64_t block = 0; block < sweep_.depth; ++block) {
     const Lane* inputs = &sweep_.input_lanes[first_input + block * c_vec_];
@@ -76,6 +78,10 @@ void Filter::gather(const OutputLane& output, std::int64_t first_input) {
           const std::int64_t x = sweep_.columns.first_tap + v * sweep_.columns.tap_step + inputs[lane].x;
           if (channel < 0 || channel >= kernel.inputs) continue;
           if (y < 0 || y >= kernel.rows || x < 0 || x >= kernel.columns) continue;
+          if (const std::int64_t unit = channel - (kernel.inputs - units); unit >= 0) {
+            tap[lane] = output.scale * state_values[unit];
+            continue;
+          }
           const std::int64_t index = base + channel * kernel.input_stride + y * kernel.columns + x;
           tap[v * lanes_ + lane] = values != nullptr ? output.scale * values[index] : output.scale;
         }

@@ -48,6 +48,8 @@ struct Layout {
   std::vector<Lane> lanes;
   /// The host's tensor has its axes in the order images, height, width, channels.
   bool is_channels_last = false;
+  /// In the host's elements, if the images are not its outermost axis.
+  std::optional<std::int64_t> image_stride{};
 };
 
 /// The host writes graph input `port` there before each job. An input may have any number of these, also none.
@@ -92,7 +94,12 @@ struct Program {
   std::vector<std::size_t> pass_of_instruction;
   std::vector<Pass> passes;
 
-  /// The memory image: the encoded instructions at 0, then filters, biases, tables and constants. No job writes it.
+  /// A job of loads, encoded at `preload_address`, for a program whose weights all stay on chip. It must have run since
+  /// the last job of a program with other weights. Its sources count from its own address.
+  std::vector<Instruction> preload;
+  std::int64_t preload_address = 0;
+
+  /// The memory image: the encoded instructions from 0, then filters, biases, tables and constants. No job writes it.
   std::vector<Segment> image;
   std::int64_t image_bytes = 0;
 

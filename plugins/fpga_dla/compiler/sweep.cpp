@@ -10,8 +10,9 @@ std::int64_t Sweep::tap_columns(Mode as) const {
   return as == Mode::winograd ? ceil_div(columns.taps, winograd_taps) : columns.taps;
 }
 
-std::int64_t Sweep::filter_slots(Mode as) const {
+std::int64_t Sweep::filter_slots(const Architecture& architecture, Mode as) const {
   if (as == Mode::maximum) return 0;
+  if (as == Mode::vector) return round_up(depth, architecture.tile_slots);
   return depth * rows.taps * tap_columns(as) * (as == Mode::winograd ? winograd_inputs : 1) * (twice ? 2 : 1);
 }
 
@@ -29,7 +30,7 @@ std::int64_t longest_sum(const Architecture& architecture) {
 }
 
 bool fits(const Architecture& architecture, const Sweep& sweep) {
-  return sweep.filter_slots(sweep.mode) <= longest_sum(architecture) &&
+  return sweep.filter_slots(architecture, sweep.mode) <= longest_sum(architecture) &&
          std::max(sweep.rows.taps, sweep.columns.taps) < 1 << Compute::tap_rows_bits &&
          sweep.least_words() <= architecture.buffer_words / 2;
 }

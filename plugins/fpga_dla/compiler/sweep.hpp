@@ -69,6 +69,8 @@ struct Kernel {
   std::int64_t group_stride = 0;
   std::int64_t output_stride = 0;
   std::int64_t input_stride = 0;
+  /// A recurrent layer's second matrix, which has the weights of the last inputs: [directions, outputs, units].
+  Tensor state_values{};
 };
 
 /// What one output lane computes: `scale` times the sum by its filter, plus `bias`.
@@ -105,7 +107,7 @@ struct Scatter {
 struct Sweep {
   /// Its index in `Program::passes`.
   std::size_t pass = 0;
-  /// Never `winograd`: scheduling may choose that for `direct`.
+  /// Never `winograd` or `vector`: scheduling may choose those for `direct`.
   Mode mode = Mode::maximum;
   bool may_use_winograd = false;
   /// A binary array takes each step twice if some weights are zero, which is +1 and then -1.
@@ -127,6 +129,8 @@ struct Sweep {
   /// From the input view's first block on. Their `y` and `x` add to the kernel's tap.
   std::vector<Lane> input_lanes;
   std::vector<OutputLane> output_lanes;
+  /// For a product that comes again in every step: the first such sweep, which alone has those three.
+  std::optional<std::size_t> weights_of{};
 
   /// Only the fields that set up the crossbar count, and not the operand's place.
   Compute crossbar;
@@ -145,7 +149,7 @@ struct Sweep {
   std::int64_t column_group() const { return scatter ? scatter->column_group : pool_span(); }
   /// Those of its computes in `as` mode; the slots are one block's.
   std::int64_t tap_columns(Mode as) const;
-  std::int64_t filter_slots(Mode as) const;
+  std::int64_t filter_slots(const Architecture& architecture, Mode as) const;
   /// The words of input and operand that its smallest tile needs in the buffer.
   std::int64_t least_words() const;
 };

@@ -95,7 +95,7 @@ void write_bias_entry(const Architecture& architecture, const Scaling& scaling, 
 }
 
 std::int64_t block_bytes_of(const Architecture& architecture, const Sweep& sweep, Mode mode) {
-  return sweep.filter_slots(mode) * slot_words(architecture, mode) * architecture.filter_bytes();
+  return sweep.filter_slots(architecture, mode) * slot_words(architecture, mode) * architecture.filter_bytes();
 }
 
 PackedWeights pack_weights(const Architecture& architecture, const Sweep& sweep, Mode mode) {
@@ -104,7 +104,7 @@ PackedWeights pack_weights(const Architecture& architecture, const Sweep& sweep,
   const Packing packing = packing_of(architecture, Target::filters);
   const std::int64_t block_bytes = block_bytes_of(architecture, sweep, mode);
   Bytes filters(round_up(sweep.blocks * block_bytes, architecture.bus_bytes));
-  Lanes slots(sweep.filter_slots(mode) * lanes * c_vec);
+  Lanes slots(sweep.filter_slots(architecture, mode) * lanes * c_vec);
   Lanes biases(sweep.blocks * architecture.bias_words() * c_vec);
   Filter filter(architecture, sweep, mode);
   for (std::int64_t block = 0; block < sweep.blocks; ++block) {
@@ -130,7 +130,8 @@ void append(std::string& key, std::span<const T> items) {
 /// All that the packed weights depend on.
 std::string key_of(const Sweep& sweep, Mode mode) {
   const Kernel& kernel = sweep.kernel;
-  Ints numbers{reinterpret_cast<std::intptr_t>(kernel.values.bytes().data()), static_cast<int>(mode),
+  const auto address = [](const Tensor& values) { return reinterpret_cast<std::intptr_t>(values.bytes().data()); };
+  Ints numbers{address(kernel.values), address(kernel.state_values), static_cast<int>(mode),
                static_cast<int>(sweep.mode)};
   numbers.insert(numbers.end(),
                  {sweep.blocks, sweep.depth, sweep.block_step, kernel.outputs, kernel.inputs, kernel.rows,

@@ -1,6 +1,7 @@
 #include "plugins/fpga_dla/runtime/accelerator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
@@ -14,34 +15,60 @@ constexpr std::int64_t poll_cycles = 2048;
 /// A job has hung after so many times the cycles that the model expects. That leaves room for a busy memory.
 constexpr std::int64_t patience = 16;
 
+std::span<const std::byte> preloaded_bytes(const Architecture& architecture, const Program& program, const Load& load) {
+  const std::int64_t address = program.preload_address + load.source * architecture.unit_bytes();
+  const Segment& segment = *std::prev(std::ranges::upper_bound(program.image, address, {}, &Segment::address));
+  return std::span(*segment.bytes)
+      .subspan(address - segment.address, load.words * packing_of(architecture, load.target).bytes());
+}
+
+/// As the programs of one network have, for sequences of other lengths.
+bool have_same_preload(const Architecture& architecture, const Program& a, const Program& b) {
+  const auto is_same = [&](const Load& first, const Load& second) {
+    if (first.target != second.target || first.destination != second.destination || first.words != second.words)
+      return false;
+    const std::span<const std::byte> own = preloaded_bytes(architecture, a, first);
+    const std::span<const std::byte> other = preloaded_bytes(architecture, b, second);
+    return own.data() == other.data() || std::ranges::equal(own, other);
+  };
+  return std::ranges::equal(a.preload, b.preload, is_same, &Instruction::load, &Instruction::load);
+}
+
 }  // namespace
 
 Accelerator::Accelerator(Architecture architecture, std::unique_ptr<Driver> driver)
     : architecture_(std::move(architecture)), driver_(std::move(driver)) {}
 
 void Accelerator::run(const Job& job) {
-  if (!driver_->acquire()) residents_.clear();
+  if (!driver_->acquire()) {
+    residents_.clear();
+    on_chip_.reset();
+  }
   const std::uint32_t hash = driver_->read_register(Register::architecture);
   if (job.program->architecture_hash != hash) {
     fail("the program was made for the architecture {:08x}, but the overlay's is {:08x}",
          job.program->architecture_hash, hash);
   }
-  const std::int64_t program_address = make_resident(job.program);
+  Resident& resident = make_resident(job.program);
+  const std::int64_t program_address = resident.address;
   const std::int64_t data_address = program_address + job.program->image_bytes;
   for (const Transfer& input : job.inputs) {
     driver_->write_memory(data_address + input.address, pack_for_bus(architecture_, Target::features, input.lanes));
   }
+  Cost reloading;
   try {
-    execute(job, program_address, data_address);
+    reloading = put_weights_on_chip(job, program_address);
+    job.counters.clear(*driver_);
+    execute(job, program_address, data_address, job.counters.expected_cycles());
   } catch (...) {
     driver_->reset();
     throw;
   }
-  job.counters.read(*driver_);
+  job.counters.read(*driver_, std::exchange(resident.has_run, true) ? reloading : Cost{});
   for (Transfer& output : job.outputs) read_features(data_address + output.address, output.lanes);
 }
 
-std::int64_t Accelerator::make_resident(const std::shared_ptr<const Program>& program) {
+Accelerator::Resident& Accelerator::make_resident(const std::shared_ptr<const Program>& program) {
   std::erase_if(residents_, [](const Resident& resident) { return resident.program.expired(); });
   auto found = std::ranges::find(residents_, program, [](const Resident& resident) { return resident.program.lock(); });
   if (found == residents_.end()) {
@@ -52,7 +79,7 @@ std::int64_t Accelerator::make_resident(const std::shared_ptr<const Program>& pr
     found = residents_.insert(next, {program, address, bytes});
   }
   found->last_use = ++jobs_;
-  return found->address;
+  return *found;
 }
 
 std::int64_t Accelerator::make_room(std::int64_t bytes) {
@@ -81,17 +108,29 @@ void Accelerator::read_features(std::int64_t address, std::span<Half> lanes) {
   packing.unpack(std::span(bytes).subspan(skipped), lanes);
 }
 
-void Accelerator::execute(const Job& job, std::int64_t program_address, std::int64_t data_address) {
-  job.counters.clear(*driver_);
+Cost Accelerator::put_weights_on_chip(const Job& job, std::int64_t program_address) {
+  const std::shared_ptr<const Program> before = std::exchange(on_chip_, {}).lock();
+  const Program& program = *job.program;
+  if (program.preload.empty()) return {};
+  Cost cost;
+  if (!before || !have_same_preload(architecture_, *before, program)) {
+    execute(job, program_address + program.preload_address, 0, finish_cycles(architecture_, program.preload).back());
+    cost = {driver_->read_register(Register::job_cycles), driver_->read_register(Register::job_words_read)};
+  }
+  on_chip_ = job.program;
+  return cost;
+}
+
+void Accelerator::execute(const Job& job, std::int64_t program_address, std::int64_t data_address,
+                          std::int64_t expected_cycles) {
   driver_->write_register(Register::job_program, program_address);
   driver_->write_register(Register::job_data, data_address);
   driver_->write_register(Register::job_submit, job.program->architecture_hash);
-  const std::int64_t expected = job.counters.expected_cycles();
   for (std::int64_t waited = poll_cycles; !driver_->wait_for_interrupt(poll_cycles); waited += poll_cycles) {
     if (job.cancelled) throw Cancelled();
-    if (waited > patience * expected) {
-      fail("the overlay timed out: a job of {} cycles had not ended after {}, so the overlay was reset", expected,
-           waited);
+    if (waited > patience * expected_cycles) {
+      fail("the overlay timed out: a job of {} cycles had not ended after {}, so the overlay was reset",
+           expected_cycles, waited);
     }
   }
   check_status(*job.program);

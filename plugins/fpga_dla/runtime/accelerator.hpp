@@ -21,7 +21,8 @@ struct Job {
 };
 
 /// One overlay, for any number of models and one thread at a time. A program is uploaded for
-/// its first job, and stays until it is destroyed or its memory is needed.
+/// its first job, and stays until it is destroyed or its memory is needed. Weights that stay on chip are loaded as a
+/// part of that, and again, at the cost of the job that needs them, once other weights have taken their place.
 class Accelerator {
  public:
   Accelerator(Architecture architecture, std::unique_ptr<Driver> driver);
@@ -36,13 +37,15 @@ class Accelerator {
     std::int64_t address = 0;
     std::int64_t bytes = 0;
     std::uint64_t last_use = 0;
+    bool has_run = false;
   };
 
-  /// Gives the program's address.
-  std::int64_t make_resident(const std::shared_ptr<const Program>& program);
+  Resident& make_resident(const std::shared_ptr<const Program>& program);
   std::int64_t make_room(std::int64_t bytes);
   void read_features(std::int64_t address, std::span<Half> lanes);
-  void execute(const Job& job, std::int64_t program_address, std::int64_t data_address);
+  /// Gives what that cost, which is nothing if they were there.
+  Cost put_weights_on_chip(const Job& job, std::int64_t program_address);
+  void execute(const Job& job, std::int64_t program_address, std::int64_t data_address, std::int64_t expected_cycles);
   void check_status(const Program& program);
 
   Architecture architecture_;
@@ -50,6 +53,8 @@ class Accelerator {
   /// In order of address.
   std::vector<Resident> residents_;
   std::uint64_t jobs_ = 0;
+  /// That whose preload the caches hold.
+  std::weak_ptr<const Program> on_chip_;
 };
 
 }  // namespace tercet::fpga

@@ -97,7 +97,7 @@ class FpgaPlan final : public Plan {
                                        .dram_bytes = count.bus_words * architecture_.bus_bytes,
                                        .multipliers = architecture_.multipliers(),
                                        .clock_mhz = architecture_.clock_mhz,
-                                       .weight_bytes = counters_.weight_bytes()[index]}}});
+                                       .weight_bytes = counters_.weight_bytes(index)}}});
     }
     return counters;
   }

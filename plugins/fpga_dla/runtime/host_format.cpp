@@ -16,6 +16,7 @@ void for_each_lane(const Layout& layout, int c_vec, Visit visit) {
   const std::int64_t positions = extent.height * extent.width;
   const std::int64_t channel_stride = layout.is_channels_last ? 1 : positions;
   const std::int64_t position_stride = layout.is_channels_last ? extent.channels : 1;
+  const std::int64_t image_stride = layout.image_stride.value_or(extent.channels * positions);
   std::int64_t place = 0;
   for (std::size_t first = 0; first < layout.lanes.size(); first += c_vec) {
     const std::span<const Lane> block = std::span(layout.lanes).subspan(first, c_vec);
@@ -26,8 +27,8 @@ void for_each_lane(const Layout& layout, int c_vec, Visit visit) {
             const std::int64_t y = row * layout.row_step + lane.y;
             const std::int64_t x = column * layout.column_step + lane.x;
             if (lane.channel >= 0 && y >= 0 && y < extent.height && x >= 0 && x < extent.width) {
-              visit(place, image * extent.channels * positions + lane.channel * channel_stride +
-                               (y * extent.width + x) * position_stride);
+              visit(place,
+                    image * image_stride + lane.channel * channel_stride + (y * extent.width + x) * position_stride);
             }
             ++place;
           }

@@ -26,6 +26,7 @@ PassCounters::PassCounters(const Architecture& architecture, const Program& prog
     fetched_words_[pass] += instruction_words(architecture);
     weight_bytes_[pass] += weight_bytes_of(architecture, program.instructions[index]);
   }
+  for (const Instruction& load : program.preload) preloaded_weight_bytes_ += weight_bytes_of(architecture, load);
   for (const std::int64_t end : finish_cycles(architecture, program.instructions)) {
     expected_cycles_ = std::max(expected_cycles_, end);
   }
@@ -38,7 +39,7 @@ void PassCounters::clear(Driver& driver) const {
   }
 }
 
-void PassCounters::read(Driver& driver) {
+void PassCounters::read(Driver& driver, const Cost& reloading) {
   for (std::size_t counter = 0; counter < counters_; ++counter) {
     driver.write_register(Register::layer_select, counter);
     share(counter, &Cost::cycles, driver.read_register(Register::layer_cycles));
@@ -52,6 +53,9 @@ void PassCounters::read(Driver& driver) {
   }
   // From the end of the last compute to the interrupt.
   counts_.back().cycles += uncounted;
+  counts_.front().cycles += reloading.cycles;
+  counts_.front().bus_words += reloading.bus_words;
+  has_reloaded_ = reloading.cycles > 0;
 }
 
 void PassCounters::share(std::size_t counter, std::int64_t Cost::* field, std::uint32_t reading) {

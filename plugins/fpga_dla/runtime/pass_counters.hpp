@@ -18,14 +18,16 @@ class PassCounters {
   /// Of the whole job, by the cycle model.
   std::int64_t expected_cycles() const { return expected_cycles_; }
 
-  /// For before a job, and after it.
+  /// For before a job, and after it. `reloading` is what its preload took, which is booked to the first pass.
   void clear(Driver& driver) const;
-  void read(Driver& driver);
+  void read(Driver& driver, const Cost& reloading = {});
 
   /// By pass, of the latest job that was read.
   const std::vector<Cost>& counts() const { return counts_; }
-  /// By pass: the filters that its instructions read from memory.
-  const std::vector<std::int64_t>& weight_bytes() const { return weight_bytes_; }
+  /// The filters that a pass read from memory, likewise.
+  std::int64_t weight_bytes(std::size_t pass) const {
+    return weight_bytes_[pass] + (pass == 0 && has_reloaded_ ? preloaded_weight_bytes_ : 0);
+  }
 
  private:
   void share(std::size_t counter, std::int64_t Cost::* field, std::uint32_t reading);
@@ -36,6 +38,8 @@ class PassCounters {
   std::vector<Cost> expected_;
   std::vector<std::int64_t> fetched_words_;
   std::vector<std::int64_t> weight_bytes_;
+  std::int64_t preloaded_weight_bytes_ = 0;
+  bool has_reloaded_ = false;
   std::vector<Cost> counts_;
 };
 

@@ -151,6 +151,14 @@ FeatureMap combine(SweepBuilder& builder, Eltwise operation, const FeatureMap& a
   return y;
 }
 
+void set_pool(Compute& crossbar, Pool pool, std::int64_t span, double weight) {
+  const int shift = std::ilogb(((1 << Compute::pool_weight_bits) - 1) / weight);
+  crossbar.pool = pool;
+  crossbar.pool_span = span;
+  crossbar.pool_weight = std::llround(std::ldexp(weight, shift));
+  crossbar.pool_exponent = -accumulator_fraction - shift;
+}
+
 bool try_pool_columns(SweepBuilder& builder, FeatureMap& x, Pool pool, std::int64_t span, double weight) {
   // With a 16-bit weight, longer sums could wrap.
   constexpr std::int64_t longest_span = 1024;
@@ -163,14 +171,7 @@ bool try_pool_columns(SweepBuilder& builder, FeatureMap& x, Pool pool, std::int6
   if (!builder.architecture.has_pool || span < 2 || span > longest_span || !all_writers(builder, x, takes_it)) {
     return false;
   }
-  const int shift = std::ilogb(((1 << Compute::pool_weight_bits) - 1) / weight);
-  for (const std::size_t index : x.writers) {
-    Compute& crossbar = builder.graph.sweeps[index].crossbar;
-    crossbar.pool = pool;
-    crossbar.pool_span = span;
-    crossbar.pool_weight = std::llround(std::ldexp(weight, shift));
-    crossbar.pool_exponent = -accumulator_fraction - shift;
-  }
+  for (const std::size_t index : x.writers) set_pool(builder.graph.sweeps[index].crossbar, pool, span, weight);
   x.view.width = ceil_div(x.view.width, span);
   builder.graph.storages[x.view.storage].positions = x.view.height * x.view.width;
   for (const std::size_t index : x.writers) builder.graph.sweeps[index].output.width = x.view.width;

@@ -26,7 +26,9 @@ FeatureMap apply_table(SweepBuilder& builder, FeatureMap x, const Lanes& entries
 FeatureMap combine(SweepBuilder& builder, Eltwise operation, const FeatureMap& a, const FeatureMap& b,
                    const Extent& extent);
 
-/// Makes x's writers give the maximum, or `weight` times the sum, of each `span` columns. False if they cannot.
+/// Sets the Pool block to give the maximum, or `weight` times the sum, of each `span` columns.
+void set_pool(Compute& crossbar, Pool pool, std::int64_t span, double weight);
+/// Makes x's writers do that. False if they cannot.
 bool try_pool_columns(SweepBuilder& builder, FeatureMap& x, Pool pool, std::int64_t span, double weight);
 
 }  // namespace tercet::fpga

@@ -6,6 +6,7 @@
 #include "plugins/fpga_dla/compiler/filter.hpp"
 #include "plugins/fpga_dla/compiler/lowering/reshaping.hpp"
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
+#include "plugins/fpga_dla/compiler/lowering/sequences.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
 
@@ -105,8 +106,10 @@ void Lowering::add_node(const Node& node) {
   if (const std::string reason = refusal(architecture, node, readers_); !reason.empty()) fail("{}", reason);
   pass = graph.passes.size();
   const std::size_t sweeps_before = graph.sweeps.size();
-  Held& result = held_[node.output().id()] = find_rule(*node.op)->lower(*this, node);
-  settle(node.output());
+  const bool moves_nothing = is_sequence_view(architecture, node, readers_);
+  Held& result = held_[node.output().id()] =
+      moves_nothing ? held(node.inputs[0]) : find_rule(*node.op)->lower(*this, node);
+  if (!moves_nothing) settle(node.output());
   note_layers(node, graph.sweeps.size() > sweeps_before);
   if (result.features && readers_.only(node.output()) == nullptr) result.features->writers.clear();
 }
@@ -125,7 +128,8 @@ void Lowering::note_layers(const Node& node, bool has_sweeps) {
 
 ProgramOutput Lowering::output_of(Value value, std::size_t& storage) {
   if (is_empty(value)) return {};
-  const Held source = held(value);
+  const std::optional<FeatureMap> sequence = sequence_output(*this, value);
+  const Held source = sequence ? Held::of(*sequence) : held(value);
   if (source.constant) return {.constant = source.constant};
   if (source.port && source_.inputs()[*source.port].value.type() == value.type()) return {.input = source.port};
   FeatureMap y = source.features ? *source.features : features(value);
@@ -140,6 +144,7 @@ ProgramOutput Lowering::output_of(Value value, std::size_t& storage) {
   graph.storages[storage].kind = Storage::Kind::output;
   Layout layout = plain_layout(y.extent(), y.lanes);
   layout.address = view.first_block;
+  if (sequence) order_output(architecture, value, readers_, layout);
   return {.layout = std::move(layout)};
 }
 

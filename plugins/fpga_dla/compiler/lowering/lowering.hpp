@@ -42,6 +42,8 @@ class Lowering : public SweepBuilder {
 
   const Readers& readers() const { return readers_; }
   Held held(Value value) const;
+  /// For a rule whose node has several outputs.
+  void hold(Value value, Held elements) { held_[value.id()] = std::move(elements); }
   /// The value on the overlay, in its own extent.
   FeatureMap features(Value value);
   /// The value on the overlay, as it lies there.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "plugins/fpga_dla/compiler/compiler.hpp"
+#include "plugins/fpga_dla/compiler/lowering/sequences.hpp"
 #include "tercet/plugin/image_family.hpp"
 #include "tercet/plugin/ops.hpp"
 
@@ -30,8 +31,8 @@ const Rule* find_rule(const Op& op) {
   // Never destroyed: a request may still be planning while the process exits.
   static const auto& rules = *new std::map<const Op*, Rule>([] {
     std::map<const Op*, Rule> all;
-    for (const auto& list :
-         {convolution_rules(), pooling_rules(), pointwise_rules(), movement_rules(), permuting_rules()}) {
+    for (const auto& list : {convolution_rules(), pooling_rules(), pointwise_rules(), movement_rules(),
+                             permuting_rules(), recurrent_rules()}) {
       for (const Rule& rule : list) {
         for (const Op* each : rule.ops) all.emplace(each, rule);
       }
@@ -43,8 +44,15 @@ const Rule* find_rule(const Op& op) {
 }
 
 std::string refusal(const Architecture& architecture, const Node& node, const Readers& readers) {
+  const std::string reason = own_refusal(architecture, node, readers);
+  return reason.empty() ? neighbour_refusal(architecture, node, readers) : reason;
+}
+
+std::string own_refusal(const Architecture& architecture, const Node& node, const Readers& readers) {
+  if (is_sequence_view(architecture, node, readers)) return "";
   const Rule* rule = find_rule(*node.op);
   if (rule == nullptr) return "the overlay has no block for this op";
+  if (is_recurrent(node)) return rule->refusal(architecture, node);
   if (node.is(ops::MaxPool) && readers.is_used(node.output(1)))
     return "the overlay does not give the indices of maxima";
   if (!node.is(ops::Convert) && (node.inputs[0].type() != f32 || node.output().type() != f32)) {

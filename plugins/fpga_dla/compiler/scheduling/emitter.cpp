@@ -72,7 +72,7 @@ void Emitter::emit_tile(std::size_t index, const Box& tile, Staging& inputs, Sta
   const Mode mode = stretch_->tilings[index - stretch_->first].mode;
   // Weights come first: they can be loaded ahead, and features may have to wait for the sweep before.
   std::vector<Access> accesses;
-  const std::int64_t bias_entry = sweep.has_biases() ? fetch_biases(index, tile.blocks, accesses) : 0;
+  const std::int64_t bias_entry = sweep.has_biases() ? fetch_biases(index, mode, tile.blocks, accesses) : 0;
   const std::int64_t filter_line = mode != Mode::maximum ? fetch_filters(index, mode, tile.blocks, accesses) : 0;
   if (sweep.table) fetch_table(index, accesses);
 
@@ -86,7 +86,7 @@ void Emitter::emit_tile(std::size_t index, const Box& tile, Staging& inputs, Sta
     accesses.push_back(buffer_access(operand));
   }
   const Region output = home_of(sweep.output);
-  Compute compute = tile_compute(sweep, mode, tile, input, operand, output);
+  Compute compute = tile_compute(architecture_, sweep, mode, tile, input, operand, output);
   compute.filter_line = filter_line;
   compute.bias_entry = bias_entry;
   if (!stretch_->on_chip.contains(sweep.output.storage)) {
@@ -123,9 +123,9 @@ Load Emitter::constant_load(Target target, std::int64_t address, std::int64_t fi
 
 std::int64_t Emitter::fetch_filters(std::size_t index, Mode mode, Range blocks, std::vector<Access>& accesses) {
   const Sweep& sweep = graph_.sweeps[index];
-  const std::int64_t slots = sweep.filter_slots(mode);
-  const Ring::Place place =
-      filters_.find({index, blocks.first}, ceil_div(blocks.count * slots, architecture_.tile_slots));
+  const std::int64_t slots = sweep.filter_slots(architecture_, mode);
+  const Ring::Place place = filters_.find({sweep.weights_of.value_or(index), mode, blocks.first, blocks.count},
+                                          ceil_div(blocks.count * slots, architecture_.tile_slots));
   if (place.is_new) {
     const std::int64_t block_words = slots * slot_words(architecture_, mode);
     const Target target = mode == Mode::depthwise ? Target::depthwise_filters : Target::filters;
@@ -137,12 +137,13 @@ std::int64_t Emitter::fetch_filters(std::size_t index, Mode mode, Range blocks, 
   return filters_.index(place);
 }
 
-std::int64_t Emitter::fetch_biases(std::size_t index, Range blocks, std::vector<Access>& accesses) {
+std::int64_t Emitter::fetch_biases(std::size_t index, Mode mode, Range blocks, std::vector<Access>& accesses) {
   const Sweep& sweep = graph_.sweeps[index];
   const std::int64_t chunk = stretch_->tilings[index - stretch_->first].tile.blocks.count;
   const std::int64_t together = bias_group(architecture_) / chunk * chunk;
   const std::int64_t first = blocks.first / together * together;
-  const Ring::Place place = biases_.find({index, first}, std::min(together, sweep.blocks - first));
+  const std::int64_t count = std::min(together, sweep.blocks - first);
+  const Ring::Place place = biases_.find({sweep.weights_of.value_or(index), mode, first, count}, count);
   if (place.is_new) {
     const int words = architecture_.bias_words();
     stream_.add_load(constant_load(Target::biases, addresses_.sweeps[index].biases, first * words,
@@ -158,6 +159,7 @@ void Emitter::fetch_table(std::size_t index, std::vector<Access>& accesses) {
   accesses.push_back({Space::table, {}});
   if (table_ == sweep.table.get()) return;
   table_ = sweep.table.get();
+  ++tables_loaded_;
   stream_.add_load(
       constant_load(Target::table, addresses_.sweeps[index].table, 0, std::ssize(*table_) / architecture_.c_vec, 0),
       sweep.pass, {accesses.back()});

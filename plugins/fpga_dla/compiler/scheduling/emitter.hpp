@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "plugins/fpga_dla/compiler/scheduling/stream.hpp"
 #include "plugins/fpga_dla/compiler/scheduling/stretch.hpp"
 
@@ -27,12 +29,15 @@ class Emitter {
   /// Runs the stretch on its first so many images.
   void emit(const Stretch& stretch, std::int64_t images);
 
+  /// Whether every filter, bias and table that it has loaded is still on chip.
+  bool keeps_all() const { return !filters_.has_wrapped() && !biases_.has_wrapped() && tables_loaded_ <= 1; }
+
  private:
   /// A cache that is filled round and round.
   class Ring {
    public:
-    /// A sweep, and the first of its blocks.
-    using Key = std::pair<std::size_t, std::int64_t>;
+    /// The sweep that has the weights, the mode that they are packed for, and the first and the number of their blocks.
+    using Key = std::tuple<std::size_t, Mode, std::int64_t, std::int64_t>;
     struct Place {
       Range entries;
       bool is_new;
@@ -40,6 +45,7 @@ class Emitter {
 
     explicit Ring(std::int64_t size) : size_(size) {}
     Place find(const Key& key, std::int64_t entries);
+    bool has_wrapped() const { return head_ > size_; }
     std::int64_t index(const Place& place) const { return place.entries.first % size_; }
     Range overwritten(const Place& place) const { return {place.entries.first - size_, place.entries.count}; }
 
@@ -68,7 +74,7 @@ class Emitter {
   Load constant_load(Target target, std::int64_t address, std::int64_t first, std::int64_t words,
                      std::int64_t destination) const;
   std::int64_t fetch_filters(std::size_t index, Mode mode, Range blocks, std::vector<Access>& accesses);
-  std::int64_t fetch_biases(std::size_t index, Range blocks, std::vector<Access>& accesses);
+  std::int64_t fetch_biases(std::size_t index, Mode mode, Range blocks, std::vector<Access>& accesses);
   void fetch_table(std::size_t index, std::vector<Access>& accesses);
 
   const Architecture& architecture_;
@@ -79,6 +85,7 @@ class Emitter {
   Ring filters_;
   Ring biases_;
   const Lanes* table_ = nullptr;
+  int tables_loaded_ = 0;
   const Stretch* stretch_ = nullptr;
   Range group_;
 };

@@ -20,6 +20,7 @@ std::string kernel_name(const Sweep& sweep, Mode mode) {
   switch (mode) {
     case Mode::direct: return "direct";
     case Mode::winograd: return "winograd";
+    case Mode::vector: return "vector";
     case Mode::depthwise: return "depthwise";
     default: break;
   }
@@ -53,7 +54,14 @@ class Scheduler {
 
     Stream stream(architecture_);
     Emitter emitter(architecture_, graph_, lives_, addresses_, stream);
-    for (const Stretch& stretch : stretches_) emitter.emit(stretch, graph_.sweeps[stretch.first].images);
+    const auto emit_all = [&] {
+      for (const Stretch& stretch : stretches_) emitter.emit(stretch, graph_.sweeps[stretch.first].images);
+    };
+    emit_all();
+    if (architecture_.has_recurrent && emitter.keeps_all()) {
+      program_.preload = stream.take_weight_loads();
+      emit_all();
+    }
     stream.finish(program_);
     put_instructions_first();
     require_memory(program_.image_bytes + program_.data_bytes);
@@ -184,14 +192,19 @@ class Scheduler {
       if (graph_.storages[index].constant)
         addresses_.storages[index] = add(pack(graph_.storages[index].constant, Target::features));
     }
+    std::vector<bool> repeats(graph_.passes.size());
     for (const Stretch& stretch : stretches_) {
       for (std::size_t index = stretch.first; index < stretch.end; ++index) {
         const Sweep& sweep = graph_.sweeps[index];
         const Mode mode = stretch.tilings[index - stretch.first].mode;
-        program_.passes[sweep.pass].kernel = kernel_name(sweep, mode);
+        std::string& kernel = program_.passes[sweep.pass].kernel;
+        // A recurrent layer is named after its products.
+        if (sweep.weights_of || !repeats[sweep.pass]) kernel = kernel_name(sweep, mode);
+        if (sweep.weights_of) repeats[sweep.pass] = true;
         if (sweep.table) addresses_.sweeps[index].table = add(pack(sweep.table, Target::table));
         if (!sweep.has_biases()) continue;
-        const std::shared_ptr<const PackedWeights> packed = packer.pack(sweep, mode);
+        const std::shared_ptr<const PackedWeights> packed =
+            packer.pack(graph_.sweeps[sweep.weights_of.value_or(index)], mode);
         addresses_.sweeps[index].filters = add({packed, &packed->filters});
         addresses_.sweeps[index].biases = add({packed, &packed->biases});
       }
@@ -201,15 +214,20 @@ class Scheduler {
   void put_instructions_first() {
     if (program_.instructions.empty()) return;
     const std::int64_t each = instruction_words(architecture_) * architecture_.bus_bytes;
-    const std::int64_t size = each * std::ssize(program_.instructions);
+    program_.preload_address = each * std::ssize(program_.instructions);
+    const std::int64_t size = program_.preload_address + each * std::ssize(program_.preload);
     Bytes code(size);
-    std::span<std::byte> bytes = code;
-    for (Instruction& instruction : program_.instructions) {
-      if (!instruction.is_compute && !instruction.load.from_data)
-        instruction.load.source += size / architecture_.unit_bytes();
-      encode(instruction, bytes.first(each));
-      bytes = bytes.subspan(each);
-    }
+    const auto encode_job = [&](std::vector<Instruction>& job, std::int64_t address) {
+      for (std::span<std::byte> bytes = std::span(code).subspan(address); Instruction& instruction : job) {
+        if (!instruction.is_compute && !instruction.load.from_data) {
+          instruction.load.source += (size - address) / architecture_.unit_bytes();
+        }
+        encode(instruction, bytes.first(each));
+        bytes = bytes.subspan(each);
+      }
+    };
+    encode_job(program_.instructions, 0);
+    encode_job(program_.preload, program_.preload_address);
     for (Segment& segment : program_.image) segment.address += size;
     program_.image.insert(program_.image.begin(), {0, std::make_shared<const Bytes>(std::move(code))});
     program_.image_bytes += size;

@@ -53,6 +53,17 @@ void Stream::add_compute(const Compute& compute, std::size_t pass, std::vector<A
   computes_.push_back({compute, pass, loads_.size(), std::move(accesses)});
 }
 
+std::vector<Instruction> Stream::take_weight_loads() {
+  std::vector<Instruction> job;
+  for (const PendingLoad& pending : loads_) {
+    if (pending.load.target != Target::features) job.push_back({.load = pending.load});
+  }
+  if (!job.empty()) job.back().last = true;
+  loads_.clear();
+  computes_.clear();
+  return job;
+}
+
 void Stream::finish(Program& program) const {
   Clock clock(architecture_);
   // How many of each kind have started, and how many are sure to have ended by then.

@@ -22,6 +22,9 @@ class Stream {
   /// `accesses` has all that it uses on chip, and what it writes in memory.
   void add_compute(const Compute& compute, std::size_t pass, std::vector<Access> accesses);
 
+  /// Empties the stream, and gives its loads of filters, biases and tables as a job.
+  std::vector<Instruction> take_weight_loads();
+
   /// Sets the instructions and their passes. Each load starts as early as it can without holding up a compute.
   void finish(Program& program) const;
 

@@ -73,6 +73,17 @@ void set_output(Compute& compute, const Sweep& sweep, const Box& tile, const Reg
                     tile.columns.first / sweep.column_group() * compute.output_column_stride;
 }
 
+/// For `vector` mode: the input's blocks take the place of the columns, a tile's worth in each step.
+void spread_depth_over_slots(Compute& c, std::int64_t slots) {
+  c.x_limit = std::exchange(c.depth, 1);
+  c.tap_columns = ceil_div(c.x_limit, slots);
+  c.input_column_stride = c.depth_stride;
+  c.tap_column_stride = slots * c.depth_stride;
+  c.x_start = 0;
+  c.x_step = 1;
+  c.tap_x_step = slots;
+}
+
 /// Makes the blocks the innermost axis, along which Norm and softmax run. The sweep has one tap and no padding.
 void put_blocks_innermost(Compute& c) {
   const auto rotate = [](std::int64_t& blocks, std::int64_t& images, std::int64_t& rows, std::int64_t& columns) {
@@ -85,6 +96,13 @@ void put_blocks_innermost(Compute& c) {
   rotate(c.operand_block_stride, c.operand_image_stride, c.operand_row_stride, c.operand_column_stride);
   rotate(c.output_block_stride, c.output_image_stride, c.output_row_stride, c.output_column_stride);
   c.y_start = c.y_step = c.x_start = c.x_step = 0;
+}
+
+/// A tile of the feeder stays within a block, so one position of many blocks goes faster as a row of them.
+bool is_better_as_row(const Compute& c) {
+  return c.mode == Mode::maximum && c.steps() == 1 && c.height * c.width == 1 && c.blocks > c.images &&
+         c.y_start >= 0 && c.y_start < c.y_limit && c.x_start >= 0 && c.x_start < c.x_limit &&
+         c.activation != Activation::slope && (c.pool == Pool::bypass || c.pool_span == 1) && c.permute_words == 0;
 }
 
 /// For the softmax block: each row becomes an image of two rows, which both read it. There is one image so far.
@@ -175,8 +193,8 @@ void write_to_memory(const Architecture& architecture, std::int64_t base, Comput
                  {&c.output_block_stride, &c.output_image_stride, &c.output_row_stride, &c.output_column_stride});
 }
 
-Compute tile_compute(const Sweep& sweep, Mode mode, const Box& tile, const Region& input, const Region& operand,
-                     const Region& output) {
+Compute tile_compute(const Architecture& architecture, const Sweep& sweep, Mode mode, const Box& tile,
+                     const Region& input, const Region& operand, const Region& output) {
   Compute compute = sweep.crossbar;
   compute.mode = mode;
   compute.twice = sweep.twice;
@@ -190,7 +208,8 @@ Compute tile_compute(const Sweep& sweep, Mode mode, const Box& tile, const Regio
   set_input(compute, sweep, tile, input);
   if (sweep.operand) set_operand(compute, sweep, tile, operand);
   set_output(compute, sweep, tile, output);
-  if (sweep.needs_all_blocks()) put_blocks_innermost(compute);
+  if (mode == Mode::vector) spread_depth_over_slots(compute, architecture.tile_slots);
+  if (sweep.needs_all_blocks() || is_better_as_row(compute)) put_blocks_innermost(compute);
   if (compute.softmax_lanes != 0) read_rows_twice(compute);
   if (sweep.permutes()) put_groups_in_rows(compute, *sweep.scatter);
   return compute;

@@ -53,7 +53,7 @@ Load feature_load(const Architecture& architecture, std::int64_t base, const Reg
 void write_to_memory(const Architecture& architecture, std::int64_t base, Compute& compute);
 
 /// It writes to the buffer. The filter line and the bias entry are left to the caller.
-Compute tile_compute(const Sweep& sweep, Mode mode, const Box& tile, const Region& input, const Region& operand,
-                     const Region& output);
+Compute tile_compute(const Architecture& architecture, const Sweep& sweep, Mode mode, const Box& tile,
+                     const Region& input, const Region& operand, const Region& output);
 
 }  // namespace tercet::fpga

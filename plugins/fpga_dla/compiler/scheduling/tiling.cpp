@@ -34,10 +34,11 @@ class TileSearch {
       : architecture_(architecture), storages_(storages), sweep_(sweep), around_(surroundings) {}
 
   void try_mode(Mode mode) {
-    const std::int64_t slots = sweep_.filter_slots(mode);
+    const std::int64_t slots = sweep_.filter_slots(architecture_, mode);
     if (slots > cache_slots()) return;
     std::int64_t chunk = sweep_.has_biases() ? bias_group(architecture_) : sweep_.blocks;
-    if (slots > 0) chunk = std::clamp<std::int64_t>(cache_slots() / chunks_in_cache / slots, 1, chunk);
+    if (slots > 0 && !keeps_filters(slots))
+      chunk = std::clamp<std::int64_t>(cache_slots() / chunks_in_cache / slots, 1, chunk);
     const Ints chunks =
         sweep_.needs_all_blocks() ? Ints{sweep_.blocks} : part_sizes(std::min(chunk, sweep_.blocks), 1, 0.5);
 
@@ -63,6 +64,9 @@ class TileSearch {
 
  private:
   std::int64_t cache_slots() const { return architecture_.filter_slots(); }
+
+  /// Whether the filters are still on chip from the step before, so that nothing is gained by loading them in parts.
+  bool keeps_filters(std::int64_t slots) const { return sweep_.weights_of && sweep_.blocks * slots <= cache_slots(); }
 
   /// The input of a tile that no border cuts short.
   Box widest_input(const Box& tile) const {
@@ -99,7 +103,7 @@ class TileSearch {
     const std::int64_t latency = cost_of(architecture_, Instruction{}).cycles;
 
     Instruction instruction{.is_compute = true};
-    instruction.compute = tile_compute(sweep_, tiling.mode, tile, {0, input}, {}, {0, tile});
+    instruction.compute = tile_compute(architecture_, sweep_, tiling.mode, tile, {0, input}, {}, {0, tile});
     if (around_.writes_memory) write_to_memory(architecture_, 0, instruction.compute);
     const Cost cost = cost_of(architecture_, instruction);
     const auto for_all_tiles = [&](std::int64_t each) { return places * sweep_.blocks * each / tile.blocks.count; };
@@ -110,11 +114,11 @@ class TileSearch {
     };
     const std::int64_t features = places * (load(tiling.input_words) * (sweep_.block_step > 0 ? chunks : 1) +
                                             load(tiling.operand_words) * chunks);
-    const std::int64_t slots = sweep_.filter_slots(tiling.mode);
+    const std::int64_t slots = sweep_.filter_slots(architecture_, tiling.mode);
     const std::int64_t chunk_load =
         load(tile.blocks.count * slots * slot_words(architecture_, tiling.mode), Target::filters);
     const bool stays = chunks * round_up(tile.blocks.count * slots, architecture_.tile_slots) <= cache_slots();
-    const std::int64_t filters = for_all_tiles(chunk_load) / (stays ? places : 1);
+    const std::int64_t filters = keeps_filters(slots) ? 0 : for_all_tiles(chunk_load) / (stays ? places : 1);
 
     // Loads hide behind computes only where there is room for the next beside the present one.
     const std::int64_t first_features = load(tiling.input_words) + load(tiling.operand_words);
@@ -140,6 +144,14 @@ Tiling choose_tiling(const Architecture& architecture, std::span<const Storage> 
   const Axis& columns = sweep.columns;
   if (sweep.may_use_winograd && columns.taps > 1 && columns.stride == 1 && columns.dilation == 1) {
     search.try_mode(Mode::winograd);
+  }
+  const auto reads_one = [](const Axis& axis, std::int64_t size) {
+    return axis.count == 1 && axis.taps == 1 && axis.start >= 0 && axis.start < size;
+  };
+  if (architecture.has_recurrent && sweep.mode == Mode::direct && !sweep.twice &&
+      sweep.depth < 1 << Compute::tap_columns_bits && reads_one(sweep.rows, sweep.input.height) &&
+      reads_one(columns, sweep.input.width)) {
+    search.try_mode(Mode::vector);
   }
   return search.best();
 }

@@ -92,7 +92,11 @@ std::vector<Reach> reaches_of(const Architecture& architecture, const Compute& c
                         {{c.blocks, c.input_block_stride},
                          {c.images, c.input_image_stride},
                          {(c.height - 1) * group + c.permute_lanes, c.input_column_stride}}));
-  } else if (c.norm_window == 0 && c.softmax_lanes == 0) {
+  } else if (c.mode == Mode::vector) {
+    all.push_back(reach(
+        buffer, false, c.input,
+        {{c.blocks, c.input_block_stride}, {c.images, c.input_image_stride}, {c.x_limit, c.input_column_stride}}));
+  } else if (c.x_step != 0 || c.y_step != 0 || c.x_start != 0 || c.y_start != 0 || c.steps() > 1) {
     all.push_back(reach(buffer, false, c.input - c.y_start * row - c.x_start * column,
                         {{c.blocks, c.input_block_stride},
                          {c.images, c.input_image_stride},

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <future>
 
+#include "tercet/plugin/recurrent.hpp"
 #include "tercet/plugin/text.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/run_graph.hpp"
@@ -57,6 +58,47 @@ TEST(FpgaDevice, GivesTimesAsCyclesAtTheImagesClock) {
     macs += counter.macs;
   }
   EXPECT_EQ(macs, 2 * 6 * 6 * 3 * 3 * 9);
+}
+
+/// An LSTM for any number of steps.
+struct Lstm {
+  explicit Lstm(double scale) {
+    const Value x = net.random_input({1, 5, 40}, {1});
+    const Builder build = net.builder();
+    const Value zeros = zero_state(build, x, 1, 24);
+    const auto weights = [&](const Shape& shape) { return net.with(ops::Multiply, net.weights(shape), scale); };
+    net.output(
+        net(ops::LSTMSequence,
+            {x, zeros, zeros, full_lengths(build, x), weights({1, 96, 40}), weights({1, 96, 24}), weights({1, 96})},
+            {{"hidden_size", 24}}));
+  }
+
+  /// Checks the result, and gives the bytes of weights that the request read.
+  std::int64_t run(InferRequest& request, std::int64_t steps) const {
+    const Tensor input = random_tensor({1, steps, 40}, steps);
+    EXPECT_TRUE(close(run_request(request, {input})[0], outputs_of(net.graph, {input})[0], half_tolerance));
+    std::int64_t bytes = 0;
+    for (const LayerCounter& counter : request.counters()) bytes += counter.overlay ? counter.overlay->weight_bytes : 0;
+    return bytes;
+  }
+
+  Net net;
+};
+
+TEST(FpgaDevice, KeepsRecurrentWeightsOnChipUntilAnotherModelRuns) {
+  Core core;
+  const std::array models{Lstm(0.1), Lstm(0.05)};
+  const auto request_for = [&](const Lstm& model) {
+    return core.compile_model(Model(optimize(model.net.graph), "test"), "FPGA", {.image = "recurrent_fp16"})
+        .create_infer_request();
+  };
+  InferRequest first = request_for(models[0]);
+  InferRequest second = request_for(models[1]);
+  for (const std::int64_t steps : {5, 5, 9, 5, 9}) EXPECT_EQ(models[0].run(first, steps), 0);
+  EXPECT_EQ(models[1].run(second, 5), 0);
+  EXPECT_GE(models[0].run(first, 5), 2 * 96 * (40 + 24));
+  EXPECT_EQ(models[0].run(first, 9), 0);
+  EXPECT_GT(models[1].run(second, 5), 0);
 }
 
 TEST(FpgaDevice, ServesManyModelsImagesThreadsAndSizesAtOnce) {
