@@ -40,6 +40,13 @@ TEST(Architecture, ShippedImagesKeepToTheirBudgets) {
   const Architecture small = read_architecture(root / "bitstreams/small_fp16");
   EXPECT_GE(small.multipliers(), 96);
   EXPECT_EQ(small.bus_bytes, 8);
+  const Architecture recurrent = read_architecture(root / "bitstreams/recurrent_fp16");
+  EXPECT_GE(recurrent.multipliers(), 2048);
+  EXPECT_LE(recurrent.on_chip_bytes(), 9'000'000);
+  const Architecture binary = read_architecture(root / "bitstreams/binary");
+  EXPECT_EQ(binary.multipliers(), 9 * 32 * 32);
+  EXPECT_LE(binary.bus_bytes, 320);
+  EXPECT_EQ(read_architecture(root / "bitstreams/large_fp11").bus_bytes, large.bus_bytes);
 }
 
 TEST(Architecture, HashFollowsWhatProgramsDependOnAndNotTheFilesForm) {
@@ -59,6 +66,8 @@ TEST(Architecture, AFaultNamesTheFileAndTheKey) {
   EXPECT_TRUE(refused("\"k_vec\": 3", "\"k_vec\": 9", "above 'c_vec'"));
   EXPECT_TRUE(refused("\"c_vec\": 8", "\"c_vec\": 12", "power of two"));
   EXPECT_TRUE(refused("\"norm\"", "\"fourier\"", "fourier"));
+  EXPECT_TRUE(refused("\"weight_bits\": 16", "\"weight_bits\": 1", "'k_vec' and 'c_vec' must be equal"));
+  EXPECT_TRUE(refused("{", "{\"products_per_multiplier\": 3,", "too many for 3 products"));
   EXPECT_TRUE(refused("{", "{\"colour\": 1,", "colour"));
 }
 

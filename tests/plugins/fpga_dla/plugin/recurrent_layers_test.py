@@ -145,7 +145,9 @@ def test_a_refused_layer_says_why_and_runs_on_the_cpu(tmp_path, options, cause):
         stack.inputs["n"] = np.array([5, 2], np.int32)
         stack.ports.append(port("n", [2], np.int32))
     stack.check(tmp_path, "HETERO:FPGA,CPU", tolerance=1e-5)
-    assert cause in error_of(tercet("compile", stack.save(tmp_path), "-o", tmp_path / "c", "-d", "FPGA", "--image", IMAGE, check=False))
+    assert cause in error_of(
+        tercet("compile", stack.save(tmp_path), "-o", tmp_path / "c", "-d", "FPGA", "--image", IMAGE, check=False)
+    )
 
 
 def test_a_large_layer_at_batch_one_reads_no_weights_and_keeps_the_multipliers_busy(tmp_path):
