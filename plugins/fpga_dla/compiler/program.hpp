@@ -58,6 +58,12 @@ struct ProgramInput {
   Layout layout;
 };
 
+/// A graph input with the lengths of sequences, which the program takes to be all `steps`.
+struct FullLengths {
+  std::size_t port = 0;
+  std::int64_t steps = 0;
+};
+
 /// Where a graph output's elements come from, in row-major order. One with no elements has none of the three.
 struct ProgramOutput {
   /// Those of this graph input, of any type.
@@ -106,6 +112,7 @@ struct Program {
   /// The size of one job's data: inputs, outputs and what does not stay on chip. Only the inputs need be written.
   std::int64_t data_bytes = 0;
   std::vector<ProgramInput> inputs;
+  std::vector<FullLengths> full_lengths;
   /// One for each output of the graph.
   std::vector<ProgramOutput> outputs;
 };

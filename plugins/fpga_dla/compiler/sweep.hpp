@@ -166,6 +166,7 @@ struct LoweredGraph {
   std::vector<Sweep> sweeps;
   std::vector<Pass> passes;
   std::vector<ProgramInput> inputs;
+  std::vector<FullLengths> full_lengths;
   std::vector<ProgramOutput> outputs;
   /// One for each port. That of an output with no layout means nothing.
   std::vector<std::size_t> input_storages;

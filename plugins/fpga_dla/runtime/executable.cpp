@@ -109,6 +109,13 @@ class FpgaPlan final : public Plan {
 
  private:
   void run_job(const RunCall& call) {
+    for (const auto& [port, steps] : program_->full_lengths) {
+      for (const std::int64_t length : to_integers(call.inputs[port])) {
+        if (length == steps) continue;
+        fail("{}: a sequence has length {}, but on the overlay it must take all {} steps",
+             executable_.input_descriptions[port], length, steps);
+      }
+    }
     workspace_.inputs.resize(program_->inputs.size());
     for (std::size_t index = 0; index < program_->inputs.size(); ++index) {
       const auto& [port, layout] = program_->inputs[index];

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "plugins/fpga_dla/compiler/compiler.hpp"
 #include "plugins/fpga_dla/compiler/filter.hpp"
 #include "plugins/fpga_dla/compiler/lowering/reshaping.hpp"
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
@@ -103,10 +102,10 @@ void Lowering::settle(Value value) {
 
 void Lowering::add_node(const Node& node) {
   if (node.is(ops::Parameter) || node.output().known() || is_empty(node.output())) return;
-  if (const std::string reason = refusal(architecture, node, readers_); !reason.empty()) fail("{}", reason);
+  if (const std::string reason = refusal(scene(), node); !reason.empty()) fail("{}", reason);
   pass = graph.passes.size();
   const std::size_t sweeps_before = graph.sweeps.size();
-  const bool moves_nothing = is_sequence_view(architecture, node, readers_);
+  const bool moves_nothing = is_sequence_view(scene(), node);
   Held& result = held_[node.output().id()] =
       moves_nothing ? held(node.inputs[0]) : find_rule(*node.op)->lower(*this, node);
   if (!moves_nothing) settle(node.output());
@@ -144,7 +143,7 @@ ProgramOutput Lowering::output_of(Value value, std::size_t& storage) {
   graph.storages[storage].kind = Storage::Kind::output;
   Layout layout = plain_layout(y.extent(), y.lanes);
   layout.address = view.first_block;
-  if (sequence) order_output(architecture, value, readers_, layout);
+  if (sequence) order_output(scene(), value, layout);
   return {.layout = std::move(layout)};
 }
 

@@ -32,6 +32,14 @@ struct Held {
   static Held of(FeatureMap features) { return {.features = std::move(features)}; }
 };
 
+/// What decides whether the overlay takes a node, besides the node itself.
+struct Scene {
+  const Architecture& architecture;
+  const Readers& readers;
+  /// The graph is a part that the overlay was given, so what made its inputs can no longer be seen.
+  bool is_placed = false;
+};
+
 /// What a rule works with.
 class Lowering : public SweepBuilder {
  public:
@@ -41,6 +49,7 @@ class Lowering : public SweepBuilder {
   void add_outputs();
 
   const Readers& readers() const { return readers_; }
+  Scene scene() const { return {architecture, readers_, true}; }
   Held held(Value value) const;
   /// For a rule whose node has several outputs.
   void hold(Value value, Held elements) { held_[value.id()] = std::move(elements); }

@@ -9,7 +9,6 @@
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
 #include "plugins/fpga_dla/compiler/lowering/sequences.hpp"
 #include "tercet/plugin/axes.hpp"
-#include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tercet/plugin/recurrent.hpp"
 
@@ -22,13 +21,14 @@ constexpr std::int64_t most_steps = 1 << 15;
 std::int64_t directions_of(const Node& node) { return node.output().shape()[1].value(); }
 
 /// Whether the lengths are those of x, as far as is known yet.
-bool has_full_lengths(const Node& node) {
+bool has_full_lengths(const Node& node, bool is_placed) {
   const Value lengths = node.inputs[node.outputs.size()];
   const Dim steps = node.inputs[0].shape()[1];
   if (lengths.known()) {
     return std::ranges::all_of(to_integers(lengths.known()), [&](std::int64_t length) { return steps == length; });
   }
-  // A size of some tensor, which is checked again once it is known.
+  if (is_placed) return true;
+  // A size of some tensor, which is checked once it is known.
   const std::array moving{&ops::Broadcast, &ops::Convert, &ops::Gather,   &ops::Reshape,
                           &ops::Slice,     &ops::Squeeze, &ops::Unsqueeze};
   Value source = lengths;
@@ -70,8 +70,10 @@ void run_direction(SweepBuilder& builder, Cell& cell, const FeatureMap& x, bool 
 }
 
 Held lower_recurrent(Lowering& lowering, const Node& node) {
-  if (!node.inputs[node.outputs.size()].known()) fail("its lengths must be constant, or follow from its input's shape");
   const FeatureMap x = read_sequence(lowering, node.inputs[0]);
+  if (const std::optional<std::size_t> port = lowering.held(node.inputs[node.outputs.size()]).port) {
+    lowering.graph.full_lengths.push_back({*port, x.view.width});
+  }
   const std::int64_t units = node.attributes.integer("hidden_size");
   const std::int64_t directions = directions_of(node);
   const Ints own_lanes = lowering.dense_lanes(units);
@@ -114,7 +116,8 @@ Held lower_recurrent(Lowering& lowering, const Node& node) {
 
 }  // namespace
 
-std::string recurrent_refusal(const Architecture& architecture, const Node& node) {
+std::string recurrent_refusal(const Scene& scene, const Node& node) {
+  const Architecture& architecture = scene.architecture;
   const bool has_blocks = architecture.has_activation && architecture.has_eltwise && architecture.has_pool;
   if (!architecture.has_recurrent) return block_refusal(false, "recurrent");
   if (!has_blocks || architecture.is_binary())
@@ -128,7 +131,7 @@ std::string recurrent_refusal(const Architecture& architecture, const Node& node
   if (!has_usual_activations(node) || node.attributes.real("clip") > 0) {
     return "the overlay has sigmoid for the gates and tanh for the rest, with no clip";
   }
-  if (!has_full_lengths(node)) return "every sequence must take all the steps";
+  if (!has_full_lengths(node, scene.is_placed)) return "every sequence must take all the steps";
   for (const Value weights : std::span(node.inputs).last(3)) {
     if (!weights.known()) return "its weights must be constant";
   }
@@ -140,15 +143,15 @@ std::string recurrent_refusal(const Architecture& architecture, const Node& node
 }
 
 double resident_share(const Architecture& architecture, const Node& node) {
-  if (!is_recurrent(node) || !recurrent_refusal(architecture, node).empty()) return 0;
+  if (!is_recurrent(node) || !architecture.has_recurrent || !node.inputs[0].shape()[2].known()) return 0;
   const double share = static_cast<double>(directions_of(node) * size_of_cell(architecture, node).filter_slots) /
                        architecture.filter_slots();
   return share <= 1 ? share : 0;
 }
 
 std::vector<Rule> recurrent_rules() {
-  const auto refusal = [](const Architecture& architecture, const Node& node) {
-    std::string reason = recurrent_refusal(architecture, node);
+  const auto refusal = [](const Architecture&, const Node& node) {
+    std::string reason;
     for (std::size_t place = 1; place < node.inputs.size() && reason.empty(); ++place) {
       const bool is_state = place < node.outputs.size();
       if (place == node.outputs.size() || !node.inputs[place].known()) continue;

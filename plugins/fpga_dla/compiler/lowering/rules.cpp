@@ -44,16 +44,24 @@ const Rule* find_rule(const Op& op) {
 }
 
 std::string refusal(const Architecture& architecture, const Node& node, const Readers& readers) {
-  const std::string reason = own_refusal(architecture, node, readers);
-  return reason.empty() ? neighbour_refusal(architecture, node, readers) : reason;
+  return refusal({architecture, readers}, node);
 }
 
-std::string own_refusal(const Architecture& architecture, const Node& node, const Readers& readers) {
-  if (is_sequence_view(architecture, node, readers)) return "";
+std::string refusal(const Scene& scene, const Node& node) {
+  const std::string reason = own_refusal(scene, node);
+  return reason.empty() ? neighbour_refusal(scene, node) : reason;
+}
+
+std::string own_refusal(const Scene& scene, const Node& node) {
+  const Architecture& architecture = scene.architecture;
+  if (is_sequence_view(scene, node)) return "";
   const Rule* rule = find_rule(*node.op);
   if (rule == nullptr) return "the overlay has no block for this op";
-  if (is_recurrent(node)) return rule->refusal(architecture, node);
-  if (node.is(ops::MaxPool) && readers.is_used(node.output(1)))
+  if (is_recurrent(node)) {
+    const std::string reason = recurrent_refusal(scene, node);
+    return reason.empty() ? rule->refusal(architecture, node) : reason;
+  }
+  if (node.is(ops::MaxPool) && scene.readers.is_used(node.output(1)))
     return "the overlay does not give the indices of maxima";
   if (!node.is(ops::Convert) && (node.inputs[0].type() != f32 || node.output().type() != f32)) {
     return fmt::format("the overlay computes in FP16, and not in {}", to_string(node.inputs[0].type()));

@@ -22,12 +22,14 @@ std::vector<Rule> recurrent_rules();
 /// Null if there is none.
 const Rule* find_rule(const Op& op);
 
+std::string refusal(const Scene& scene, const Node& node);
+
 // Parts of refusals: each gives the reason, or nothing.
 
 /// All that does not depend on the recurrent layers beside the node.
-std::string own_refusal(const Architecture& architecture, const Node& node, const Readers& readers);
+std::string own_refusal(const Scene& scene, const Node& node);
 /// All that takes no look at a recurrent layer's weights.
-std::string recurrent_refusal(const Architecture& architecture, const Node& node);
+std::string recurrent_refusal(const Scene& scene, const Node& node);
 
 inline constexpr std::string_view mixes_images = "the overlay keeps the first axis, the images, as it is";
 

@@ -70,14 +70,15 @@ struct Roles {
 
 class Tracer {
  public:
-  Tracer(const Architecture& architecture, const Readers& readers) : architecture_(architecture), readers_(readers) {}
+  explicit Tracer(const Scene& scene) : scene_(scene) {}
 
-  bool runs(const Node& node) const { return is_recurrent(node) && recurrent_refusal(architecture_, node).empty(); }
+  bool runs(const Node& node) const { return is_recurrent(node) && recurrent_refusal(scene_, node).empty(); }
 
   /// It has no views unless the value's own node is one of sequences.
   Trace trace(Value value, int depth = 0) const {
     const Node& node = *value.node;
-    if (!architecture_.has_recurrent || !is_view(node) || value.known() || depth == longest_chain) return Trace(value);
+    if (!scene_.architecture.has_recurrent || !is_view(node) || value.known() || depth == longest_chain)
+      return Trace(value);
     Trace source = trace(node.inputs[0], depth + 1);
     if (!runs(*source.root.node) && !prepares_sequence(node, source)) return Trace(value);
     ++source.views;
@@ -135,7 +136,7 @@ class Tracer {
   /// permute block can do it.
   bool prepares_sequence(const Node& view, const Trace& source) const {
     if (source.views == 0 && !view.is(ops::Transpose)) return false;
-    const bool is_for_permute = source.views == 0 && architecture_.has_permute && view.inputs[1].known() &&
+    const bool is_for_permute = source.views == 0 && scene_.architecture.has_permute && view.inputs[1].known() &&
                                 to_integers(view.inputs[1].known()).front() == 0;
     const bool may_be_output = source.root.rank() == 3 && source.root.type() == f32 && !is_for_permute;
     return leads_to_recurrent(view.output(), may_be_output);
@@ -147,21 +148,20 @@ class Tracer {
              (is_view(*reader) && depth < longest_chain &&
               leads_to_recurrent(reader->output(), may_be_output, depth + 1));
     };
-    return (may_be_output || !readers_.is_output(value)) && std::ranges::all_of(readers_.of(value), leads);
+    return (may_be_output || !scene_.readers.is_output(value)) && std::ranges::all_of(scene_.readers.of(value), leads);
   }
 
   bool comes_from_host(Value value) const {
     for (int depth = 0; depth < longest_chain && !value.known(); ++depth) {
       const Node& node = *value.node;
-      if (!own_refusal(architecture_, node, readers_).empty()) return true;
+      if (!own_refusal(scene_, node).empty()) return true;
       if (!is_reshape(node)) return false;
       value = node.inputs[0];
     }
     return false;
   }
 
-  const Architecture& architecture_;
-  const Readers& readers_;
+  Scene scene_;
 };
 
 std::int64_t size_of(Value root, const Ints& axes) {
@@ -190,7 +190,7 @@ Layout strided_layout(Value root, const Roles& roles, const Ints& strides, const
 FeatureMap read(Lowering& lowering, Value value, bool is_state, const Ints& lanes) {
   const Shape shape = to_shape(value.shape());
   const Extent extent{shape[0], (is_state ? shape[1] : 1) * shape[2], 1, is_state ? 1 : shape[1]};
-  const Tracer tracer(lowering.architecture, lowering.readers());
+  const Tracer tracer(lowering.scene());
   const Trace source = tracer.trace(value);
   const Held held = lowering.held(source.root);
   if (held.constant && is_state) return lowering.from_constant(held.constant, extent, lanes);
@@ -214,19 +214,19 @@ bool is_recurrent(const Node& node) {
   return node.is(ops::LSTMSequence) || node.is(ops::GRUSequence) || node.is(ops::RNNSequence);
 }
 
-bool is_sequence_view(const Architecture& architecture, const Node& node, const Readers& readers) {
-  return is_view(node) && Tracer(architecture, readers).trace(node.output()).views > 0;
+bool is_sequence_view(const Scene& scene, const Node& node) {
+  return is_view(node) && Tracer(scene).trace(node.output()).views > 0;
 }
 
-std::string neighbour_refusal(const Architecture& architecture, const Node& node, const Readers& readers) {
-  if (!architecture.has_recurrent) return "";
-  const Tracer tracer(architecture, readers);
-  if (!is_recurrent(node) && !is_sequence_view(architecture, node, readers) &&
+std::string neighbour_refusal(const Scene& scene, const Node& node) {
+  if (!scene.architecture.has_recurrent) return "";
+  const Tracer tracer(scene);
+  if (!is_recurrent(node) && !is_sequence_view(scene, node) &&
       !std::ranges::all_of(node.inputs, [&](Value input) { return tracer.is_plain(input); })) {
     return "it needs a recurrent layer's result in another order";
   }
   for (std::size_t port = 0; port < node.outputs.size(); ++port) {
-    for (const Node* reader : readers.of(node.output(port))) {
+    for (const Node* reader : scene.readers.of(node.output(port))) {
       for (std::size_t place = 0; tracer.runs(*reader) && place < reader->outputs.size(); ++place) {
         if (reader->inputs[place] == node.output(port) && !tracer.can_feed(reader->inputs[place], place > 0)) {
           return "a recurrent layer needs its result in another order";
@@ -246,14 +246,14 @@ FeatureMap read_state(Lowering& lowering, Value state, const Ints& state_lanes) 
 }
 
 std::optional<FeatureMap> sequence_output(Lowering& lowering, Value value) {
-  const Tracer tracer(lowering.architecture, lowering.readers());
+  const Tracer tracer(lowering.scene());
   const Trace source = tracer.trace(value);
   if (tracer.runs(*source.root.node)) return lowering.held(source.root).features;
   return source.views > 0 ? std::optional(lowering.features(source.root)) : std::nullopt;
 }
 
-void order_output(const Architecture& architecture, Value value, const Readers& readers, Layout& layout) {
-  const Tracer tracer(architecture, readers);
+void order_output(const Scene& scene, Value value, Layout& layout) {
+  const Tracer tracer(scene);
   const Trace source = tracer.trace(value);
   Ints lanes(layout.lanes.size());
   std::ranges::transform(layout.lanes, lanes.begin(), &Lane::channel);

@@ -9,10 +9,10 @@ namespace tercet::fpga {
 bool is_recurrent(const Node& node);
 
 /// Whether the node is such a transpose or reshape: one behind a recurrent layer, or on the way to one.
-bool is_sequence_view(const Architecture& architecture, const Node& node, const Readers& readers);
+bool is_sequence_view(const Scene& scene, const Node& node);
 
 /// Why a node cannot stand beside the recurrent layers that make its inputs or read its output; empty if it can.
-std::string neighbour_refusal(const Architecture& architecture, const Node& node, const Readers& readers);
+std::string neighbour_refusal(const Scene& scene, const Node& node);
 
 /// A recurrent layer's input or first state, with the steps as columns. A state gets exactly `state_lanes`.
 FeatureMap read_sequence(Lowering& lowering, Value x);
@@ -21,6 +21,6 @@ FeatureMap read_state(Lowering& lowering, Value state, const Ints& state_lanes);
 /// The features that hold a value, if it is a recurrent layer's result or such a view.
 std::optional<FeatureMap> sequence_output(Lowering& lowering, Value value);
 /// Makes the layout of those features give the value in its own order.
-void order_output(const Architecture& architecture, Value value, const Readers& readers, Layout& layout);
+void order_output(const Scene& scene, Value value, Layout& layout);
 
 }  // namespace tercet::fpga

@@ -38,6 +38,7 @@ class Scheduler {
         program_{.architecture_hash = architecture.hash(),
                  .passes = graph.passes,
                  .inputs = graph.inputs,
+                 .full_lengths = graph.full_lengths,
                  .outputs = graph.outputs} {}
 
   Program run(WeightPacker& packer) {

@@ -85,10 +85,6 @@ def random_stack(seed):
     return stack
 
 
-def devices_of(report, word):
-    return [counter["device"] for counter in report["counters"] for layer in counter["layers"] if word in layer]
-
-
 @pytest.mark.parametrize("seed", range(48))
 def test_random_stacks_run_whole_on_the_overlay(tmp_path, seed):
     random_stack(seed).check(tmp_path, image=[IMAGE, IMAGE, "full_fp16"][seed % 3])
@@ -123,6 +119,11 @@ def test_a_state_from_the_cpu_cuts_the_graph_between_a_layer_and_its_transpose(t
     stack.nodes.insert(0, helper.make_node("Sin", ["layer2.h0"], ["sine"]))
     stack.nodes[3].input[5] = "sine"
     stack.check(tmp_path, "HETERO:FPGA,CPU", image)
+
+
+def test_open_sizes_may_come_from_a_part_on_the_cpu(tmp_path):
+    stack = Stack(7, 2, 8, open_sizes=True).add("Sin").recur("LSTM", 8, "bidirectional").recur("GRU", 5)
+    assert stack.check(tmp_path, "HETERO:FPGA,CPU")[1]["fpga"]["macs"] == 7 * 2 * (2 * 32 * 16 + 15 * 21)
 
 
 @pytest.mark.parametrize("between", [("Relu", {}), ("Transpose", {"perm": [1, 0, 2]}), ("Softmax", {})])
