@@ -164,6 +164,25 @@ void bind_model(nb::module_& module) {
       "model_color"_a = usual.model_color, "model_layout"_a = nb::none());
 }
 
+void bind_binarizing(nb::module_& module) {
+  nb::class_<BinarizedLayer>(module, "BinarizedLayer")
+      .def_ro("name", &BinarizedLayer::name)
+      .def_ro("op", &BinarizedLayer::op)
+      .def_ro("weight_error", &BinarizedLayer::weight_error)
+      .def_ro("reason", &BinarizedLayer::reason);
+  nb::class_<Binarized>(module, "Binarized")
+      .def_ro("model", &Binarized::model)
+      .def_ro("layers", &Binarized::layers)
+      .def_ro("output_errors", &Binarized::output_errors);
+  module.def(
+      "binarize",
+      [](const Model& model, const std::vector<std::string>& keep_float, const Samples& samples) {
+        const BinarizeOptions options{keep_float, to_samples(samples)};
+        return unlocked(model, [&](const Model& copy) { return binarize(copy, options); });
+      },
+      "model"_a, nb::kw_only(), "keep_float"_a = nb::tuple(), "samples"_a = nb::tuple());
+}
+
 void bind_core(nb::module_& module) {
   nb::class_<CompiledModel>(module, "CompiledModel")
       .def_prop_ro("inputs", &CompiledModel::inputs, nb::rv_policy::copy)
@@ -254,6 +273,7 @@ NB_MODULE(_tercet, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_options(module);
   bind_records(module);
   bind_model(module);
+  bind_binarizing(module);
   bind_request(module);
   bind_core(module);
 }

@@ -17,6 +17,10 @@ struct ConvertOptions {
   PictureOptions pictures;
   std::filesystem::path output;
   bool compress_to_fp16 = false;
+  bool binarize = false;
+  std::vector<std::string> keep_float;
+  /// As `InputOptions::arguments`.
+  std::vector<std::string> samples;
 };
 void convert(const ConvertOptions& options);
 

@@ -8,6 +8,7 @@
 #include "samples/common/terminal.hpp"
 #include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/binarizing.hpp"
 #include "tools/commands.hpp"
 
 namespace tercet::apps {
@@ -22,7 +23,7 @@ bool rewrites_in_place(const ConvertOptions& options, const fs::path& bin) {
   but_for_weights.weights.clear();
   return is_same_file(model.path, options.output) && extension_of(model.path) == ".xml" &&
          (model.weights.empty() || is_same_file(model.weights, bin)) && !but_for_weights.changes_the_model() &&
-         !options.compress_to_fp16;
+         !options.compress_to_fp16 && !options.binarize;
 }
 
 void save(const Model& model, const ConvertOptions& options) {
@@ -41,12 +42,19 @@ void save(const Model& model, const ConvertOptions& options) {
 void convert(const ConvertOptions& options) {
   const fs::path& xml = options.output;
   if (extension_of(xml) != ".xml") throw Error(xml.string() + ": the name of an IR must end in .xml");
+  if (!options.binarize && !(options.keep_float.empty() && options.samples.empty())) {
+    throw Error("--keep-float and --samples are for --binarize");
+  }
   const fs::path bin = fs::path(xml).replace_extension(".bin");
   if (!rewrites_in_place(options, bin)) check_outputs({xml, bin}, options.model);
 
   // Each pass frees a whole graph. Fast bins would put off merging its blocks, and then visit them out of order.
   mallopt(M_MXFAST, 0);
-  const Model model = read_model(Core(), options.model);
+  Model model = read_model(Core(), options.model);
+  if (!options.samples.empty()) {
+    check_outputs({xml, bin}, options.model, InputFiles({options.samples, options.pictures}, model.inputs()).paths());
+  }
+  if (options.binarize) model = binarize_and_report(model, options);
   print(port_table(model.inputs(), model.outputs()).text());
   save(model, options);
   print_line(fmt::format("Wrote {} and {} ({} bytes)", xml.string(), bin.string(), format_count(file_size(bin))));

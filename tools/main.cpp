@@ -36,7 +36,22 @@ Command convert_command(ConvertOptions& options) {
   const std::vector<Option> own{
       output_option(options.model),
       {{"-o"}, "FILE.xml", "The IR to write; its .bin goes beside it", into(options.output), Arity::required},
-      {{"--compress-to-fp16"}, "", "Stores the weights as f16", into(options.compress_to_fp16), Arity::flag}};
+      {{"--compress-to-fp16"}, "", "Stores the weights as f16", into(options.compress_to_fp16), Arity::flag},
+      {{"--binarize"},
+       "",
+       "Makes each filter one size times its signs, and prints the error",
+       into(options.binarize),
+       Arity::flag},
+      {{"--keep-float"},
+       "LAYER",
+       "A layer that --binarize leaves as it is; repeatable",
+       into(options.keep_float),
+       Arity::repeatable},
+      {{"--samples"},
+       "[NAME=]PATH",
+       "Inputs on which --binarize measures the error; repeatable",
+       into(options.samples),
+       Arity::repeatable}};
   return {"convert", "Optimises a model and writes it as IR",
           concatenated({model_options(options.model, "--input"), frame_options(options.model.preprocessing),
                         picture_options(options.pictures), own}),

@@ -1,6 +1,8 @@
 """Tercet's API, as in C++: a Core reads and compiles a Model, and an InferRequest runs it on NumPy arrays."""
 
 from ._tercet import (
+    Binarized,
+    BinarizedLayer,
     Cancelled,
     Color,
     CompiledModel,
@@ -19,11 +21,14 @@ from ._tercet import (
     Port,
     Precision,
     Resize,
+    binarize,
     preprocess,
     version,
 )
 
 __all__ = [
+    "Binarized",
+    "BinarizedLayer",
     "Cancelled",
     "Color",
     "CompileOptions",
@@ -42,6 +47,7 @@ __all__ = [
     "Port",
     "Precision",
     "Resize",
+    "binarize",
     "preprocess",
     "version",
 ]

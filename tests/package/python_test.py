@@ -52,6 +52,18 @@ def test_an_error_bound_chooses_among_the_overlays_images(tercet, tmp_path):
             core.compile_model(model, "FPGA", tercet.CompileOptions(max_error=0.5, samples=samples))
 
 
+def test_binarize(tercet, tmp_path):
+    core, (x, y) = tercet.Core(), dense_case(4)
+    model = core.read_model(dense_model(tmp_path, batch="n"))
+    result = tercet.binarize(model, samples=[{"x": x}])
+    (got,) = core.compile_model(result.model).create_infer_request().infer(x)
+    assert result.output_errors == pytest.approx([relative_error(got, y)], rel=1e-4)
+    # The signs of a normal distribution keep 2 / pi of its power.
+    assert [layer.weight_error for layer in result.layers] == pytest.approx([(1 - 2 / np.pi) ** 0.5], abs=0.03)
+    with pytest.raises(tercet.Error, match="left to binarise"):
+        tercet.binarize(model, keep_float=["product"])
+
+
 def test_arrays_are_shared_and_kept_alive(dense):
     request = dense.create_infer_request()
     x, y = dense_case(3)

@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include "core/passes/binary_weights.hpp"
+#include "core/passes/channel_layout.hpp"
 #include "core/passes/matching.hpp"
 #include "core/passes/rules/rules.hpp"
 
@@ -70,44 +72,6 @@ Proposal merge_alternating_steps(const Node& root, const Context& context) {
   return Patch{{steps[1], steps[2]}, merged, steps[2]};
 }
 
-/// Weights seen as [groups, outer, channels, inner], for the channels of one side of their layer.
-struct ChannelLayout {
-  /// Of the channels in the data.
-  std::int64_t axis = 1;
-  std::int64_t groups = 1;
-  std::int64_t outer = 1;
-  std::int64_t channels = 1;
-
-  std::int64_t count() const { return groups * channels; }
-};
-
-enum class Side : std::uint8_t { input, output };
-
-/// Empty unless the node is a convolution or a MatMul with constant f32 weights.
-std::optional<ChannelLayout> layout_of(const Node& node, Side side) {
-  const bool is_matmul = node.is(ops::MatMul);
-  if (!is_matmul && !is_one_of(node, convolution_ops())) return std::nullopt;
-  const Tensor& weights = node.inputs[1].known();
-  if (!weights || weights.type() != f32 || weights.size() == 0 || weights.shape().size() < 2) return std::nullopt;
-
-  ChannelLayout layout;
-  std::size_t first = 0;
-  bool outputs_lead = is_one_of(node, {&ops::Convolution, &ops::GroupConvolution});
-  if (is_matmul) {
-    first = weights.shape().size() - 2;
-    outputs_lead = node.attributes.flag("transpose_b");
-    const std::int64_t rank = (side == Side::input ? node.inputs[0] : node.output()).rank();
-    layout.axis = rank - (side == Side::input && rank > 1 && node.attributes.flag("transpose_a") ? 2 : 1);
-  } else if (is_one_of(node, {&ops::GroupConvolution, &ops::GroupConvolutionBackpropData})) {
-    first = 1;
-    layout.groups = weights.shape()[0];
-  }
-  const std::size_t place = first + (outputs_lead == (side == Side::output) ? 0 : 1);
-  layout.outer = element_count(std::span(weights.shape()).first(place)) / layout.groups;
-  layout.channels = weights.shape()[place];
-  return layout;
-}
-
 /// The step's constant with one element for each channel. Null if it varies along another axis, or widens the data.
 Tensor per_channel(const Node* step, const ChannelLayout& layout) {
   const Tensor& constant = constant_of(step);
@@ -125,15 +89,13 @@ Value with_scaled_weights(const PatchBuilder& build, const Node& layer, Value da
                           const Tensor& scales) {
   const Tensor& weights = layer.inputs[1].known();
   const Tensor scaled(f32, weights.shape());
-  const std::size_t inner = weights.size() / (layout.count() * layout.outer);
   const float* from = weights.data<float>().data();
   float* to = scaled.data<float>().data();
-  for (std::int64_t row = 0; row < layout.groups * layout.outer; ++row) {
-    for (const float scale : scales.data<float>().subspan(row / layout.outer * layout.channels, layout.channels)) {
-      to = std::transform(from, from + inner, to, [scale](float weight) { return weight * scale; });
-      from += inner;
-    }
-  }
+  const std::span<const float> factors = scales.data<float>();
+  layout.for_each_run([&](std::int64_t channel, std::int64_t first) {
+    std::transform(from + first, from + first + layout.inner, to + first,
+                   [scale = factors[channel]](float weight) { return weight * scale; });
+  });
   std::vector<Value> inputs = layer.inputs;
   inputs[0] = data;
   inputs[1] = build.as(*layer.inputs[1].node).constant(scaled);
@@ -163,6 +125,17 @@ Proposal scale_after_layer(const Node& root, const Context&) {
   return Patch{absorbed, folded, layer};
 }
 
+/// Whether the inputs of some binary filter have scales of different sizes. The FPGA's binary image would refuse it.
+bool would_spoil_binary_weights(const Node& layer, const ChannelLayout& inputs, const Tensor& scales) {
+  const std::span<const float> factors = scales.data<float>();
+  for (std::int64_t channel = 0; channel < inputs.count(); ++channel) {
+    if (std::abs(factors[channel]) != std::abs(factors[channel - channel % inputs.channels])) {
+      return has_binary_weights(layer);
+    }
+  }
+  return false;
+}
+
 /// layer(x * scale). A shift is never folded this way: the padding would not get it.
 Proposal scale_before_layer(const Node& root, const Context&) {
   const DataSource source(root.inputs[0]);
@@ -171,7 +144,7 @@ Proposal scale_before_layer(const Node& root, const Context&) {
   if (!layout) return {};
   layout->axis = source.order[layout->axis];
   const Tensor scales = per_channel(scale, *layout);
-  if (!scales) return {};
+  if (!scales || would_spoil_binary_weights(root, *layout, scales)) return {};
   Nodes absorbed = constant_if_large(root.inputs[1]);
   absorbed.push_back(scale);
   absorbed.insert(absorbed.end(), source.between.begin(), source.between.end());
