@@ -19,18 +19,22 @@ TORCHSCRIPT_OPSET = 17
 FIRST_OPSET_FOR_FUSED_ATTENTION = 14
 
 
-def add_network_arguments(parser: argparse.ArgumentParser, default_group: str = "twelve") -> None:
-    parser.set_defaults(default_group=default_group)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NETWORKS)}")
-    parser.add_argument(
-        "--group", choices=GROUPS, help=f"a whole group (default: {default_group}, unless networks are named)"
-    )
+def add_folder_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--networks-dir",
         type=Path,
         default=BUILD_DIR / "networks",
         help="where exports are kept (default: build/networks)",
     )
+
+
+def add_network_arguments(parser: argparse.ArgumentParser, default_group: str = "twelve") -> None:
+    parser.set_defaults(default_group=default_group)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NETWORKS)}")
+    parser.add_argument(
+        "--group", choices=GROUPS, help=f"a whole group (default: {default_group}, unless networks are named)"
+    )
+    add_folder_argument(parser)
     parser.add_argument("--batch", type=int, help="in place of each network's own")
     parser.add_argument("--torchscript", action="store_true", help="use PyTorch's older exporter")
     parser.add_argument("--opset", type=int, help=f"default: PyTorch's, or {TORCHSCRIPT_OPSET} with --torchscript")
@@ -75,20 +79,26 @@ def export(network: Network, folder: Path, torchscript: bool, opset: int | None)
         ONNX_RUNTIME.run(aside / "model.onnx", aside / "inputs.npz", aside / "outputs.npz")
 
 
+def exported(
+    name: str, networks: Path, batch: int | None = None, torchscript: bool = False, opset: int | None = None
+) -> Path:
+    """The network's folder among `networks`, which is made if it is missing."""
+    suffix = ("-torchscript" if torchscript else "") + (f"-opset{opset}" if opset else "")
+    folder = networks / (name + suffix + (f"-batch{batch}" if batch else ""))
+    if not folder.exists():
+        print(f"exporting {folder}", file=sys.stderr)
+        export(replace(NETWORKS[name], batch=batch or NETWORKS[name].batch), folder, torchscript, opset)
+    return folder
+
+
 def export_missing(parser: argparse.ArgumentParser, args: argparse.Namespace) -> list[Path]:
     """The folders of the networks that the command line selects."""
     if unknown := [name for name in args.names if name not in NETWORKS]:
         parser.error(f"no such network: {', '.join(unknown)} (--help lists them)")
     names = [*args.names, *GROUPS.get(args.group, {})] or list(GROUPS[args.default_group])
-    suffix = ("-torchscript" if args.torchscript else "") + (f"-opset{args.opset}" if args.opset else "")
-    suffix += f"-batch{args.batch}" if args.batch else ""
-    folders = {name: args.networks_dir / f"{name}{suffix}" for name in names}
-    for name, folder in folders.items():
-        if not folder.exists():
-            print(f"exporting {folder}", file=sys.stderr)
-            network = replace(NETWORKS[name], batch=args.batch or NETWORKS[name].batch)
-            export(network, folder, args.torchscript, args.opset)
-    return list(folders.values())
+    return [
+        exported(name, args.networks_dir, args.batch, args.torchscript, args.opset) for name in dict.fromkeys(names)
+    ]
 
 
 def main() -> None:
