@@ -28,10 +28,12 @@ const onednn::Module& library() {
 /// A layer's weights, in each layout that oneDNN has asked for. Different sizes may want different ones.
 class Weights {
  public:
-  Weights(Tensor source, std::optional<Index> swapped_axis, const Compilation& compilation)
+  /// oneDNN multiplies bf16 in pairs. With an odd number of `channels` to a group, it would multiply a zero by the
+  /// next group's first channel, and so spread its NaNs; such a layer stays in f32.
+  Weights(Tensor source, std::optional<Index> swapped_axis, Index channels, const Compilation& compilation)
       : source_(std::move(source)),
         swapped_axis_(swapped_axis),
-        bf16_(compilation.precision == Precision::bf16),
+        bf16_(compilation.precision == Precision::bf16 && channels % 2 == 0),
         packer_(compilation.packer) {
     library();
   }
@@ -128,13 +130,15 @@ Kernel onednn_convolution(const Node& node, const Compilation& compilation) {
   const bool grouped = node.is(ops::GroupConvolution) || node.is(ops::GroupConvolutionBackpropData);
   // oneDNN names a transposed convolution's output channels first, and the IR its input channels.
   const std::optional<Index> swapped = transposed ? std::optional<Index>(grouped ? 1 : 0) : std::nullopt;
-  const auto weights = std::make_shared<Weights>(node.inputs[1].known(), swapped, compilation);
+  const Tensor& source = node.inputs[1].known();
+  const Index channels = source.shape()[(grouped ? 1 : 0) + (transposed ? 0 : 1)];
+  const auto weights = std::make_shared<Weights>(source, swapped, channels, compilation);
   return {[=](Planner& planner) { plan_convolution(planner, transposed, *weights); }, true};
 }
 
 Kernel onednn_matmul(const Node& node, const Compilation& compilation) {
   const std::optional<Index> swapped = node.attributes.flag("transpose_b") ? std::optional<Index>(0) : std::nullopt;
-  const auto weights = std::make_shared<Weights>(node.inputs[1].known(), swapped, compilation);
+  const auto weights = std::make_shared<Weights>(node.inputs[1].known(), swapped, 0, compilation);
   return {[=](Planner& planner) { plan_matmul(planner, *weights); }, true};
 }
 

@@ -1,6 +1,7 @@
 #include "plugins/cpu/layers/packed_weights.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -132,6 +133,19 @@ Index PanelLayout::start(Index panel, Index block) const {
 Lookahead PanelLayout::part(const float* matrix, Index panel, Index block) const {
   if (panel == panels_.count()) return {};
   return {matrix + start(panel, block), rows(block) * panels_.width(panel) * Index{sizeof(float)}};
+}
+
+float PanelLayout::weight(const float* matrix, Index panel, Index term, Index column) const {
+  const Index block = term / block_depth_;
+  const Index place = term % block_depth_;
+  const Index width = panels_.width(panel);
+  const float* const words = matrix + start(panel, block) + column;
+  if (!is_scaled()) return words[place * width];
+  const Index steps = sum(block).steps();
+  const Index word = place / sum(block).terms_per_word();
+  float value = words[(ScaledSum::extra_words + word % steps * 3 + word / steps) * width];
+  if (is_integer(arithmetic_)) value = std::bit_cast<std::array<std::int16_t, 2>>(value)[place % 2];
+  return value * words[0] * matrix[factors(block) + place];
 }
 
 void write_plain_panels(const PanelLayout& layout, Index matrices, const PanelSource& source, float* to,

@@ -34,6 +34,8 @@ class PanelLayout {
   Index size() const { return start(panels_.count(), 0); }
   /// Nothing for the panel after the last.
   Lookahead part(const float* matrix, Index panel, Index block) const;
+  /// The weight that the words stand for, in a column of this panel.
+  float weight(const float* matrix, Index panel, Index term, Index column) const;
 
   PanelLayout as_plain() const;
 

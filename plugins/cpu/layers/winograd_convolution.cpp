@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "plugins/cpu/layers/phases.hpp"
 #include "plugins/cpu/layers/product.hpp"
 #include "plugins/cpu/layers/sliding_window.hpp"
+#include "plugins/cpu/layers/winograd_fallback.hpp"
 #include "plugins/cpu/layers/winograd_filters.hpp"
 #include "plugins/cpu/simd/scaling.hpp"
 #include "plugins/cpu/simd/winograd_raw.hpp"
@@ -53,8 +55,10 @@ std::vector<TileSide> tile_sides(const WinogradForm& form, const Window& window,
 /// Each task takes a block of tiles through all three stages for some of the panels, so that they stay in cache.
 class WinogradStep {
  public:
-  WinogradStep(Planner& planner, const WinogradForm& form, const PackedWeights& filters, View x, const Window& window)
+  WinogradStep(Planner& planner, const WinogradForm& form, const PackedWeights& filters,
+               const WinogradFallback& fallback, View x, const Window& window)
       : form_(form),
+        fallback_(fallback),
         layout_(filters.layout),
         words_(filters.words.data<float>().data()),
         x_(std::move(x)),
@@ -150,12 +154,11 @@ class WinogradStep {
   }
 
   void lay_out_scratch(Planner& planner, Index block_tiles) {
-    const Index lanes = vector_unit().lanes;
-    const Index channels = round_up(form_.inputs, lanes);
+    const Index channels = round_up(form_.inputs, lanes_);
     const Index planes = form_.tile.planes();
     if (form_.raw_filters) {
-      const Index plane = raw_filter_tiles * lanes;
-      scratch_ = {lanes, plane, planes * raw_filter_tiles, planes * raw_filter_tiles * channels, plane};
+      const Index plane = raw_filter_tiles * lanes_;
+      scratch_ = {lanes_, plane, planes * raw_filter_tiles, planes * raw_filter_tiles * channels, plane};
     } else {
       const auto with_gap = [](Index size) { return (ceil_div(size, plane_gap) | 1) * plane_gap; };
       const Index row = layout_.is_scaled() ? layout_.sum(0).row_stride() : channels;
@@ -169,21 +172,35 @@ class WinogradStep {
     planner.reserve_scratch((scratch_.input_size + std::max(planes * scratch_.output_plane, staged)) * sizeof(float));
   }
 
+  /// With no planes yet.
+  InputTile input_of(const Frame& frame, Index group, const Tile& tile) const {
+    const auto& [image, down, across] = tile;
+    const Index channel = group * form_.inputs;
+    // Whole vectors are read faster, and what follows a group's channels is not multiplied.
+    const Index channels = std::min(round_up(form_.inputs, lanes_), x_.shape[1] - channel);
+    const Index offset =
+        image * x_.strides[0] + down.first_input * x_.strides[2] + across->first_input * x_.strides[3] + channel;
+    return {frame.at(x_.address) + offset,
+            x_.strides[2] * form_.dilation,
+            x_.strides[3] * form_.dilation,
+            down.inputs,
+            across->inputs,
+            channels,
+            down.start,
+            across->start};
+  }
+
   /// A tile that is to be scaled passes through `staging` first.
   void transform_inputs(const Frame& frame, Index group, std::span<const Tile> tiles, float* planes,
                         float* staging) const {
     const bool scaled = layout_.is_scaled();
     const Run terms{0, form_.inputs};
-    const Index channel = group * form_.inputs;
-    // Whole vectors are read faster, and what follows a group's channels is not multiplied.
-    const Index channels = std::min(round_up(form_.inputs, vector_unit().lanes), x_.shape[1] - channel);
-    for (const auto& [image, down, across] : tiles) {
-      const Index offset =
-          image * x_.strides[0] + down.first_input * x_.strides[2] + across->first_input * x_.strides[3] + channel;
-      transform_input(form_.tile,
-                      {frame.at(x_.address) + offset, x_.strides[2] * form_.dilation, x_.strides[3] * form_.dilation,
-                       down.inputs, across->inputs, channels, down.start, across->start, scaled ? staging : planes,
-                       scaled ? staged_offsets_[1] : scratch_.input_plane, scratch_.vector_stride});
+    for (const Tile& tile : tiles) {
+      InputTile input = input_of(frame, group, tile);
+      input.planes = scaled ? staging : planes;
+      input.plane_stride = scaled ? staged_offsets_[1] : scratch_.input_plane;
+      input.vector_stride = scratch_.vector_stride;
+      transform_input(form_.tile, input);
       if (scaled) {
         scale_rows({layout_.sum(0), staging, staged_offsets_.data(), std::ssize(staged_offsets_), std::span(&terms, 1),
                     words_ + group * layout_.size(), planes, scratch_.input_plane});
@@ -216,18 +233,37 @@ class WinogradStep {
     }
   }
 
+  /// Each of a tile's inputs reaches every channel of one of its products' corner planes.
+  bool had_finite_inputs(const float* planes) const {
+    const Index right = (form_.tile.side - 1) * scratch_.output_plane;
+    const Index bottom = right * form_.tile.side;
+    return std::isfinite(planes[0] + planes[right] + planes[bottom] + planes[bottom + right]);
+  }
+
   void transform_outputs(const Frame& frame, Index group, Index panel, std::span<const Tile> tiles,
                          const float* planes) const {
     const Index channel = group * form_.outputs + layout_.panels().first_column(panel);
     const Index channels = layout_.panels().columns(panel);
     const Index dilation = form_.dilation;
-    for (const auto& [image, down, across] : tiles) {
+    for (const Tile& tile : tiles) {
+      const auto& [image, down, across] = tile;
       const Index pixel = (image * window_.output[0] + down.first_output) * window_.output[1] + across->first_output;
       Finish finish = out_.finish(frame, pixel, channel);
       finish.residual_stride *= dilation;
-      transform_output(form_.tile,
-                       {planes, scratch_.output_plane, out_.at(frame, pixel, channel), out_.stride() * dilation,
-                        window_.output[1], down.outputs, across->outputs, channels, finish});
+      const OutputTile output{planes,
+                              scratch_.output_plane,
+                              out_.at(frame, pixel, channel),
+                              out_.stride() * dilation,
+                              window_.output[1],
+                              down.outputs,
+                              across->outputs,
+                              channels,
+                              finish};
+      if (had_finite_inputs(planes)) {
+        transform_output(form_.tile, output);
+      } else {
+        fallback_.convolve(input_of(frame, group, tile), group, layout_.panels().first_column(panel), output);
+      }
       for (Index line = 0; out_.has_links_left() && line < down.outputs; ++line) {
         out_.complete(frame, pixel + line * dilation * window_.output[1], channel, across->outputs, channels, dilation);
       }
@@ -236,12 +272,14 @@ class WinogradStep {
   }
 
   WinogradForm form_;
+  const WinogradFallback& fallback_;
   PanelLayout layout_;
   const float* words_;
   View x_;
   Destination out_;
   Window window_;
   std::vector<TileSide> down_, across_;
+  Index lanes_ = vector_unit().lanes;
   Index tiles_;
   /// Of all groups.
   Index panels_;
@@ -270,12 +308,14 @@ std::string_view name_of(const WinogradForm& form) {
 std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFacts& facts, double cycles_to_beat,
                                            const Compilation& compilation) {
   const std::optional<WinogradForm> choice = choose_winograd(node, facts, compilation.precision, cycles_to_beat);
-  if (!choice) return std::nullopt;
+  if (!choice || !has_finite_weights(facts, compilation)) return std::nullopt;
+  const PackedWeights filters = pack_winograd_filters(*choice, facts, compilation);
+  const auto fallback = std::make_shared<const WinogradFallback>(*choice, facts.kernel[0], filters);
   return Kernel{
-      [form = *choice, filters = pack_winograd_filters(*choice, facts, compilation)](Planner& planner) {
+      [form = *choice, filters, fallback](Planner& planner) {
         Window window = resolve_window(*planner.layer().op, planner.operands());
         View x = form.stride > 1 ? split_into_phases(planner, planner.input(0), window) : channels_last_input(planner);
-        const auto step = std::make_shared<const WinogradStep>(planner, form, filters, std::move(x), window);
+        const auto step = std::make_shared<const WinogradStep>(planner, form, filters, *fallback, std::move(x), window);
         planner.add_step(
             name_of(form), [step](const Frame& frame) { (*step)(frame); }, planner.macs(), step->table_bytes());
         if (std::optional<RowKernel> rows = WinogradStep::as_rows(step)) planner.offer_rows(std::move(*rows));

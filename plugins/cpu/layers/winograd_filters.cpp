@@ -1,5 +1,8 @@
 #include "plugins/cpu/layers/winograd_filters.hpp"
 
+#include <atomic>
+#include <cmath>
+
 namespace tercet::cpu {
 namespace {
 
@@ -34,6 +37,20 @@ void transform_panel(const WinogradForm& form, const float* filters, const Panel
 }
 
 }  // namespace
+
+bool has_finite_weights(const ConvolutionFacts& facts, const Compilation& compilation) {
+  const auto survey = [&](const Tensor& answer) {
+    const std::span<const float> weights = facts.weights.data<float>();
+    std::atomic<int> strays = 0;
+    compilation.workers.for_ranges(std::ssize(weights), 1, [&](Index begin, Index end, int) {
+      int found = 0;
+      for (const float weight : weights.subspan(begin, end - begin)) found |= std::isfinite(weight) ? 0 : 1;
+      strays |= found;
+    });
+    answer.data<std::int32_t>()[0] = strays;
+  };
+  return compilation.packer.pack("finite", {}, i32, {1}, survey).data<std::int32_t>()[0] == 0;
+}
 
 PackedWeights pack_winograd_filters(const WinogradForm& form, const ConvolutionFacts& facts,
                                     const Compilation& compilation) {

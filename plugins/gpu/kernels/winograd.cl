@@ -43,7 +43,23 @@ KERNEL(SlidingSizes) GIVEN(x)) {
 
 #else
 
-KERNEL(SlidingSizes) GIVEN(x)) {
+/// One pixel's quad as a plain sum. The filters are [output, input, 3, 3].
+INLINE float4 direct_sum(const WindowSizes w, global const float* picture, TENSOR(filters), uint top, uint left,
+                         int channel, int count) {
+  const int terms = filters_layout.strides[0];
+  float4 sum = 0.0f;
+  ROLLED for (int term = 0; term < terms; ++term) {
+    const uint y = top + term % 9 / 3 - w.y.pad_begin;
+    const uint x = left + term % 3 - w.x.pad_begin;
+    if ((y >= w.y.input) | (x >= w.x.input)) continue;
+    const int4 at = quad_places(channel * terms + term, terms, count);
+    sum += picture[as_int(y * w.y.input_stride + x * w.x.input_stride) + term / 9] * GATHER_QUAD(float, filters, at);
+  }
+  return sum;
+}
+
+/// An infinity or a NaN would make NaNs of the whole tile, so such a tile is summed again from the layer's input.
+KERNEL(SlidingSizes) GIVEN(x), GIVEN(pictures), GIVEN(filters)) {
   const WindowSizes w = s.window;
   int tile = item_index();
   const int channel = 4 * peel(&tile, result.quads);
@@ -61,11 +77,18 @@ KERNEL(SlidingSizes) GIVEN(x)) {
     }
     UNROLLED for (int i = 0; i < 4; ++i) { COMBINE(lines[j][i], i, sums[k]) }
   }
+  // Every input and every weight reaches one of these.
+  const bool finite = all(isfinite(lines[0][0] + lines[0][3] + lines[5][0] + lines[5][3] + lines[1][0]));
   ROLLED for (int j = 0; j < min(4, w.y.output.size - top); ++j) {
     float4 pixels[4];
     UNROLLED for (int i = 0; i < 4; ++i) { COMBINE(pixels[i], j, lines[k][i]) }
     const Place place = {(image * w.y.output.size + top + j) * w.x.output.size + left, 1,
                          min(4, w.x.output.size - left), channel, min(4, result.columns - channel)};
+    ROLLED for (int i = 0; !finite && i < 4; ++i) {
+      global const float* const picture = ELEMENTS(float, pictures) + image * w.image_stride;
+      const float4 sum = direct_sum(w, picture, PASS(filters), top + j, left + i, channel, place.count);
+      ROTATE(pixels, sum);
+    }
     finish(RESULT, pixels, place);
   }
 }

@@ -85,7 +85,11 @@ struct WinogradLayer {
         {product_sizes, planner.bind(spread, {{0}}), planner.bind(planner.constant(weights), {{0}}), planner.macs()},
         Planner::plain_target(sums, matrix));
     const Target target = planner.target(Axes::of(channels_last(4)));
-    planner.launch({"winograd_output", output_transform, Index{tiles} * outputs / 4, {planner.bind(sums, matrix)}},
+    const View filters = planner.input(1).reshaped({shape[1], planner.input(1).size() / shape[1]}).value();
+    planner.launch({"winograd_output",
+                    output_transform,
+                    Index{tiles} * outputs / 4,
+                    {planner.bind(sums, matrix), planner.bind(x, {}), planner.bind(filters, {{0}, {1}})}},
                    sizes, target);
   }
 };
@@ -99,7 +103,6 @@ PlanFunction compile_winograd(Draft& draft, Product product) {
   const Constant packed =
       draft.compilation.constants.packed(weights, "winograd", f32, packed_shape,
                                          [&](const Tensor& result) { transform_weights(weights.known(), result); });
-  draft.packed_input = 1;
   product.prepare(draft, no_links());
 
   static constexpr auto into = input_matrix<side>();
