@@ -3,6 +3,7 @@
 #include "core/images/choice.hpp"
 #include "core/loading/compilation.hpp"
 #include "core/loading/formats.hpp"
+#include "core/passes/branch_checks.hpp"
 #include "core/runtime/device_registry.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
@@ -13,7 +14,7 @@ namespace {
 Model read_source(const ModelSource& source, const std::string& name, const ReadOptions& options) {
   Graph graph;
   try {
-    graph = importer_for(source, options)(source, options);
+    graph = passes::keep_branch_checks(importer_for(source, options)(source, options));
   } catch (...) {
     rethrow_with_context(name);
   }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/graph/bodies.hpp"
+#include "core/graph/branch_check.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 
@@ -52,15 +53,6 @@ Branch build_branch(const BranchFunction& function, bool is_certain) {
 }
 
 Value as_condition(const LayerBuilder& build, Value x) { return build.as_scalar(build.convert(x, boolean)); }
-
-/// `x`, by way of a step that fails unless `condition` is `wanted`.
-Value checked(const LayerBuilder& build, Value x, Value condition, bool wanted) {
-  const Value place =
-      build(ops::Select, {condition, build.integers({wanted ? 0 : 1}), build.integers({wanted ? 1 : 0})});
-  const Value one = build.integers({1});
-  const Value zero = build.integers({0});
-  return build.squeeze(build(ops::Slice, {build.unsqueeze(x, {0}), zero, build.gather(one, place, 0), one, zero}), {0});
-}
 
 }  // namespace
 
@@ -131,8 +123,8 @@ std::vector<Value> add_if(Graph& graph, const Layers& layers, Value condition, c
   if (!chosen) chosen = branches[1].total_rank() < branches[0].total_rank() ? 1 : 0;
   std::vector<Value> outputs = inline_body(graph, *branches[*chosen].body, branches[*chosen].inputs);
   if (is_constant) return outputs;
-  const LayerBuilder check(graph, {layers.at(0) + ", whose other branch does not fit the ranks of the model"});
-  for (Value& output : outputs) output = checked(check, output, condition, *chosen == 0);
+  const Value check = add_branch_check(graph, layers.at(0), condition, *chosen == 0);
+  for (Value& output : outputs) output = behind_check(graph, output, check);
   return outputs;
 }
 

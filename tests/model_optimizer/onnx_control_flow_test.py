@@ -228,6 +228,18 @@ def test_branches_of_two_ranks_load_and_never_give_the_wrong_one(tmp_path):
     assert_same(run_model(tmp_path / "model.onnx", {"x": wide}, "CPU", "--shape", "x[2,3]")["y"], wide[:, None])
 
 
+@pytest.mark.parametrize("reader", ["y = Shape(s)", "r = Relu(s) y = Size(r)"])
+def test_the_shape_of_a_branch_of_another_rank_is_never_the_wrong_one(tmp_path, reader):
+    model = model_of(f"""(float[4,3] x, bool c) => (int64[] y) <int64[1] axis = {{0}}> {{
+      [pick] s = If(c) <then_branch = a () => (float[] t) {{ u = Unsqueeze(x, axis) t = Concat<axis = 0>(u, u) }},
+                        else_branch = b () => (float[] t) {{ t = Neg(x) }}>
+      {reader}
+    }}""")
+    check(model, [{"x": X, "c": NO}], tmp_path)
+    assert "pick" in failure(model, {"x": X, "c": YES}, tmp_path)
+    assert "pick" in error_of(tercet("run", tmp_path / "model.xml", "-i", tmp_path / "inputs.npz", check=False))
+
+
 def test_a_branch_for_other_sizes_fails_only_when_it_is_taken(tmp_path):
     model = model_of("""(float[4,3] x, bool c) => (float[] y) <float[2,2] w = {1, 2, 3, 4}> {
       y = If(c) <then_branch = a () => (float[] t) { t = Neg(x) },
