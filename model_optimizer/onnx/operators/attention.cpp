@@ -84,7 +84,9 @@ Outputs attend_in_steps(const Layer& layer, Value query, Value key, Value value,
   const Value biased = bias ? build.add(capped, build.widen(bias)) : capped;
   Value weights = build(ops::Softmax, {biased}, {{"axis", std::int64_t{3}}});
   if (bias) {
-    const Value sees_nothing = build.apply(ops::Equal, build.reduce(ops::ReduceMax, biased, {3}, true), masked);
+    // OpenVINO does not find a row's maximum equal to minus infinity.
+    const Value hidden = build(ops::IsInf, {biased}, {{"detect_negative", true}, {"detect_positive", false}});
+    const Value sees_nothing = build.reduce(ops::ReduceLogicalAnd, hidden, {3}, true);
     weights = build.select(sees_nothing, 0.0, weights);
   }
   const Value stages[] = {scaled, capped, biased, weights};

@@ -57,9 +57,16 @@ Outputs bit_shift(const Layer& layer) {
     powers[bit] = static_cast<std::int64_t>(std::uint64_t{1} << bit);
 
   const Value usable = build.clamp(count, 0.0, static_cast<double>(powers.size() - 1));
-  const Value factor = build.gather(build.convert(build.integers(powers), x.type()), build.convert(usable, i64), 0);
+  const auto by_count = [&](const Ints& table) {
+    return build.gather(build.convert(build.integers(table), x.type()), build.convert(usable, i64), 0);
+  };
+  const Value factor = by_count(powers);
   const Term emptied = keeps_sign ? Term(build.clamp(x, -1.0, 0.0)) : Term(0.0);
-  const Value shifted = left ? build.multiply(x, factor) : build.divide(x, factor);
+  // The bits that are shifted out go first, since OpenVINO's products saturate where Tercet's wrap around.
+  Ints kept(powers.rbegin(), powers.rend());
+  for (std::int64_t& bits : kept) bits |= static_cast<std::int64_t>(static_cast<std::uint64_t>(bits) - 1);
+  const Value shifted =
+      left ? build.multiply(build(ops::BitwiseAnd, {x, by_count(kept)}), factor) : build.divide(x, factor);
   return {build.select(build(ops::Equal, {usable, count}), shifted, emptied)};
 }
 

@@ -13,7 +13,7 @@ PICTURE = {"x": Network().values(2, 3, 8, 7)}
 BOXES = {"boxes": np.float32([[[0, 0, 1, 1], [0, 0, 1, 2], [5, 5, 6, 6]]]), "scores": np.float32([[[0.9, 0.8, 0.7]]])}
 
 
-def check_against_onnx_runtime(folder, nodes, inputs, outputs, constants):
+def check_against_onnx_runtime(folder, nodes, inputs, outputs, constants, opset=19):
     """Leaves written.xml in the folder."""
     declared = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
@@ -22,7 +22,7 @@ def check_against_onnx_runtime(folder, nodes, inputs, outputs, constants):
     initializers = [numpy_helper.from_array(np.asarray(array), name) for name, array in constants.items()]
     graph = helper.make_graph(nodes, "g", declared, [onnx.ValueInfoProto(name=name) for name in outputs], initializers)
     path = folder / "model.onnx"
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9), path)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=9), path)
     expected = dict(zip(outputs, onnxruntime.InferenceSession(path).run(outputs, inputs), strict=True))
     assert_written_well(path, inputs, expected)
 
@@ -44,6 +44,7 @@ def rounded_pool(kernel, pads, **others):
         ("ConvTranspose", PICTURE, [Network().values(3, 2, 3, 3)], {"auto_pad": "SAME_UPPER", "strides": [2, 2]}),
         ("GatherElements", PICTURE, [np.int64([[[[0, 2], [1, 0]]]])], {"axis": -3}),
         ("TopK", {"x": np.float32([1, 3, 3, 0, 3, 3])}, [np.int64([3])], {}),
+        ("BitShift", {"x": np.uint8([1, 200, 255]), "by": np.uint8([7, 1, 3])}, [], {"direction": "LEFT"}),
         ("NonMaxSuppression", BOXES, [np.int64([3]), np.float32([0.5])], {}),
         ("NonMaxSuppression", BOXES, [np.int64([3]), np.float32([0])], {}),
         ("NonMaxSuppression", BOXES | {"most": np.int64([3]), "overlap": np.float32([0.5])}, [], {}),
@@ -54,6 +55,12 @@ def test_ops_that_openvino_reads_differently(op_type, inputs, constants, attribu
     outputs = ["y", "indices"] if op_type == "TopK" else ["y"]
     node = helper.make_node(op_type, [*inputs, *named], outputs, **attributes)
     check_against_onnx_runtime(tmp_path, [node], inputs, outputs, named)
+
+
+def test_attention_with_a_soft_cap_and_a_query_that_sees_no_key(tmp_path):
+    inputs = {name: Network().values(1, 2, 3, 4) for name in "qkv"} | {"mask": np.tri(3, k=-1, dtype=bool)}
+    node = helper.make_node("Attention", list(inputs), ["y"], softcap=2.0)
+    check_against_onnx_runtime(tmp_path, [node], inputs, ["y"], {}, opset=23)
 
 
 def test_a_gather_of_unknown_sizes_is_cut_once_however_often_it_is_saved(tmp_path):
