@@ -2,7 +2,9 @@
 
 import numpy as np
 import tensorflow as tf
+from google.protobuf.text_format import MessageToString
 from saving import normal, save_frozen, save_function, save_saved_model, save_tflite, start, trace
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 v1 = tf.compat.v1
 raw = tf.raw_ops
@@ -273,6 +275,30 @@ def case_control_flow(folder):
     save_frozen(folder / "functions", traced, FLOW_INPUTS, lower=False, text=True)
     save_frozen(folder / "lowered", traced, FLOW_INPUTS)
     save_tflite(folder / "tflite", traced, FLOW_INPUTS)
+
+
+def case_pushed_lists_in_a_saved_model_as_text(folder):
+    def push(i, items):
+        return i + 1, raw.TensorListPushBack(input_handle=items, tensor=FLOW_INPUTS["x"] * tf.cast(i, tf.float32))
+
+    def stacked(items):
+        return raw.TensorListStack(input_handle=items, element_shape=[3, 4], element_dtype=tf.float32)
+
+    def function(x, n):
+        empty = raw.EmptyTensorList(element_shape=[3, 4], max_num_elements=-1, element_dtype=tf.float32)
+        two = raw.TensorListPushBack(
+            input_handle=raw.TensorListPushBack(input_handle=empty, tensor=x), tensor=scale * x
+        )
+        rest, last = raw.TensorListPopBack(input_handle=two, element_shape=[3, 4], element_dtype=tf.float32)
+        looped = [tf.while_loop(lambda i, _: i < n, push, [0, first])[1] for first in (empty, two)]
+        return {"last": last} | {f"y{i}": stacked(items) for i, items in enumerate([two, rest, *looped])}
+
+    owner = tf.Module()
+    owner.scale = scale = tf.Variable(normal(4))
+    save_saved_model(folder, trace(function, FLOW_INPUTS), FLOW_INPUTS, owner)
+    binary = folder / "saved/saved_model.pb"
+    binary.with_suffix(".pbtxt").write_text(MessageToString(SavedModel.FromString(binary.read_bytes())))
+    binary.unlink()
 
 
 def save_session(folder, inputs, build, **settings):

@@ -82,29 +82,93 @@ def case_recurrent(folder):
         )
 
 
-def custom_model(name, options, inputs, constants, output_count):
-    """One custom operator, which no converter in TensorFlow's package writes."""
+def made(kind, **fields):
+    entry = kind()
+    vars(entry).update(fields)
+    return entry
 
-    def made(kind, **fields):
-        entry = kind()
-        vars(entry).update(fields)
-        return entry
 
+def tensor_type(dtype):
+    return getattr(schema.TensorType, np.dtype(dtype).name.upper())
+
+
+def one_operator(code, inputs, constants, outputs, variables=(), **fields):
+    """Its operands are the inputs, the constants, and variables of these shapes. `outputs` have a type and a shape."""
     arrays = {**inputs, **constants}
     buffers = [made(schema.BufferT, data=np.frombuffer(x.tobytes(), np.uint8)) for x in constants.values()]
     tensors = [
-        made(schema.TensorT, name=key, shape=list(x.shape), buffer=max(i + 1 - len(inputs), 0))
+        made(
+            schema.TensorT, name=key, type=tensor_type(x.dtype), shape=list(x.shape), buffer=max(i + 1 - len(inputs), 0)
+        )
         for i, (key, x) in enumerate(arrays.items())
     ]
-    results = list(range(len(arrays), len(arrays) + output_count))
-    tensors += [made(schema.TensorT, name=f"y{i}", shape=[]) for i in range(output_count)]
-    step = made(schema.OperatorT, inputs=list(range(len(arrays))), outputs=results, customOptions=list(options))
+    tensors += [
+        made(schema.TensorT, name=f"state{i}", shape=shape, isVariable=True) for i, shape in enumerate(variables)
+    ]
+    operands, results = list(range(len(tensors))), list(range(len(tensors), len(tensors) + len(outputs)))
+    tensors += [
+        made(schema.TensorT, name=f"y{i}", type=tensor_type(dtype), shape=shape)
+        for i, (dtype, shape) in enumerate(outputs)
+    ]
+    step = made(schema.OperatorT, inputs=operands, outputs=results, **fields)
     graph = made(schema.SubGraphT, tensors=tensors, inputs=list(range(len(inputs))), outputs=results, operators=[step])
-    code = made(schema.OperatorCodeT, builtinCode=32, deprecatedBuiltinCode=32, customCode=name)
     model = made(
         schema.ModelT, version=3, operatorCodes=[code], subgraphs=[graph], buffers=[schema.BufferT(), *buffers]
     )
-    return flatbuffer_utils.convert_object_to_bytearray(model)
+    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
+
+
+def custom_model(name, options, inputs, constants, output_count):
+    """One custom operator, which no converter in TensorFlow's package writes."""
+    code = made(schema.OperatorCodeT, builtinCode=32, deprecatedBuiltinCode=32, customCode=name)
+    return one_operator(code, inputs, constants, [(np.float32, [])] * output_count, customOptions=list(options))
+
+
+def case_rare_operators(folder):
+    """Built-in operators that the converter seldom writes, or rewrites as others."""
+
+    def save(name, inputs, constants=(), outputs=((np.float32, []),), variables=(), options=None, **settings):
+        number = getattr(schema.BuiltinOperator, name)
+        version = 2 if name in ("BROADCAST_TO", "FAKE_QUANT") else 1
+        code = made(schema.OperatorCodeT, builtinCode=number, deprecatedBuiltinCode=min(number, 127), version=version)
+        fields = {}
+        if options:
+            fields["builtinOptionsType"] = getattr(schema.BuiltinOptions, options)
+            fields["builtinOptions"] = made(getattr(schema, f"{options}T"), **settings)
+        inputs = {f"x{i}": np.asarray(x) for i, x in enumerate(inputs)}
+        constants = {f"c{i}": np.asarray(x) for i, x in enumerate(constants)}
+        save_tflite_bytes(folder / name, one_operator(code, inputs, constants, outputs, variables, **fields), inputs)
+
+    x, n, f = 3 * normal(2, 1, 5), np.int32, np.float32
+    for name in ("HARD_SWISH", "RELU_0_TO_1", "ZEROS_LIKE"):
+        save(name, [x])
+    save("RANK", [x], outputs=[(n, [])])
+    save("NOT_EQUAL", [n([1, 2, 3]), n([2])], outputs=[(bool, [])])
+    save("LOGICAL_NOT", [x > 0], outputs=[(bool, [])])
+    save("BITWISE_XOR", [n([12, -7]), n([10, 3])], outputs=[(n, [])])
+    save("SQUEEZE", [x], options="SqueezeOptions", squeezeDims=[-2])
+    save("BROADCAST_TO", [x], [n([3, 2, 4, 5])])
+    save("BROADCAST_ARGS", [n([2, 1, 5]), n([4, 1])], outputs=[(n, [])])
+    save("EMBEDDING_LOOKUP", [n([3, 0, 3])], [normal(4, 6)])
+    save("DYNAMIC_UPDATE_SLICE", [normal(4, 5, 3), normal(2, 3, 3), n([1, 4, 0])])
+    save("SPARSE_TO_DENSE", [n([[0, 1], [2, 3]])], [n([3, 4]), f([5, 6]), f(-1)], options="SparseToDenseOptions")
+    save("FAKE_QUANT", [x], options="FakeQuantOptions", min=-1.3, max=2.5, numBits=5)
+    window = {"strideW": 2, "strideH": 1, "filterWidth": 3, "filterHeight": 2}
+    save("L2_POOL_2D", [normal(1, 5, 6, 2)], options="Pool2DOptions", **window)
+    save(
+        "UNIDIRECTIONAL_SEQUENCE_RNN",
+        [normal(5, 2, 3)],
+        [normal(4, 3), 0.5 * normal(4, 4), normal(4)],
+        variables=[[2, 4]],
+        options="SequenceRNNOptions",
+        timeMajor=True,
+        fusedActivationFunction=schema.ActivationFunctionType.TANH,
+    )
+    corners = normal(12, 2)
+    found = [np.concatenate([corners, corners + 1.5], 1), normal(12)]
+    limits = [n(9), f(0.3), f(-0.5)]
+    save("NON_MAX_SUPPRESSION_V4", found, limits, [(n, []), (n, [])])
+    save("NON_MAX_SUPPRESSION_V5", found, [*limits, f(0)], [(n, []), (f, []), (n, [])])
 
 
 def case_detection(folder):
