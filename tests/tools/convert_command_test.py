@@ -1,13 +1,11 @@
 """`tercet convert`, `inspect` and `devices`, and the command line itself."""
 
-import os
 import re
-import shutil
 
 import numpy as np
 import pytest
 from onnx import helper
-from programs import error_of, execute, relative_error, run_model, tercet
+from programs import error_of, relative_error, run_model, tercet
 from small_models import DEMO, DEMO_MODEL, TINY_IMAGE, WEIGHTS, contents, dense_case, dense_model, port, save_model
 
 
@@ -114,22 +112,13 @@ def test_unsupported_layers_are_listed_at_once(tmp_path):
     assert list(tmp_path.iterdir()) == [model]
 
 
-def test_decimal_comma_locale(tmp_path):
-    if not shutil.which("localedef"):
-        pytest.skip("there is no localedef to make a locale")
-    # Only LC_NUMERIC is defined: localedef warns of the other categories, and fills them in.
-    (tmp_path / "source").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
-    execute("localedef", "-c", "-i", tmp_path / "source", tmp_path / "comma", check=False)
-    comma = {"PATH": os.environ["PATH"], "LOCPATH": str(tmp_path), "LC_NUMERIC": "comma"}
-    if execute("locale", "decimal_point", env=comma).stdout != ",\n":
-        pytest.skip("localedef could not make a locale")
-
+def test_decimal_comma_locale(tmp_path, comma_locale):
     def results(environment):
         tercet("convert", DEMO_MODEL, "-o", tmp_path / "m.xml", env=environment)
         summary = tercet("run", tmp_path / "m.xml", "-i", DEMO / "pictures/bag.png", "--scale", "1.5", env=environment)
         return (tmp_path / "m.xml").read_bytes(), summary.stdout.splitlines()[:-1]
 
-    assert results(comma) == results({})
+    assert results(comma_locale) == results({})
 
 
 def test_inspect(tmp_path):

@@ -1,0 +1,73 @@
+"""The smallest graphs of faults that Tercet has had, and graphs that rule out suspected ones."""
+
+import numpy as np
+import pytest
+from drawing import Drawing
+from onnx import helper
+
+# The input's shape, the filters', and the attributes, by the kernel that AVX-512 then takes.
+WINOGRAD = {
+    "winograd_4x4": ((1, 64, 12, 12), (64, 64, 3, 3), {"pads": [1] * 4}),
+    "winograd_2x2": ((1, 32, 12, 12), (32, 32, 5, 5), {}),
+    "winograd_3x3": ((1, 3, 50, 50), (48, 3, 7, 7), {"strides": [2, 2], "pads": [3] * 4}),
+    "winograd_4x4_raw": ((1, 100, 7, 7), (96, 100, 3, 3), {"pads": [1] * 4}),
+    "winograd_4x4_paired": ((1, 256, 28, 28), (256, 256, 3, 3), {"pads": [1] * 4}),
+    "winograd": ((1, 100, 16, 16), (80, 50, 3, 3), {"group": 2, "dilations": [2, 2], "pads": [2] * 4}),
+}
+
+
+def assert_as_onnxruntime(worker, d, y, ways):
+    """Gives the kernels. These layers are too large for many trials on REFERENCE, and their tolerance is plain."""
+    kernels, reached = set(), ~np.isfinite(d[d.sample.nodes[0].output[0]])
+    for way, outcome in worker.call("outcomes", d.finish(y), ways).items():
+        decided = ~reached if "16" in way else ...
+        np.testing.assert_allclose(outcome[y][decided], d[y][decided], atol=0.05 if "16" in way else 1e-4, err_msg=way)
+        kernels |= outcome["kernels"]
+    return kernels
+
+
+@pytest.mark.parametrize("kernel", WINOGRAD)
+def test_an_infinity_or_a_nan_reaches_only_the_windows_that_hold_it(worker, kernel):
+    shape, filters_shape, attributes = WINOGRAD[kernel]
+    d = Drawing()
+    x, filters = d.normal(*shape), d.normal(*filters_shape, scale=0.05)
+    x[0, 1, 0, 0], x[0, 2, 5, 4], x[0, -1, 4, 6], x[0, 0, -1, -1] = np.inf, -np.inf, np.inf, np.nan
+    filters[::2, 2, 1, 1] = 0
+    y = d.add("Conv", d.input(x), filters, d.normal(len(filters)), **attributes)
+    y = d.add("Relu", d.add("Add", y, d.input(d.normal(*d[y].shape))))
+    kernels = assert_as_onnxruntime(worker, d, y, ("CPU", "GPU, f32"))
+    assert any(name.startswith("winograd_") for name in kernels - {"winograd_input", "winograd_output"})
+    assert kernel != "winograd_4x4" or "winograd_input" in kernels
+
+
+def test_an_infinite_weight_gives_infinities(worker):
+    d = Drawing()
+    filters = d.normal(64, 64, 3, 3, scale=0.05)
+    filters[3, 5, 1, 1] = np.inf
+    y = d.add("Conv", d.input(d.normal(1, 64, 12, 12)), filters, pads=[1] * 4)
+    assert_as_onnxruntime(worker, d, y, ("CPU", "GPU, f32"))
+
+
+@pytest.mark.parametrize(("op", "shape"), [("ConvTranspose", (33, 5, 2)), ("Conv", (15, 11, 2))])
+def test_a_nan_stays_in_its_group_of_an_odd_number_of_channels(check, op, shape):
+    d = Drawing()
+    x = d.normal(1, 33, 4)
+    x[0, 11] = np.nan
+    check(d, d.add(op, d.input(x), d.normal(*shape), group=3, strides=[2]), ways=("ONNX", "CPU"))
+
+
+def test_weights_that_a_device_lets_go_stay_readable_for_all_other_uses(check):
+    """From 256 KB on, a packed constant's elements are dropped from the graph that the device was given."""
+    d = Drawing()
+    x = d.input(d.normal(3, 256))
+    given_out, shared, added, sliced, in_body, squared = (d.constant(d.normal(256, 256, scale=0.06)) for _ in range(6))
+    y = x
+    for weights in (given_out, shared, shared, added, sliced, in_body, d.add("MatMul", squared, squared)):
+        y = d.add("MatMul", y, weights)
+    rows = d.add("Slice", sliced, [0], d.add("Shape", x, end=1))
+    branch = helper.make_graph(
+        [helper.make_node("MatMul", [y, in_body], ["z"])], "branch", [], [helper.make_empty_tensor_value_info("z")]
+    )
+    chosen = d.add("If", d.input(True), then_branch=branch, else_branch=branch)
+    outputs = d.add("Add", chosen, rows), d.add("Identity", given_out), d.add("Add", added, d.input(d.normal(256)))
+    check(d, *outputs, unknown={3: 5}, ways=("ONNX", "REFERENCE", "IR", "CPU", "HETERO", "FPGA, large_fp16"))
