@@ -56,6 +56,14 @@ def test_a_nan_stays_in_its_group_of_an_odd_number_of_channels(check, op, shape)
     check(d, d.add(op, d.input(x), d.normal(*shape), group=3, strides=[2]), ways=("ONNX", "CPU"))
 
 
+def test_attention_with_a_mask_does_not_hide_a_nan(check):
+    d = Drawing(opset=23)
+    query, key = d.normal(1, 1, 3, 2), d.input(d.normal(1, 1, 3, 2))
+    query[0, 0, 2, 0] = np.nan
+    y = d.add("Attention", d.input(query), key, key, d.input(np.tri(3, k=-1, dtype=bool)))
+    check(d, (y, [[[[0, 0], d[key][0, 0, 0], [np.nan, np.nan]]]]))
+
+
 def test_weights_that_a_device_lets_go_stay_readable_for_all_other_uses(check):
     """From 256 KB on, a packed constant's elements are dropped from the graph that the device was given."""
     d = Drawing()

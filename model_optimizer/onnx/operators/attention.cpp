@@ -73,6 +73,12 @@ Value score_bias(const Layer& layer, Value query, Value key) {
   return bias;
 }
 
+/// For each row. OpenVINO would not find the row's maximum equal to minus infinity.
+Value sees_nothing(const LayerBuilder& build, Value scores) {
+  const Value hidden = build(ops::IsInf, {scores}, {{"detect_negative", true}, {"detect_positive", false}});
+  return scores.rank() == 0 ? hidden : build.reduce(ops::ReduceLogicalAnd, hidden, {-1}, true);
+}
+
 /// Attention step by step, for a soft cap or for the scores as an output. Gives the result and those scores.
 Outputs attend_in_steps(const Layer& layer, Value query, Value key, Value value, Value scale) {
   const LayerBuilder& build = layer.build;
@@ -83,12 +89,7 @@ Outputs attend_in_steps(const Layer& layer, Value query, Value key, Value value,
   const Value capped = cap > 0 ? build.scale(build(ops::Tanh, {build.divide(scaled, cap)}), cap) : scaled;
   const Value biased = bias ? build.add(capped, build.widen(bias)) : capped;
   Value weights = build(ops::Softmax, {biased}, {{"axis", std::int64_t{3}}});
-  if (bias) {
-    // OpenVINO does not find a row's maximum equal to minus infinity.
-    const Value hidden = build(ops::IsInf, {biased}, {{"detect_negative", true}, {"detect_positive", false}});
-    const Value sees_nothing = build.reduce(ops::ReduceLogicalAnd, hidden, {3}, true);
-    weights = build.select(sees_nothing, 0.0, weights);
-  }
+  if (bias) weights = build.select(sees_nothing(build, biased), 0.0, weights);
   const Value stages[] = {scaled, capped, biased, weights};
   return {build.convert(build(ops::MatMul, {weights, build.widen(value)}), query.type()),
           build.convert(stages[layer.integer("qk_matmul_output_mode", 0)], query.type())};
@@ -101,9 +102,10 @@ Outputs attend_at_once(const Layer& layer, Value query, Value key, Value value, 
   const bool only_causal = layer.flag("is_causal") && !may_mask_all && !layer.optional_input(4);
   const Value bias = only_causal ? Value{} : score_bias(layer, query, key);
   const Value mask = bias ? bias : layer.build.scalar(query.type(), 0);
-  return {layer.build(ops::ScaledDotProductAttention, {query, key, value, mask, scale},
-                      {{"causal", only_causal}, {"nan_as_zero", may_mask_all}}),
-          Value{}};
+  const Value y =
+      layer.build(ops::ScaledDotProductAttention, {query, key, value, mask, scale}, {{"causal", only_causal}});
+  // The op's `nan_as_zero` would also hide a NaN among the inputs.
+  return {may_mask_all ? layer.build.select(sees_nothing(layer.build, mask), 0.0, y) : y, Value{}};
 }
 
 Value default_scale(const LayerBuilder& build, Value query) {
