@@ -26,6 +26,9 @@ SQUARING |= {"InstanceNormalization", "GroupNormalization"}
 ROUNDING = BOUNDED | SQUARING | {"Add", "Sub", "Mul", "Div", "Sum", "Mean", "Pow", "Sqrt", "Reciprocal", "Exp", "Atan"}
 ROUNDING |= {"Asinh", "Softsign", "LeakyRelu", "PRelu", "BatchNormalization", "Softmax", "AveragePool", "Resize"}
 ROUNDING |= {"GlobalAveragePool", "ReduceSum", "ReduceMean", "ReduceL1", "CumSum", "QuantizeLinear", "DequantizeLinear"}
+# A rounding error may tip these over, and then moves the result as far as a trial does.
+STEPPING = {"Floor", "Ceil", "Round", "Sign", "Cast", "QuantizeLinear", "ThresholdedRelu", "TopK", "ArgMax", "ArgMin"}
+STEPPING |= {"Less", "Greater", "Equal", "LessOrEqual", "GreaterOrEqual"}
 
 MOST_TRIALS = 200
 _NOISE = np.random.default_rng(0).uniform(-1, 1, 1 << 20).astype(np.float32)
@@ -43,7 +46,7 @@ class Arithmetic:
     of_largest: float = 0
     # What is smaller may become zero.
     tiny: float = 2**-120
-    # Whether tensors are stored so, and even ops that only move them round.
+    # Whether every op may round like a product, even one that only moves elements.
     stored: bool = False
     # Whether a product may give a NaN for an infinity.
     loses_infinities: bool = False
@@ -81,6 +84,7 @@ class Envelope:
             self.steps.append((node, list(alone.inputs), request))
         self.largest = {name: _largest(array) for name, array in self.values.items() if array.dtype == np.float32}
         self.undecided = depending_on(sample, self._is_undecided)
+        self.stepped = depending_on(sample, lambda node: node.op_type in STEPPING)
 
     def _is_undecided(self, node):
         """Near f32's limit, the order of the steps decides what overflows. And no code stands for a NaN."""
@@ -102,9 +106,10 @@ class Envelope:
             return array
         relative = max(arithmetic.in_products if op in PRODUCTS else arithmetic.relative, terms * 2**-25)
         absolute = arithmetic.relative if terms and op in BOUNDED else 0
-        # Resize's weights come from rounded coordinates.
-        if of_largest := arithmetic.of_largest if op in PRODUCTS else arithmetic.relative if op == "Resize" else 0:
-            absolute += of_largest * _largest(array)
+        if arithmetic.of_largest and (op in PRODUCTS or arithmetic.stored):
+            absolute += arithmetic.of_largest * _largest(array)
+        if op == "Resize":  # Its weights come from rounded coordinates.
+            absolute += arithmetic.relative * _largest(array)
         if terms and op in PRODUCTS and arithmetic.loses_infinities and self.random.randrange(2):
             array = np.where(np.isinf(array), np.nan, array)
         tiny = max(arithmetic.tiny, 2**-60 if op in SQUARING else 0)
@@ -127,11 +132,13 @@ class Envelope:
         """The first place at which `got` is further from the output `name` than any trial, or None."""
         off = distance(got, self.values[name])
         trials, spreads = self.spreads.get(arithmetic) or (0, dict.fromkeys(self.sample.outputs, 2.0**-120))
-        while (outside := off > spreads[name]).any() and trials < MOST_TRIALS:
+        while (off > spreads[name]).any() and trials < MOST_TRIALS:
             values, trials = self._trial(arithmetic), trials + 1
             for each, spread in spreads.items():
                 spreads[each] = np.maximum(spread, distance(values[each], self.values[each]))
         self.spreads[arithmetic] = trials, spreads
+        # Behind a step, a right result is like one more trial, and so the furthest of all in one element of 200.
+        outside = off > spreads[name] * (2 if name in self.stepped else 1)
         return tuple(np.argwhere(outside)[0].tolist()) if outside.any() else None
 
 
