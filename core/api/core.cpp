@@ -5,6 +5,7 @@
 #include "core/loading/formats.hpp"
 #include "core/passes/branch_checks.hpp"
 #include "core/runtime/device_registry.hpp"
+#include "core/runtime/streams.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
 
@@ -66,11 +67,13 @@ std::vector<LayerPlacement> Core::query_model(const Model& model, std::string_vi
 std::vector<ImageRank> Core::rank_images(const Model& model, std::string_view device,
                                          const CompileOptions& options) const {
   const Selection selection = select_devices(*devices_, device, options);
+  std::vector<ImageRank> ranks;
   try {
-    return tercet::rank_images(model, selection);
+    with_threads(selection.options().threads, [&] { ranks = tercet::rank_images(model, selection); });
   } catch (...) {
     rethrow_with_context(model.source());
   }
+  return ranks;
 }
 
 void Core::export_model(const Model& model, const std::filesystem::path& path, std::string_view device,

@@ -6,6 +6,7 @@
 
 #include "core/images/sample_runs.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/parallel.hpp"
 
 namespace tercet {
 namespace {
@@ -31,6 +32,8 @@ bool is_better(const ImageRank& a, const ImageRank& b) {
   return key(a) < key(b);
 }
 
+double peak_of(const OverlayImage& image) { return image.info().most_macs_per_cycle * image.info().clock_hz; }
+
 class Chooser {
  public:
   Chooser(const Model& model, const Selection& selection, const OverlayImages& candidates)
@@ -42,18 +45,26 @@ class Chooser {
 
   /// With no bound. Where no image can be modelled, compiling for the usual one will tell whether that matters.
   ImageRank fastest_wide() const {
-    ImageRank best{.image = candidates_.front()->info().name, .fault = "none is modelled"};
+    // Far smaller images than the largest are slow to schedule, and can mostly be ruled out by its time.
+    OverlayImages large;
+    OverlayImages small;
+    double most = 0;
+    for (const auto& image : candidates_) most = std::max(most, image->info().is_narrow ? 0 : peak_of(*image));
     for (const auto& image : candidates_) {
-      if (image->info().is_narrow) continue;
-      const ImageRank rank = workload_.rank(image, is_useless(best) ? infinity : best.seconds);
-      if (rank.fault.empty() && is_better(rank, best)) best = rank;
+      if (!image->info().is_narrow) (4 * peak_of(*image) >= most ? large : small).push_back(image);
+    }
+    ImageRank best{.image = candidates_.front()->info().name, .fault = "none is modelled"};
+    for (const OverlayImages& images : {large, small}) {
+      for (const ImageRank& rank : ranks_of(images, is_useless(best) ? infinity : best.seconds)) {
+        if (rank.fault.empty() && is_better(rank, best)) best = rank;
+      }
     }
     return best;
   }
 
   ImageRank fastest_within_bound() {
     std::string findings;
-    for (ImageRank& rank : ranks()) {
+    for (ImageRank& rank : ranks_of(candidates_)) {
       measure(rank);
       if (is_within_bound(rank)) return rank;
       findings += fmt::format("\n  {}: {}", rank.image, rank.error ? fmt::format("{:.2e}", *rank.error) : rank.fault);
@@ -62,7 +73,7 @@ class Chooser {
   }
 
   std::vector<ImageRank> all() {
-    std::vector<ImageRank> result = ranks();
+    std::vector<ImageRank> result = ranks_of(candidates_);
     if (!options_.samples.empty()) {
       for (ImageRank& rank : result) measure(rank);
       std::ranges::stable_sort(result, is_better);
@@ -80,9 +91,12 @@ class Chooser {
   }
 
  private:
-  std::vector<ImageRank> ranks() const {
-    std::vector<ImageRank> ranks(candidates_.size());
-    std::ranges::transform(candidates_, ranks.begin(), [&](const auto& image) { return workload_.rank(image); });
+  /// Best first.
+  std::vector<ImageRank> ranks_of(const OverlayImages& images, double seconds_to_beat = infinity) const {
+    std::vector<ImageRank> ranks(images.size());
+    for_ranges(images.size(), 1, [&](std::size_t index, std::size_t end) {
+      for (; index < end; ++index) ranks[index] = workload_.rank(images[index], seconds_to_beat);
+    });
     std::ranges::stable_sort(ranks, is_better);
     return ranks;
   }

@@ -20,25 +20,29 @@ def edit(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def hash_of(image):
-    return bytes.fromhex(json.loads((image / "manifest.json").read_text())["architecture_hash"])
-
-
-def make_image(folder, megabytes):
-    """It differs from small_fp16 only in its hash, so one simulation serves for both."""
+def make_image(folder, ip_address="127.0.0.1", **changes):
+    """With other `memory_megabytes` it differs from small_fp16 only in its hash, so one simulation serves for all."""
     shutil.copytree(SMALL, folder)
-    edit(folder / "architecture.json", memory_megabytes=megabytes)
+    edit(folder / "architecture.json", **changes)
+    edit(folder / "manifest.json", architecture_hash="none")
     complaint = tercet("overlay", "program", folder, env={"PATH": str(folder)}, check=False).stderr
     digest = re.search(r"the image's is (\w{8})", complaint)[1]
-    edit(folder / "manifest.json", architecture_hash=digest, ip_address="127.0.0.1")
+    edit(folder / "manifest.json", architecture_hash=digest, ip_address=ip_address)
     return folder
+
+
+def hash_of(image):
+    return bytes.fromhex(json.loads((image / "manifest.json").read_text())["architecture_hash"])
 
 
 class Bench:
     """Stands between the driver and the simulation. Each load starts that afresh, under the loaded image's hash."""
 
     def __init__(self, folder):
-        self.images = make_image(folder / "first", 256), make_image(folder / "second", 128)
+        self.images = [
+            make_image(folder / name, memory_megabytes=size) for name, size in (("first", 256), ("second", 128))
+        ]
+        self.elsewhere = make_image(folder / "elsewhere", "192.0.2.7")
         self.log, self.loader = folder / "loads.txt", folder / "openFPGALoader"
         self.log.touch()
         self.set_loader(f'echo "$@" >> "{self.log}"; echo Loading')
@@ -70,7 +74,7 @@ class Bench:
                 self.relay(hash_of(held), loads)
 
     def relay(self, held, loads):
-        real, client = hash_of(SMALL), None
+        real, client = hash_of(self.elsewhere), None
         board = "127.0.0.1", int(self.board.address.partition(":")[2])
         while not self.is_over.is_set():
             ready = select.select([self.front, self.back], [], [], 0.1)[0]
@@ -108,7 +112,7 @@ def test_models_of_two_images_take_turns_on_one_board(bench):
 def test_a_board_is_left_as_it_is_unless_loading_is_asked_for_and_safe(bench):
     first, second = bench.images
     assert "list the board as ADDRESS@ecpix5" in error_of(bench.run(second, ""))
-    assert "would move it to 192.168.1.50" in error_of(bench.run(SMALL, "@ecpix5"))
+    assert "would move it to 192.0.2.7" in error_of(bench.run(bench.elsewhere, "@ecpix5"))
     assert "has no bitstream" in error_of(bench.run("large_fp16", "@ecpix5"))
     assert "needs its own serial number" in error_of(bench.run(second, "@ecpix5,127.0.0.1:9@ecpix5:AB12"))
     assert bench.loads() == []

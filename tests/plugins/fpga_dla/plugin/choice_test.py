@@ -11,6 +11,7 @@ from programs import BUILD, ROOT, benchmark_app, error_of, execute, load_arrays,
 from small_models import dense_case, dense_model, port, save_model
 
 HETERO = "HETERO:FPGA,CPU"
+LARGE = ROOT / "bitstreams/large_fp16"
 SHAPE = [1, 64, 24, 24]
 
 
@@ -86,14 +87,6 @@ def test_the_fastest_fp16_image_is_taken_though_narrow_ones_are_faster(tmp_path)
     assert case.run()["fpga"]["image"] == chosen(ranks) == fastest != next(iter(ranks))
 
 
-def test_a_layer_that_one_image_alone_takes_decides(tmp_path):
-    case = convolutions(tmp_path, between="Softmax", axis=1)
-    assert case.run(device="FPGA")["fpga"]["image"] == case.run()["fpga"]["image"] == "full_fp16"
-    assert "'between'" not in tercet("inspect", case.model, "-d", "FPGA").stderr
-    case.rank("-d", "FPGA")
-    assert "large_fp16 does not run it" in case.printed
-
-
 def test_an_error_bound_admits_narrow_images_and_is_never_passed(tmp_path):
     case = convolutions(tmp_path)
     ranks = case.rank("-i", case.sample)
@@ -132,15 +125,25 @@ def test_exported_and_cached_models_keep_their_image(tmp_path):
             assert (report["fpga"]["image"], report["precompiled"]) == (image, is_warm)
 
 
-def test_images_that_are_added_to_an_installation_take_part(tmp_path):
-    execute(ROOT / ".envs/build/bin/cmake", "--install", BUILD, "--prefix", tmp_path / "tercet")
-    images = tmp_path / "tercet/share/tercet/bitstreams"
-    case = convolutions(tmp_path, program=lambda *arguments: execute(tmp_path / "tercet/bin/tercet", *arguments))
-    usual = case.run()["fpga"]["image"]
-    (images / "broken").mkdir()
-    faster = json.loads((images / "large_fp16/architecture.json").read_text()) | {"clock_mhz": 900}
-    (shutil.copytree(images / "large_fp16", images / "mine") / "architecture.json").write_text(json.dumps(faster))
-    assert usual != "mine" == case.run()["fpga"]["image"]
+def test_an_added_image_takes_part_and_pays_for_what_it_leaves_to_the_cpu(tmp_path):
+    shutil.copytree(BUILD / "lib", tmp_path / "lib", symlinks=True)
+    (tmp_path / "bin").mkdir()
+    program = shutil.copy(BUILD / "bin/tercet", tmp_path / "bin")
+    images = tmp_path / "share/tercet/bitstreams"
+    large = json.loads((shutil.copytree(LARGE, images / "large_fp16") / "architecture.json").read_text())
+    for name in "broken", "mine":
+        (images / name).mkdir()
+    (images / "mine/architecture.json").write_text(json.dumps(large | {"clock_mhz": 320, "blocks": ["activation"]}))
+
+    def run(*arguments):
+        return execute(program, *arguments)
+
+    assert convolutions(tmp_path, program=run).run()["fpga"]["image"] == "mine"
+    case = convolutions(tmp_path, between="LRN", program=run, size=5)
+    assert case.run()["fpga"]["image"] == case.run(device="FPGA")["fpga"]["image"] == "large_fp16"
+    ranks = case.rank()
+    assert ranks["mine"]["host_ms"] > 2 * ranks["large_fp16"]["host_ms"]
+    assert "'between'" in case.rank("-d", "FPGA")["mine"]["fault"] and "mine does not run it" in case.printed
 
 
 def test_a_board_has_only_its_bitstreams(tmp_path):
