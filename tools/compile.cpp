@@ -4,6 +4,7 @@
 #include "samples/common/progress.hpp"
 #include "samples/common/terminal.hpp"
 #include "samples/common/text.hpp"
+#include "tercet/exported_model.hpp"
 #include "tools/commands.hpp"
 
 namespace tercet::apps {
@@ -22,10 +23,13 @@ void compile(const ExportOptions& options) {
   const Core core;
   const Model model = read_model(core, options.model);
   print(port_table(model.inputs(), model.outputs()).text());
-  job.options.samples = options.compile.load_samples({.pictures = options.pictures}, model.inputs());
+  const InputOptions no_inputs{.pictures = options.pictures};
+  check_outputs({options.output}, options.model, options.compile.input_paths(no_inputs, model.inputs()));
+  job.options.samples = options.compile.load_samples(no_inputs, model.inputs());
   write(core, model, job, options.output);
-  print_line(fmt::format("Wrote {} for {} ({} bytes)", options.output.string(), job.device,
-                         format_count(file_size(options.output))));
+  const std::string image = read_export_settings(options.output).value().options.image;
+  print_line(fmt::format("Wrote {} for {}{} ({} bytes)", options.output.string(), job.device,
+                         image.empty() ? "" : ", with the image " + image, format_count(file_size(options.output))));
 }
 
 }  // namespace tercet::apps

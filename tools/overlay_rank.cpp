@@ -71,9 +71,7 @@ std::vector<ImageRank> rank_images(const Core& core, const Model& model, const R
 void rank(const RankOptions& options) {
   const Core core;
   const Model model = read_model(core, options.model);
-  const bool has_inputs = !options.inputs.arguments.empty();
-  check_outputs({options.report}, options.model,
-                has_inputs ? InputFiles(options.inputs, model.inputs()).paths() : std::vector<std::filesystem::path>());
+  check_outputs({options.report}, options.model, options.compile.input_paths(options.inputs, model.inputs()));
   const std::vector<ImageRank> ranks = rank_images(core, model, options);
   print(describe(ranks));
   if (options.report.empty()) return;

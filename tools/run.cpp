@@ -42,7 +42,7 @@ void check_request(const RunOptions& options, const ModelLoader& model, const In
     throw Error(fmt::format("{}: an .npy file holds one array, and there are {}; write an .npz",
                             options.output.string(), arrays));
   }
-  std::vector<std::filesystem::path> inputs = files.paths();
+  std::vector<std::filesystem::path> inputs = options.compile.input_paths(options.inputs, model.inputs);
   inputs.push_back(options.labels);
   check_outputs({options.output, options.report}, options.model, inputs);
 }

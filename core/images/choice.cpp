@@ -32,6 +32,11 @@ bool is_better(const ImageRank& a, const ImageRank& b) {
   return key(a) < key(b);
 }
 
+/// Those of the sorted ranks that may meet a bound. One that is of no use would meet any, by computing nothing.
+std::span<ImageRank> eligible(std::vector<ImageRank>& ranks) {
+  return {ranks.begin(), is_useless(ranks.front()) ? ranks.end() : std::ranges::find_if(ranks, is_useless)};
+}
+
 double peak_of(const OverlayImage& image) { return image.info().most_macs_per_cycle * image.info().clock_hz; }
 
 class Chooser {
@@ -63,8 +68,9 @@ class Chooser {
   }
 
   ImageRank fastest_within_bound() {
+    std::vector<ImageRank> ranks = ranks_of(candidates_);
     std::string findings;
-    for (ImageRank& rank : ranks_of(candidates_)) {
+    for (ImageRank& rank : eligible(ranks)) {
       measure(rank);
       if (is_within_bound(rank)) return rank;
       findings += fmt::format("\n  {}: {}", rank.image, rank.error ? fmt::format("{:.2e}", *rank.error) : rank.fault);
@@ -73,17 +79,21 @@ class Chooser {
   }
 
   std::vector<ImageRank> all() {
-    std::vector<ImageRank> result = ranks_of(candidates_);
-    if (!options_.samples.empty()) {
-      for (ImageRank& rank : result) measure(rank);
-      std::ranges::stable_sort(result, is_better);
+    std::vector<ImageRank> ranks = ranks_of(candidates_);
+    const std::span<ImageRank> choices = eligible(ranks);
+    const auto mark_first = [](std::span<ImageRank> among, const auto& qualifies) {
+      if (const auto first = std::ranges::find_if(among, qualifies); first != among.end()) first->is_chosen = true;
+    };
+    if (!options_.max_error) {
+      mark_first(ranks, [&](const ImageRank& rank) {
+        return rank.fault.empty() && (!image_of(rank)->info().is_narrow || !options_.image.empty());
+      });
     }
-    const auto chosen = std::ranges::find_if(result, [&](const ImageRank& rank) {
-      return options_.max_error ? is_within_bound(rank)
-                                : rank.fault.empty() && (!image_of(rank)->info().is_narrow || !options_.image.empty());
-    });
-    if (chosen != result.end()) chosen->is_chosen = true;
-    return result;
+    if (options_.samples.empty()) return ranks;
+    for (ImageRank& rank : ranks) measure(rank);
+    if (options_.max_error) mark_first(choices, [&](const ImageRank& rank) { return is_within_bound(rank); });
+    std::ranges::stable_sort(ranks, is_better);
+    return ranks;
   }
 
   std::shared_ptr<const OverlayImage> image_of(const ImageRank& rank) const {

@@ -38,13 +38,13 @@ void print_workload(const Workload& workload, const std::vector<Port>& inputs, c
   if (workload.shape_groups.size() == 1) info("Data shape: " + workload.shape_groups.front().name);
 }
 
-void prepare_reports(const Settings& settings, const InputFiles& files) {
+void prepare_reports(const Settings& settings, const std::vector<Port>& inputs) {
   std::error_code error;
   if (!settings.report_folder.empty()) create_directories(settings.report_folder, error);
   if (error) {
     throw Error(fmt::format("{}: cannot make the folder: {}", settings.report_folder.string(), error.message()));
   }
-  check_outputs(report_paths(settings), settings.model, files.paths());
+  check_outputs(report_paths(settings), settings.model, settings.compile.input_paths(settings.inputs, inputs));
 }
 
 void benchmark(const Settings& settings) {
@@ -64,7 +64,7 @@ void benchmark(const Settings& settings) {
   std::vector<Measurement> results;
   const std::vector<CompiledModel> compiled = compile_all(settings, loader, results);
   if (only_compiles) return;
-  prepare_reports(settings, files);
+  prepare_reports(settings, loader.inputs);
   print_workload(workload, loader.inputs, files);
 
   for (std::size_t index = 0; index < results.size(); ++index) {

@@ -48,6 +48,16 @@ std::vector<SampleInputs> CompileFlags::load_samples(const InputOptions& inputs,
   return loaded;
 }
 
+std::vector<std::filesystem::path> CompileFlags::input_paths(const InputOptions& inputs,
+                                                             const std::vector<Port>& ports) const {
+  std::vector<std::filesystem::path> paths;
+  for (const std::vector<std::string>& arguments : {inputs.arguments, samples}) {
+    if (arguments.empty()) continue;
+    std::ranges::copy(InputFiles({arguments, inputs.pictures}, ports).paths(), std::back_inserter(paths));
+  }
+  return paths;
+}
+
 std::vector<Option> CompileFlags::bound_options() {
   const auto set_bound = [this](const std::string& text) {
     rest.max_error = parse_real(text);

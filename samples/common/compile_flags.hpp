@@ -32,6 +32,9 @@ struct CompileFlags {
   std::vector<SampleInputs> load_samples(const InputOptions& inputs, const std::vector<Port>& ports,
                                          bool always = false) const;
 
+  /// Those of `inputs` and of `--samples`, which no output may replace.
+  std::vector<std::filesystem::path> input_paths(const InputOptions& inputs, const std::vector<Port>& ports) const;
+
   /// `--max-error` and `--samples`.
   std::vector<Option> bound_options();
   /// `--image` and `--affinity`, which decide where each layer runs.

@@ -100,8 +100,16 @@ def test_an_error_bound_admits_narrow_images_and_is_never_passed(tmp_path):
     assert f"Overlay {fastest}:" in benchmark_app(*flags, "--samples", case.sample).stdout
     assert "needs sample inputs" in error_of(benchmark_app(*flags, check=False))
     for flags in ["--max-error", 1e-9], ["--max-error", 1e-3, "--image", fastest]:
-        result = tercet("run", case.model, "-i", case.sample, "-d", "FPGA", *flags, check=False)
+        result = tercet("run", case.model, "-i", case.sample, "-d", HETERO, *flags, check=False)
         assert "no image keeps the samples' error within" in error_of(result) and fastest in result.stderr
+
+
+def test_no_output_replaces_a_sample(tmp_path):
+    case = convolutions(tmp_path)
+    other = shutil.copy(case.sample, tmp_path / "other.npz")
+    for command in ["run", "-i", other, "-o"], ["compile", "-o"], ["overlay", "rank", "--report"]:
+        error_of(tercet(*command, case.sample, case.model, "-d", HETERO, "--samples", case.sample, check=False))
+    assert case.sample.read_bytes() == other.read_bytes()
 
 
 def test_open_sizes_follow_the_samples_or_the_rule(tmp_path):
