@@ -36,9 +36,10 @@ def hash_of(image):
 
 
 class Bench:
-    """Stands between the driver and the simulation. Each load starts that afresh, under the loaded image's hash."""
+    """Stands between the driver and a simulation. Each load brings a fresh one, under the loaded image's hash."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, boards):
+        self.boards = boards
         self.images = [
             make_image(folder / name, memory_megabytes=size) for name, size in (("first", 256), ("second", 128))
         ]
@@ -67,40 +68,38 @@ class Bench:
         return tercet(*self.run_arguments, "-d", "FPGA", "--image", image, env=self.environment(cable), check=False)
 
     def serve(self):
-        while not self.is_over.is_set():
-            loads = self.loads()
-            held = self.images[1] if loads and "/second/" in loads[-1] else self.images[0]
-            with simulation() as self.board:
-                self.relay(hash_of(held), loads)
-
-    def relay(self, held, loads):
         real, client = hash_of(self.elsewhere), None
-        board = "127.0.0.1", int(self.board.address.partition(":")[2])
         while not self.is_over.is_set():
             ready = select.select([self.front, self.back], [], [], 0.1)[0]
-            if self.loads() != loads:
-                return
+            loads = self.loads()
+            held = hash_of(self.images[1] if loads and "/second/" in loads[-1] else self.images[0])
+            board = "127.0.0.1", int(self.boards[len(loads)].address.partition(":")[2])
             if self.front in ready:
                 datagram, client = self.front.recvfrom(2048)
                 self.back.sendto(datagram.replace(held, real), board)
-            if self.back in ready and (datagram := self.back.recv(2048)) and client:
-                self.front.sendto(datagram.replace(real, held), client)
+            if self.back in ready:
+                datagram, sender = self.back.recvfrom(2048)
+                if sender == board:
+                    self.front.sendto(datagram.replace(real, held), client)
 
 
 @pytest.fixture
-def bench(tmp_path):
-    with simulation():
-        pass  # Any build of the simulation happens before a driver waits for it.
-    made = Bench(tmp_path)
-    thread = threading.Thread(target=made.serve)
-    thread.start()
+def make_bench(tmp_path):
     with ExitStack() as stack:
-        for step in made.front.close, made.back.close, thread.join, made.is_over.set:
-            stack.callback(step)
-        yield made
+
+        def make(loads):
+            bench = Bench(tmp_path, [stack.enter_context(simulation()) for _ in range(1 + loads)])
+            thread = threading.Thread(target=bench.serve)
+            thread.start()
+            for step in bench.front.close, bench.back.close, thread.join, bench.is_over.set:
+                stack.callback(step)
+            return bench
+
+        yield make
 
 
-def test_models_of_two_images_take_turns_on_one_board(bench):
+def test_models_of_two_images_take_turns_on_one_board(make_bench):
+    bench = make_bench(loads=2)
     first, second = bench.images
     environment = bench.environment("@ecpix5_r03:AB12") | {"TERCET_TEST_IMAGE_PAIR": f"{first},{second}"}
     printed = execute(BIN / "tercet_tests", "--gtest_filter=FpgaDevice.TakesTurns*", env=environment).stdout
@@ -109,7 +108,8 @@ def test_models_of_two_images_take_turns_on_one_board(bench):
     assert bench.loads() == [f"{flags} {image}/ecpix5.bit" for image in (second, first)]
 
 
-def test_a_board_is_left_as_it_is_unless_loading_is_asked_for_and_safe(bench):
+def test_a_board_is_left_as_it_is_unless_loading_is_asked_for_and_safe(make_bench):
+    bench = make_bench(loads=0)
     first, second = bench.images
     assert "list the board as ADDRESS@ecpix5" in error_of(bench.run(second, ""))
     assert "would move it to 192.0.2.7" in error_of(bench.run(bench.elsewhere, "@ecpix5"))
@@ -120,5 +120,5 @@ def test_a_board_is_left_as_it_is_unless_loading_is_asked_for_and_safe(bench):
     assert "no such cable" in error_of(bench.run(second, "@ecpix5"))
     bench.set_loader("exit 0")
     assert "the USB cable goes to this board" in error_of(bench.run(second, "@ecpix5"))
-    assert bench.board.read(OWNER) == 0
+    assert bench.boards[0].read(OWNER) == 0
     assert bench.run(first, "@ecpix5").returncode == 0
