@@ -62,7 +62,7 @@ def multiplier_sites(module: dict[str, Any], columns: list[int]) -> dict[str, st
 def ram_sites(module: dict[str, Any], columns: list[int]) -> dict[str, str]:
     sites = {}
     for name in module["cells"]:
-        if match := re.search(rf"{SLOT}\.cache\.cells\.0\.(\d+)$", name):
+        if match := re.search(rf"{SLOT}\.filter\[0\]\.cache\.cells\.0\.(\d+)$", name):
             element, slot, half = map(int, match.groups())
             column, side = column_and_side(element, slot)
             sites[name] = ram_site(columns[column], FILTER_ROW, 2 * half + side)

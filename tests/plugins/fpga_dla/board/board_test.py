@@ -35,9 +35,11 @@ def long_job(tmp_path):
     return model, "-i", save_arrays(tmp_path / "long.npz", {"x0": np.ones(shape, np.float32)})
 
 
-def assert_same_as_emulator(board, folder, *arguments):
-    board.run(*arguments, "-o", folder / "board.npz", "--report", folder / "report.json", timeout=900)
-    tercet("run", *arguments, "-d", "HETERO:FPGA.emulator,CPU", "--image", "small_fp16", "-o", folder / "emulator.npz")
+def assert_same_as_emulator(board, folder, *arguments, image=None):
+    named = ("--image", image) if image else ()
+    board.run(*arguments, *named, "-o", folder / "board.npz", "--report", folder / "report.json", timeout=900)
+    emulator = "-d", "HETERO:FPGA.emulator,CPU", "--image", image or "small_fp16"
+    tercet("run", *arguments, *emulator, "-o", folder / "emulator.npz")
     got, expected = (load_arrays(folder / name) for name in ("board.npz", "emulator.npz"))
     assert expected
     assert {name: got[name].tobytes() for name in got} == {name: expected[name].tobytes() for name in expected}
@@ -66,6 +68,19 @@ def test_lost_repeated_and_damaged_packets_change_nothing_and_no_job_runs_twice(
         assert_same_as_emulator(board, tmp_path, DEMO_MODEL, "-i", DEMO / "pictures")
         assert board.read(JOBS_DONE) == 10
         assert int(re.search(r"Dropped (\d+)", board.stop())[1]) > 100
+
+
+def test_packed_features_leave_their_neighbours_in_the_dram_alone(tmp_path):
+    # Each part of the output is 25 words of 6 bytes, so it shares a word of the bus with the next.
+    parts, random = "abcd", np.random.default_rng(0)
+    nodes = [helper.make_node("Conv", ["x", f"w{part}"], [part]) for part in parts]
+    nodes.append(helper.make_node("Concat", list(parts), ["y"], axis=1))
+    weights = {f"w{part}": random.normal(size=(4, 4, 1, 1)).astype(np.float32) for part in parts}
+    model = save_model(tmp_path / "m.onnx", nodes, [port("x", [1, 4, 5, 5])], [port("y", [1, 16, 5, 5])], weights)
+    inputs = save_arrays(tmp_path / "x.npz", {"x": random.normal(size=(1, 4, 5, 5)).astype(np.float32)})
+    with simulation("small_fp11") as board:
+        for case in (model, "-i", inputs), (DEMO_MODEL, "-i", DEMO / "pictures/bag.png"):
+            assert_same_as_emulator(board, tmp_path, *case, image="small_fp11")
 
 
 def test_a_board_that_stops_in_mid_job_gives_an_error_and_no_output(tmp_path, board, long_job):

@@ -34,9 +34,10 @@ def program(tmp_path):
     return run
 
 
-def test_the_committed_bitstream_was_built_from_this_rtl_and_meets_timing():
-    execute(*CHECK)
-    manifest = json.loads((SMALL / "manifest.json").read_text())
+@pytest.mark.parametrize("name", ["small_fp16", "small_fp11"])
+def test_the_committed_bitstream_was_built_from_this_rtl_and_meets_timing(name):
+    execute(*CHECK, name)
+    manifest = json.loads((SMALL.parent / name / "manifest.json").read_text())
     assert manifest["resources"]["multipliers"]["used"] >= 96
     assert {60, 125} <= {round(clock["needed_mhz"]) for clock in manifest["clocks"].values()}
     assert all(clock["achieved_mhz"] >= clock["needed_mhz"] for clock in manifest["clocks"].values())
@@ -48,6 +49,11 @@ def test_a_manifest_of_other_rtl_or_another_bitstream_fails_the_check(image):
     result = execute(*CHECK, image, check=False)
     assert result.returncode == 1
     assert "out of date in rtl_sha256, bitstream_sha256" in result.stderr
+
+
+def test_an_image_with_another_memory_than_the_boards_is_refused(image):
+    edit(image / "architecture.json", memory_megabytes=1024)
+    assert "'memory_megabytes' up to 512" in execute(*CHECK, image, check=False).stderr
 
 
 def test_lists_the_images_with_their_boards():

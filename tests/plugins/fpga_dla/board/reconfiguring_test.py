@@ -20,30 +20,25 @@ def edit(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def make_image(folder, ip_address="127.0.0.1", **changes):
-    """With other `memory_megabytes` it differs from small_fp16 only in its hash, so one simulation serves for all."""
-    shutil.copytree(SMALL, folder)
-    edit(folder / "architecture.json", **changes)
-    edit(folder / "manifest.json", architecture_hash="none")
-    complaint = tercet("overlay", "program", folder, env={"PATH": str(folder)}, check=False).stderr
-    digest = re.search(r"the image's is (\w{8})", complaint)[1]
-    edit(folder / "manifest.json", architecture_hash=digest, ip_address=ip_address)
-    return folder
-
-
 def hash_of(image):
     return bytes.fromhex(json.loads((image / "manifest.json").read_text())["architecture_hash"])
 
 
-class Bench:
-    """Stands between the driver and a simulation. Each load brings a fresh one, under the loaded image's hash."""
+def make_image(folder, megabytes):
+    """It differs from small_fp16 only in its hash, so one simulation serves for both."""
+    shutil.copytree(SMALL, folder)
+    edit(folder / "architecture.json", memory_megabytes=megabytes)
+    complaint = tercet("overlay", "program", folder, env={"PATH": str(folder)}, check=False).stderr
+    digest = re.search(r"the image's is (\w{8})", complaint)[1]
+    edit(folder / "manifest.json", architecture_hash=digest, ip_address="127.0.0.1")
+    return folder
 
-    def __init__(self, folder, boards):
-        self.boards = boards
-        self.images = [
-            make_image(folder / name, memory_megabytes=size) for name, size in (("first", 256), ("second", 128))
-        ]
-        self.elsewhere = make_image(folder / "elsewhere", "192.0.2.7")
+
+class Bench:
+    """Stands between the driver and the simulation. Each load starts that afresh, under the loaded image's hash."""
+
+    def __init__(self, folder):
+        self.images = make_image(folder / "first", 256), make_image(folder / "second", 128)
         self.log, self.loader = folder / "loads.txt", folder / "openFPGALoader"
         self.log.touch()
         self.set_loader(f'echo "$@" >> "{self.log}"; echo Loading')
@@ -68,38 +63,40 @@ class Bench:
         return tercet(*self.run_arguments, "-d", "FPGA", "--image", image, env=self.environment(cable), check=False)
 
     def serve(self):
-        real, client = hash_of(self.elsewhere), None
+        while not self.is_over.is_set():
+            loads = self.loads()
+            held = self.images[1] if loads and "/second/" in loads[-1] else self.images[0]
+            with simulation() as self.board:
+                self.relay(hash_of(held), loads)
+
+    def relay(self, held, loads):
+        real, client = hash_of(SMALL), None
+        board = "127.0.0.1", int(self.board.address.partition(":")[2])
         while not self.is_over.is_set():
             ready = select.select([self.front, self.back], [], [], 0.1)[0]
-            loads = self.loads()
-            held = hash_of(self.images[1] if loads and "/second/" in loads[-1] else self.images[0])
-            board = "127.0.0.1", int(self.boards[len(loads)].address.partition(":")[2])
+            if self.loads() != loads:
+                return
             if self.front in ready:
                 datagram, client = self.front.recvfrom(2048)
                 self.back.sendto(datagram.replace(held, real), board)
-            if self.back in ready:
-                datagram, sender = self.back.recvfrom(2048)
-                if sender == board:
-                    self.front.sendto(datagram.replace(real, held), client)
+            if self.back in ready and (datagram := self.back.recv(2048)) and client:
+                self.front.sendto(datagram.replace(real, held), client)
 
 
 @pytest.fixture
-def make_bench(tmp_path):
+def bench(tmp_path):
+    with simulation():
+        pass  # Any build of the simulation happens before a driver waits for it.
+    made = Bench(tmp_path)
+    thread = threading.Thread(target=made.serve)
+    thread.start()
     with ExitStack() as stack:
-
-        def make(loads):
-            bench = Bench(tmp_path, [stack.enter_context(simulation()) for _ in range(1 + loads)])
-            thread = threading.Thread(target=bench.serve)
-            thread.start()
-            for step in bench.front.close, bench.back.close, thread.join, bench.is_over.set:
-                stack.callback(step)
-            return bench
-
-        yield make
+        for step in made.front.close, made.back.close, thread.join, made.is_over.set:
+            stack.callback(step)
+        yield made
 
 
-def test_models_of_two_images_take_turns_on_one_board(make_bench):
-    bench = make_bench(loads=2)
+def test_models_of_two_images_take_turns_on_one_board(bench):
     first, second = bench.images
     environment = bench.environment("@ecpix5_r03:AB12") | {"TERCET_TEST_IMAGE_PAIR": f"{first},{second}"}
     printed = execute(BIN / "tercet_tests", "--gtest_filter=FpgaDevice.TakesTurns*", env=environment).stdout
@@ -108,11 +105,10 @@ def test_models_of_two_images_take_turns_on_one_board(make_bench):
     assert bench.loads() == [f"{flags} {image}/ecpix5.bit" for image in (second, first)]
 
 
-def test_a_board_is_left_as_it_is_unless_loading_is_asked_for_and_safe(make_bench):
-    bench = make_bench(loads=0)
+def test_a_board_is_left_as_it_is_unless_loading_is_asked_for_and_safe(bench):
     first, second = bench.images
     assert "list the board as ADDRESS@ecpix5" in error_of(bench.run(second, ""))
-    assert "would move it to 192.0.2.7" in error_of(bench.run(bench.elsewhere, "@ecpix5"))
+    assert "would move it to 192.168.1.50" in error_of(bench.run(SMALL, "@ecpix5"))
     assert "has no bitstream" in error_of(bench.run("large_fp16", "@ecpix5"))
     assert "needs its own serial number" in error_of(bench.run(second, "@ecpix5,127.0.0.1:9@ecpix5:AB12"))
     assert bench.loads() == []
@@ -120,5 +116,5 @@ def test_a_board_is_left_as_it_is_unless_loading_is_asked_for_and_safe(make_benc
     assert "no such cable" in error_of(bench.run(second, "@ecpix5"))
     bench.set_loader("exit 0")
     assert "the USB cable goes to this board" in error_of(bench.run(second, "@ecpix5"))
-    assert bench.boards[0].read(OWNER) == 0
+    assert bench.board.read(OWNER) == 0
     assert bench.run(first, "@ecpix5").returncode == 0
