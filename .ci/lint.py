@@ -51,7 +51,6 @@ def tidy_file(entry: dict[str, str], configuration: bytes) -> bool:
 
 
 def tidy(files: list[str]) -> bool:
-    CACHE.mkdir(parents=True, exist_ok=True)
     configuration = (ROOT / ".clang-tidy").read_bytes() + subprocess.check_output([TOOLS / "clang", "-dumpversion"])
     entries = {entry["file"]: entry for entry in json.loads((ROOT / "build/compile_commands.json").read_text())}
     sources = [str(ROOT / name) for name in files if name.endswith(".cpp")]
@@ -69,7 +68,12 @@ def rtl_is_clean(image: str) -> bool:
         subprocess.run([ROOT / "build/bin/write_rtl", ROOT / image, folder], check=True)
         command = [str(tools / "verilator"), "--lint-only", "--quiet", "-Wall", "lint.vlt", "dla_pkg.sv", "dla_top.sv"]
         environment = os.environ | {"PATH": f"{tools}:{os.environ['PATH']}"}
-        return subprocess.run(command, cwd=folder, env=environment, check=False).returncode == 0
+        version = subprocess.check_output([command[0], "--version"], env=environment)
+        sources = [path.read_bytes() for path in sorted(Path(folder).iterdir())]
+        stamp = CACHE / hashlib.sha256(b"\0".join([version, " ".join(command[1:]).encode(), *sources])).hexdigest()
+        if not stamp.exists() and subprocess.run(command, cwd=folder, env=environment, check=False).returncode == 0:
+            stamp.touch()
+        return stamp.exists()
 
 
 def verilator(files: list[str]) -> bool:
@@ -87,6 +91,7 @@ def main() -> int:
     python = project_files(arguments.paths, ".py")
     rtl = project_files(arguments.paths, ".sv")
     fix = arguments.fix
+    CACHE.mkdir(parents=True, exist_ok=True)
     results = {
         "clang-format": passes("clang-format", ["-i"] if fix else ["--dry-run", "--Werror"], cpp),
         "ruff check": passes("ruff", ["check", "--quiet", *(["--fix"] if fix else [])], python),
