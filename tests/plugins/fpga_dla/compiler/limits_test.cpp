@@ -19,6 +19,7 @@ TEST(OverlayLimits, RefusalsGiveTheReason) {
       {"no block for this op", [](Draw& net, Value x) { return net(Floor, {x}); }},
       {"no softmax block", [](Draw& net, Value x) { return net(Softmax, {x}); }, "large_fp16"},
       {"no permute block", [](Draw& net, Value x) { return net(Transpose, {x, net.integers({0, 1, 3, 2})}); }, "bare"},
+      {"no permute block", [](Draw& net, Value x) { return net(Softmax, {x}, {{"axis", 3}}); }, "softmax_only"},
       {"the images", [](Draw& net, Value x) { return net(Softmax, {x}, {{"axis", 0}}); }},
       {"the images", [](Draw& net, Value x) { return net(Transpose, {x, net.integers({1, 0, 2, 3})}); }},
       {"this image takes 3072", [](Draw& net, Value) { return net(Softmax, {net.random_input({1, 3073})}); }},
@@ -164,6 +165,37 @@ TEST(OverlayLimits, ANetworkLargerThanTheMemoryIsRefused) {
   Net net;
   net.output(net(ops::Relu, {net.graph.add_input({"x"}, {f32, {100'000, 8, 1000, 1000}})}));
   EXPECT_TRUE(fails_with([&] { program_of(net.graph, "tiny"); }, {"device memory", "64 MB"}));
+}
+
+Value over_channels(Draw& net, Value x) { return net(ops::Softmax, {x}, {{"axis", 1}}); }
+
+TEST(OverlayLimits, ASoftmaxOverChannelsNeedsNoOtherBlock) {
+  Draw net(0);
+  const Value joined = net.builder().concat({net.random_input({2, 5, 3, 4}), net.random_input({2, 9, 3, 4})}, 1);
+  net.output(net.reshape(over_channels(net, joined), {2, -1}));
+  net.output(over_channels(net, net.reshape(joined, {2, -1})));
+  EXPECT_TRUE(is_accurate(run_on(net, "softmax_only"), net));
+}
+
+TEST(OverlayLimits, MaskedLogitsCostTheOthersNoPrecision) {
+  Draw net(0);
+  const Value masked = net.input(net.data({3, 5}, -60'000, -50'000));
+  net.output(over_channels(net, net.builder().concat({masked, net.random_input({3, 200})}, 1)));
+  EXPECT_TRUE(is_accurate(run_on(net, "full_fp16"), net));
+}
+
+TEST(OverlayLimits, AChannelsLastInputAndAChannelShuffleCostNoInstruction) {
+  const auto instructions = [](bool transposes) {
+    Draw net(0);
+    Value x = net.random_input(transposes ? Shape{2, 30, 20, 3} : Shape{2, 3, 30, 20});
+    if (transposes) x = net(ops::Transpose, {x, net.integers({0, 3, 1, 2})});
+    x = convolve(net, net(ops::Add, {x, net.weights({3, 1, 1})}), 64, 3);
+    if (transposes) x = net(ops::Transpose, {net.reshape(x, {2, 4, 16, 30, 20}), net.integers({0, 2, 1, 3, 4})});
+    net.output(convolve(net, net.reshape(x, {2, 64, 30, 20}), 8, 1));
+    EXPECT_TRUE(is_accurate(run_on(net, "full_fp16"), net));
+    return program_of(net.graph, "full_fp16")->instructions.size();
+  };
+  EXPECT_EQ(instructions(true), instructions(false));
 }
 
 }  // namespace
