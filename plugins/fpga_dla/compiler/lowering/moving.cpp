@@ -1,6 +1,7 @@
 #include "plugins/fpga_dla/compiler/lowering/moving.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "plugins/fpga_dla/compiler/lowering/reshaping.hpp"
@@ -78,16 +79,16 @@ void add_sweeps(SweepBuilder& builder, Sweep sweep, std::vector<Loop> loops, Fea
 
 /// Gives the loops that belong to `channel` their steps over the blocks, and adds them to y's lanes and channels.
 void fold_into_blocks(std::vector<Loop>& loops, Digit channel, std::int64_t c_vec, Arrangement& y) {
-  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-    if (loop->is_swapped || !is_part_of(loop->digit, channel)) continue;
+  for (Loop& loop : std::views::reverse(loops)) {
+    if (loop.is_swapped || !is_part_of(loop.digit, channel)) continue;
     Ints& lanes = y.map.lanes;
     const std::int64_t each = std::ssize(lanes);
-    loop->output.blocks = each / c_vec;
-    for (std::int64_t lane = 0; lane < each * (loop->digit.size - 1); ++lane) {
+    loop.output.blocks = each / c_vec;
+    for (std::int64_t lane = 0; lane < each * (loop.digit.size - 1); ++lane) {
       lanes.push_back(lanes[lane] < 0 ? -1 : lanes[lane] + y.map.channels);
     }
-    y.map.channels *= loop->digit.size;
-    y.channels.insert(y.channels.begin(), loop->digit);
+    y.map.channels *= loop.digit.size;
+    y.channels.insert(y.channels.begin(), loop.digit);
   }
 }
 
