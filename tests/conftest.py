@@ -38,3 +38,14 @@ def comma_locale(tmp_path_factory):
     if execute("locale", "decimal_point", env=comma).stdout != ",\n":
         pytest.skip("localedef could not make a locale")
     return comma
+
+
+@pytest.fixture(scope="session")
+def written(tmp_path_factory):
+    """The folder of the models that TensorFlow and Keras write."""
+    from programs import ROOT, execute
+
+    folder = tmp_path_factory.mktemp("written")
+    writer = ROOT / "tests/model_optimizer/tensorflow/write_models.py"
+    execute(ROOT / ".envs/tensorflow/bin/python", writer, folder, timeout=900)
+    return folder

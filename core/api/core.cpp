@@ -6,16 +6,23 @@
 #include "core/passes/branch_checks.hpp"
 #include "core/runtime/device_registry.hpp"
 #include "core/runtime/streams.hpp"
+#include "core/support/budget.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
 namespace {
 
+constexpr std::uint64_t max_random_bytes = std::uint64_t{8} << 30U;
+
 Model read_source(const ModelSource& source, const std::string& name, const ReadOptions& options) {
   Graph graph;
   try {
-    graph = passes::keep_branch_checks(importer_for(source, options)(source, options));
+    within_budget({}, [&] {
+      grant_for_file(source.model.size() + source.weights.size(), "given");
+      if (options.random_weights) grant(Resource::bytes, max_random_bytes);
+      graph = passes::keep_branch_checks(importer_for(source, options)(source, options));
+    });
   } catch (...) {
     rethrow_with_context(name);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -13,15 +14,19 @@ std::int64_t normalize_axis(std::int64_t axis, std::int64_t rank) {
 }
 
 Ints normalize_axes(Ints axes, std::int64_t rank) {
-  for (auto axis = axes.begin(); axis != axes.end(); ++axis) {
-    *axis = normalize_axis(*axis, rank);
-    if (std::find(axes.begin(), axis, *axis) != axis) fail("axis {} is given twice", *axis);
+  std::vector<bool> is_given(std::max<std::int64_t>(rank, 0));
+  for (std::int64_t& axis : axes) {
+    axis = normalize_axis(axis, rank);
+    if (is_given[axis]) fail("axis {} is given twice", axis);
+    is_given[axis] = true;
   }
   return axes;
 }
 
 Ints axis_range(std::int64_t first, std::int64_t end) {
-  Ints axes(std::max<std::int64_t>(end - first, 0));
+  const std::int64_t count = std::max<std::int64_t>((Dim(end) - first).value(), 0);
+  spend(Resource::bytes, std::min(count, max_elements) * sizeof count);
+  Ints axes(count);
   std::iota(axes.begin(), axes.end(), first);
   return axes;
 }

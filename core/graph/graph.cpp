@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/ops.hpp"
 
@@ -42,6 +43,7 @@ Value Graph::add_input(std::vector<std::string> names, TensorInfo info) {
 }
 
 Value Graph::add_constant(const Tensor& tensor, Layers layers) {
+  if (tensor.shape().size() > max_rank) check_limits(to_partial(tensor.shape()));
   return append({.op = &ops::Constant, .outputs = {TensorInfo::of(tensor)}, .layers = std::move(layers)}).output();
 }
 
@@ -69,6 +71,8 @@ void Graph::add_name(Value value, std::string name) { names_[value.id()].push_ba
 const Node& Graph::append(Node node) {
   if (order_.size() >= max_nodes) fail("the graph is past the limit of {} nodes", max_nodes);
   if (node.layers.empty()) node.layers.emplace_back(node.op->name);
+  spend(Resource::nodes, node.outputs.size());
+  spend(Resource::bytes, node.name().size() + node.inputs.size() * sizeof(Value));
   node.index = order_.size();
   node.first_value_id = names_.size();
   names_.resize(names_.size() + node.outputs.size());

@@ -8,11 +8,16 @@
 
 #include "core/graph/bodies.hpp"
 #include "core/graph/kernel_operands.hpp"
+#include "core/graph/kernel_steps.hpp"
+#include "core/support/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/quantization.hpp"
 
 namespace tercet {
 namespace {
+
+/// Where only small results are computed, so are only quick ones.
+constexpr std::uint64_t max_eager_steps = 1 << 22;
 
 /// A plugin with ops of its own may be loaded while another thread reads a model.
 constinit std::mutex registry_mutex;
@@ -93,6 +98,10 @@ std::vector<TensorInfo> Op::infer(const Operands& operands, std::int64_t fold_li
   // A loop may never end, so only a request, which can be cancelled, runs one.
   if (!kernel || (has_bodies(*this) && fold_limit < max_elements)) return outputs;
   if (std::ranges::all_of(operands.inputs, is_known) && std::ranges::all_of(outputs, is_wanted)) {
+    const bool is_eager = fold_limit < max_elements;
+    const std::uint64_t steps = is_eager || has_budget() ? kernel_steps(*this, operands, outputs) : 0;
+    if (is_eager && steps > max_eager_steps) return outputs;
+    spend(Resource::steps, steps);
     std::vector<Tensor> inputs(operands.size());
     std::ranges::transform(operands.inputs, inputs.begin(), &TensorInfo::value);
     std::ranges::transform(run_kernel(*this, operands.attributes, inputs, outputs), outputs.begin(), TensorInfo::of);

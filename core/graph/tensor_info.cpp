@@ -1,5 +1,6 @@
 #include "tercet/plugin/tensor_info.hpp"
 
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -9,6 +10,7 @@ constexpr std::int64_t max_listed_elements = 1024;
 
 template <class T>
 std::vector<T> to_vector(const Tensor& tensor) {
+  spend(Resource::bytes, tensor.size() * sizeof(T));
   const Tensor converted = tensor.converted(element_type_of<T>());
   return {converted.data<T>().begin(), converted.data<T>().end()};
 }

@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/importer.hpp"
 
 namespace tercet {
 
 void UnsupportedLayers::add(std::string layer, std::string op, std::string reason) {
+  spend(Resource::bytes, layer.size() + op.size() + reason.size());
   entries_.push_back({std::move(layer), std::move(op), std::move(reason)});
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/ir/spelling.hpp"
+#include "core/support/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/graph.hpp"
 #include "tercet/plugin/text.hpp"
@@ -19,6 +20,17 @@ struct Places {
   std::map<std::int64_t, std::size_t> layers;
   Ports inputs, outputs;
 };
+
+/// Much quicker than parsing. Text in UTF-16 counts for none, and so gets no more nodes than other formats.
+std::size_t count_layers(std::string_view text) {
+  constexpr std::string_view tag = "<layer";
+  std::size_t count = 0;
+  for (std::size_t place = 0; (place = text.find(tag, place)) != text.npos;) {
+    place += tag.size();
+    count += text.substr(place).starts_with('s') ? 0 : 1;
+  }
+  return count;
+}
 
 std::vector<pugi::xml_node> read_ports(pugi::xml_node list, std::size_t layer, Places::Ports& places) {
   std::vector<pugi::xml_node> ports;
@@ -81,7 +93,6 @@ std::string Layer::description() const { return describe_layer(name, type); }
 Topology::Topology(pugi::xml_node graph) : graph_(graph) {
   Places places;
   for (const pugi::xml_node xml : graph.child("layers").children("layer")) {
-    if (layers_.size() == max_nodes) fail("the file is past the limit of {} layers", max_nodes);
     layers_.push_back(read_layer(xml, places));
   }
   for (const pugi::xml_node edge : graph.child("edges").children("edge")) connect(edge, places, layers_);
@@ -117,6 +128,10 @@ std::size_t Topology::cut_at(Source tensor, const std::string& name) {
 Document::Document(const Tensor& text) {
   const std::span<const std::byte> bytes = text.bytes();
   if (bytes.size() > max_xml_bytes) fail("the XML is past the limit of 1 GiB");
+  const std::size_t layers = count_layers({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  if (layers > max_nodes) fail("the file is past the limit of {} layers", max_nodes);
+  // A constant may need a Convert.
+  grant(Resource::nodes, 2 * layers);
   if (const pugi::xml_parse_result result = document_.load_buffer(bytes.data(), bytes.size()); !result) {
     const auto before = bytes.first(std::min<std::size_t>(result.offset, bytes.size()));
     fail("this is not valid XML, or it is cut short: {} on line {}", lower_case(result.description()),

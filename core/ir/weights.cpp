@@ -12,6 +12,7 @@
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/memory.hpp"
+#include "tercet/plugin/model_folder.hpp"
 #include "tercet/plugin/text.hpp"
 
 namespace tercet::ir {
@@ -62,7 +63,7 @@ void WeightsReader::open() {
   const std::filesystem::path upper = std::filesystem::path(path).replace_extension(".BIN");
   if (std::error_code error; !exists(path, error) && exists(upper, error)) path = upper;
   name_ = path.string();
-  bytes_ = map_file(path);
+  bytes_ = map_in_folder(source_->path, path.filename());
 }
 
 Tensor WeightsReader::read(std::int64_t offset, ElementType type, const Shape& shape) {

@@ -8,6 +8,7 @@
 #include "core/runtime/modules.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/model_folder.hpp"
 #include "tercet/plugin/text.hpp"
 
 namespace tercet {
@@ -62,7 +63,14 @@ fs::path find_partner(const fs::path& file, std::string_view own_ending, std::st
     std::erase_if(candidates,
                   [&](const fs::path& other) { return std::ranges::binary_search(taken, model_name(other)); });
   }
-  if (candidates.size() == 1) return candidates.front();
+  if (candidates.size() == 1) {
+    try {
+      check_in_folder(file, candidates.front().filename());
+    } catch (const std::runtime_error& error) {
+      fail("{}: {}; {}", file.string(), error.what(), advice);
+    }
+    return candidates.front();
+  }
   if (candidates.empty()) fail("{}: there is no *{} file for it in its folder; {}", file.string(), ending, advice);
   std::vector<std::string> names(candidates.size());
   std::ranges::transform(candidates, names.begin(), [](const fs::path& other) { return other.filename().string(); });

@@ -1,4 +1,5 @@
 #include "core/passes/bodies.hpp"
+#include "core/passes/constant_folding.hpp"
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
 #include "core/passes/quantization/quantization.hpp"
@@ -89,15 +90,19 @@ Graph optimize_outside_bodies(const Graph& graph) {
   return simplify(quantized ? *quantized : graph);
 }
 
-}  // namespace
-
-Graph optimize(const Graph& graph) {
+Graph optimize_with_bodies(const Graph& graph) {
   std::optional<Graph> inlined = inline_decided_branches(graph);
   Graph result = optimize_outside_bodies(inlined ? *inlined : graph);
   // Folding can decide more conditions.
   inlined = inline_decided_branches(result);
   if (inlined) result = optimize_outside_bodies(*inlined);
-  return contains_bodies(result) ? specialize_bodies(result, optimize) : std::move(result);
+  return contains_bodies(result) ? specialize_bodies(result, optimize_with_bodies) : std::move(result);
+}
+
+}  // namespace
+
+Graph optimize(const Graph& graph) {
+  return within_budget_for(graph, [&] { return optimize_with_bodies(graph); });
 }
 
 }  // namespace tercet

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/passes/bodies.hpp"
+#include "core/passes/constant_folding.hpp"
 #include "core/passes/passes.hpp"
 #include "core/passes/wide_products.hpp"
 #include "core/reference/reference_device.hpp"
@@ -31,7 +32,9 @@ PreparedGraph prepare_graph(const Graph& source, const Target& target) {
   check_affinity(source, target);
   Graph widened = widen_to_f32(source);
   const Target::Member& first = target.members.front();
-  Graph graph = with_quantization_for(target, first.options.optimize ? optimize(widened) : std::move(widened));
+  Graph graph = passes::within_budget_for(widened, [&] {
+    return with_quantization_for(target, first.options.optimize ? optimize(widened) : std::move(widened));
+  });
   const bool merges = first.options.optimize && first.device->wants_wide_products() && target.affinity.empty();
   return {merges ? passes::apply_everywhere(graph, merge_sibling_products) : std::move(graph)};
 }

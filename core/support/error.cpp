@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "core/support/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -17,6 +18,8 @@ void rethrow_with_context(std::string_view context) {
     throw;
   } catch (const Cancelled&) {
     throw;
+  } catch (const PastBudget& past) {
+    throw PastBudget{fmt::format("{}: {}", context, past.message)};
   } catch (const std::bad_alloc&) {
     fail("{}: out of memory", context);
   } catch (const std::exception& error) {

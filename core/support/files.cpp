@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/support/budget.hpp"
 #include "core/support/mapped_files.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/memory.hpp"
@@ -68,6 +69,7 @@ Tensor map_whole(const std::filesystem::path& path) {
     fail("{}: this is {}", path.string(), S_ISDIR(status.st_mode) ? "a folder, not a file" : "not a regular file");
   }
   const std::int64_t size = status.st_size;
+  grant_for_file(size, fmt::format("{} {}", status.st_dev, status.st_ino));
   if (size == 0) return {u8, {0}};
   void* const mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor, 0);
   if (mapping == MAP_FAILED) fail_with_errno(path, "map");

@@ -1,9 +1,11 @@
 #include "tercet/plugin/memory.hpp"
 
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
 
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -26,6 +28,7 @@ std::shared_ptr<std::byte> map_huge_pages(std::size_t bytes) {
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_memory(std::size_t bytes) {
+  spend(Resource::bytes, bytes);
   if (bytes >= huge_page) return map_huge_pages(bytes);
   // Before 2.38, glibc's `aligned_alloc` cannot reuse a freed block for one of the same size, so its heap creeps up.
   const std::size_t whole_lines = (bytes / memory_alignment + 1) * memory_alignment;
@@ -34,6 +37,7 @@ std::shared_ptr<std::byte> allocate_memory(std::size_t bytes) {
   if (memory == nullptr) fail_to_allocate(bytes);
   void* start = memory;
   std::align(memory_alignment, whole_lines, start, space);
+  ASAN_POISON_MEMORY_REGION(static_cast<std::byte*>(start) + bytes, space - bytes);
   return {static_cast<std::byte*>(start), [memory](std::byte*) { std::free(memory); }};
 }
 

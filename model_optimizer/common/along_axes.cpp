@@ -72,6 +72,7 @@ Value stride_over(const LayerBuilder& build, Value x, std::int64_t axis, std::in
 }
 
 Value crop(const LayerBuilder& build, Value x, const Ints& axes, Value offsets, Value sizes) {
+  if (sizes.shape() != PartialShape{std::ssize(axes)}) fail("it needs a size for each of {} axes", axes.size());
   const Value ones = build.integers(Ints(axes.size(), 1));
   const Value part = build(ops::Slice, {x, offsets, build.add(offsets, sizes), ones, build.integers(axes)});
   const PartialShape wanted = sizes.info().elements();

@@ -41,7 +41,8 @@ Value fully_connected(const LayerBuilder& build, Value x, Value weights, Value b
 
 std::int64_t channels_per_group(Value x, std::int64_t groups) {
   const std::int64_t channels = known_size(x, 1);
-  if (channels % groups != 0) fail("its input's {} channels do not divide into {} groups", channels, groups);
+  if (groups < 1 || channels % groups != 0)
+    fail("its input's {} channels do not divide into {} groups", channels, groups);
   return channels / groups;
 }
 

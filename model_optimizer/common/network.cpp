@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "model_optimizer/common/layer_order.hpp"
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/text.hpp"
 
 namespace tercet {
@@ -54,6 +55,10 @@ std::vector<std::string> port_names(const Network& network, const std::string& n
 }
 
 }  // namespace
+
+void spend_on_layer(std::string_view name, std::size_t tensors) {
+  spend(Resource::bytes, name.size() + tensors * sizeof(std::string));
+}
 
 Graph translate_network(const Network& network, const ReadOptions& options) {
   const std::vector<std::string>& outputs = options.outputs.empty() ? network.outputs : options.outputs;
@@ -149,6 +154,7 @@ std::vector<Value> NamedTensors::translate(const std::vector<NetworkLayer>& laye
 
 std::vector<Value> NamedTensors::results_of(const NetworkLayer& layer) {
   const std::string name = prefix_ + layer.name;
+  spend_on_layer(name, layer.reads.size() + layer.writes.size());
   if (!layer.translate) {
     refusals_->add(name, layer.op, layer.refusal);
     return {};

@@ -14,6 +14,9 @@ namespace tercet {
 /// The most layers that a model may have, with its functions and inner models written out.
 inline constexpr std::size_t max_source_layers = 1'000'000;
 
+/// Pays for one layer's name and its lists of tensors, which a function's layers have anew at each call.
+void spend_on_layer(std::string_view name, std::size_t tensors);
+
 /// How the list of a model's refusals starts, and that of a branch's or a loop's.
 inline constexpr std::string_view model_is_refused = "unsupported or invalid layers";
 inline constexpr std::string_view body_is_refused = "its body has unsupported or invalid layers";

@@ -1,10 +1,13 @@
 #include "model_optimizer/common/protobuf_files.hpp"
 
+#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/message.h>
 #include <google/protobuf/text_format.h>
+#include <google/protobuf/wire_format_lite.h>
 
 #include "model_optimizer/common/byte_reader.hpp"
+#include "model_optimizer/common/network.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet {
@@ -26,7 +29,33 @@ void check_size(const Tensor& file) {
   if (file.size() > INT32_MAX) fail("the file is past protobuf's limit of 2 GiB");
 }
 
+/// Stops at any damage, which parsing then reports.
+std::size_t count_fields(std::string_view message, std::span<const int> path) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  if (path.empty()) return 1;
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(message.data()),
+                                                static_cast<int>(message.size()));
+  std::size_t count = 0;
+  for (int length = 0; count <= max_source_layers;) {
+    const std::uint32_t tag = stream.ReadTag();
+    if (tag != Wire::MakeTag(path.front(), Wire::WIRETYPE_LENGTH_DELIMITED)) {
+      if (!Wire::SkipField(&stream, tag)) break;
+    } else {
+      if (!stream.ReadVarintSizeAsInt(&length) || !stream.Skip(length)) break;
+      count += count_fields(message.substr(stream.CurrentPosition() - length, length), path.subspan(1));
+    }
+  }
+  return count;
+}
+
 }  // namespace
+
+void check_layer_count(const Tensor& file, std::initializer_list<int> path) {
+  check_size(file);
+  if (count_fields(bytes_of(file), path) > max_source_layers) {
+    fail("the model is past the limit of {} layers", max_source_layers);
+  }
+}
 
 void parse_protobuf(const Tensor& file, google::protobuf::Message& message) {
   check_size(file);

@@ -13,4 +13,8 @@ void parse_protobuf(const Tensor& file, google::protobuf::Message& message);
 /// A message names the line.
 void parse_protobuf_text(const Tensor& file, google::protobuf::Message& message);
 
+/// Throws if a binary message has more layers than the limit, much sooner than parsing would. `path` has the numbers of
+/// the fields that lead to them.
+void check_layer_count(const Tensor& file, std::initializer_list<int> path);
+
 }  // namespace tercet

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/text.hpp"
 
@@ -30,9 +31,13 @@ std::int64_t parse_integer(std::string_view text, std::string_view what) {
   return static_cast<std::int64_t>(number);
 }
 
-void Settings::add(std::string key, std::string text) { entries_.push_back({std::move(key), std::move(text)}); }
+void Settings::add(std::string key, std::string text) {
+  spend(Resource::bytes, key.size());
+  entries_.push_back({std::move(key), std::move(text)});
+}
 
 void Settings::add(std::string key, Settings group) {
+  spend(Resource::bytes, key.size());
   entries_.push_back({std::move(key), {}, std::make_shared<const Settings>(std::move(group))});
 }
 

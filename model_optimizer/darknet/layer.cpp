@@ -16,6 +16,7 @@ Value bent_line(const LayerBuilder& build, Value x, double low, double high, dou
 
 Value Layer::picture(std::size_t index) const {
   const Value x = inputs[index];
+  if (x.rank() != 2 && x.rank() != 4) fail("its input {} is no picture", to_string(x.shape()));
   return x.rank() == 2 ? build.unsqueeze(x, {2, 3}) : x;
 }
 

@@ -150,7 +150,7 @@ Value max_pool(const Layer& layer) {
 /// Another layer's result as it is added to `x`: a larger picture is sampled, and channels are cut or filled up.
 Value fitted(const LayerBuilder& build, Value other, Value x) {
   const std::int64_t step =
-      x.shape()[3].known() && other.shape()[3].known() ? known_size(other, 3) / known_size(x, 3) : 1;
+      x.shape()[3].value_or(0) > 0 && other.shape()[3].known() ? known_size(other, 3) / known_size(x, 3) : 1;
   if (step < 1) fail("it adds a picture {} to a larger one, {}", to_string(other.shape()), to_string(x.shape()));
   if (!compatible(other.shape()[3], x.shape()[3]) || !compatible(other.shape()[2], x.shape()[2])) {
     const Value steps = build.integers({step, step});

@@ -11,6 +11,7 @@ namespace tercet::kaldi {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
+constexpr std::size_t max_tag_size = 256;
 constexpr std::int64_t max_count = 1 << 24;
 
 /// Whether anything is left.
@@ -177,7 +178,7 @@ ModelFile parse_model_file(const Tensor& file) {
       fail("the file is cut short or damaged: component {} of {} is missing", index + 1, count);
     const std::string name(next_word(reader));
     const std::string_view tag = next_word(reader);
-    if (tag.size() < 3) fail("the file is cut short or damaged at component '{}'", name);
+    if (tag.size() < 3 || tag.size() > max_tag_size) fail("the file is cut short or damaged at component '{}'", name);
     const std::string type(tag.substr(1, tag.size() - 2));
     if (!model.components.emplace(name, StoredComponent{type, read_up_to(reader, "</" + type + ">")}).second) {
       fail("there are two components '{}'", name);

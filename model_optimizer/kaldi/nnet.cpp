@@ -4,6 +4,7 @@
 
 #include "model_optimizer/common/network.hpp"
 #include "model_optimizer/common/settings.hpp"
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/text.hpp"
 
 namespace tercet::kaldi {
@@ -98,6 +99,7 @@ class NnetReader {
       if (found == file_.components.end()) fail("the model has no component '{}'", settings.text("component"));
       stored = &found->second;
       node.op = stored->type;
+      spend(Resource::steps, stored->fields.size());
     }
     std::vector<Part> parts = parse_descriptor(settings.text(node.op == "dim-range-node" ? "input-node" : "input"));
     for (Part& part : parts) {
@@ -128,6 +130,7 @@ class NnetReader {
     if (tap.is_optional && (part.terms.size() > 1 || part.constant != 0))
       fail("padding a Sum in time is not supported");
     for (Summand& term : part.terms) {
+      spend(Resource::bytes, sizeof part + sizeof term + term.name.size());
       term.offset += tap.offset;
       term.is_optional = term.is_optional || tap.is_optional;
       if (std::abs(term.offset) > max_offset) fail("an offset is past the limit of {} frames", max_offset);

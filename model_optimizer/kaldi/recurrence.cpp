@@ -3,6 +3,7 @@
 
 #include "model_optimizer/common/along_axes.hpp"
 #include "model_optimizer/kaldi/translator.hpp"
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/control_flow.hpp"
 
 namespace tercet::kaldi {
@@ -22,6 +23,7 @@ class Translator::Recurrence {
         iterations_(build_.divide(build_.add(count_, block_ - 1.0), block_ * 1.0)) {
     for (std::size_t reader = 0; reader < outer.nnet_.nodes.size(); ++reader) {
       for (const Part& part : outer.nnet_.nodes[reader].input) {
+        spend(Resource::steps, part.terms.size() + 1);
         for (const Summand& term : part.terms) note_reader(reader, term);
       }
     }

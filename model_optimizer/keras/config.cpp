@@ -2,14 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model_optimizer/common/json_text.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::keras {
 namespace {
 
 using Json = nlohmann::json;
-
-constexpr int max_nesting = 200;
 
 const Json* member(const Json* object, std::string_view key) {
   if (object == nullptr) return nullptr;
@@ -45,12 +44,6 @@ std::string as_strict_json(std::string_view text) {
   return strict;
 }
 
-void check_nesting(const Json& value, int depth) {
-  if (depth > max_nesting) fail("its description is nested past the limit of {} levels", max_nesting);
-  if (!value.is_structured()) return;
-  for (const Json& item : value) check_nesting(item, depth + 1);
-}
-
 void collect(const Config& value, std::span<const std::int64_t> shape, Reals& elements) {
   if (shape.empty()) {
     elements.push_back(value.is_flag() ? (value.flag() ? 1 : 0) : value.real());
@@ -69,9 +62,9 @@ Config::Config(std::shared_ptr<const Json> json, std::string_view key) : key_(ke
 }
 
 Config Config::parse(std::string_view text) {
+  check_json_limits(text);
   try {
     const auto document = std::make_shared<const Json>(Json::parse(as_strict_json(text), nullptr, true, true));
-    check_nesting(*document, 0);
     return {document, "the description"};
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();

@@ -52,10 +52,7 @@ class Flattener {
   Network network;
 
  private:
-  void add(NetworkLayer layer) {
-    if (network.layers.size() == max_source_layers) fail("the model is past the limit of {} layers", max_source_layers);
-    network.layers.push_back(std::move(layer));
-  }
+  void add(NetworkLayer layer) { network.layers.push_back(std::move(layer)); }
 
   Flows expand(const Wiring& wiring, const std::string& prefix, const Flows& inputs) {
     if (inputs.size() != wiring.inputs.size())
@@ -72,6 +69,8 @@ class Flattener {
       for (const Reference& input : step.inputs) use.inputs.push_back(flow_of(input));
       for (const auto& [written, meant] : step.references) use.tensors[written] = flow_of(meant);
       for (const std::string& result : step.result_names) use.results.push_back(prefix + result);
+      spend_on_layer(use.name, use.inputs.size() + use.tensors.size());
+      for (const std::string& name : use.results) spend_on_layer(name, 1);
       std::int64_t result = 0;
       for (const Flow& flow : expand(*step.layer, use)) flows[{step.layer->name, step.call, result++}] = flow;
     }

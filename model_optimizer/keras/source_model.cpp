@@ -5,6 +5,7 @@
 #include "model_optimizer/common/byte_reader.hpp"
 #include "model_optimizer/keras/layer.hpp"
 #include "model_optimizer/keras/weights.hpp"
+#include "model_optimizer/keras/zip_archive.hpp"
 
 namespace tercet::keras {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 using enum SourceLayer::Role;
 
 constexpr int max_depth = 16;
+constexpr std::size_t max_layers = 100'000;
 
 /// A class of the user's may have the name of one of Keras's own.
 bool is_keras_own(const Config& description) {
@@ -27,9 +29,13 @@ bool is_operation(const SourceLayer& layer) {
 
 class Parser {
  public:
-  SourceLayer parse(const Config& description, int depth) {
+  /// `calls` is how often the model around it is called.
+  SourceLayer parse(const Config& description, int depth, std::size_t calls) {
     if (depth > max_depth) fail("models are nested past the limit of {} levels", max_depth);
-    if (++count_ > max_source_layers) fail("the model is past the limit of {} layers", max_source_layers);
+    calls *= std::max<std::size_t>(description["inbound_nodes"].items().size(), 1);
+    count_ += calls;
+    if (count_ > max_layers)
+      fail("the model is past the limit of {} layers, with its inner models written out", max_layers);
     SourceLayer layer{
         .kind = description["class_name"].text(), .description = description, .config = description["config"]};
     layer.name = description["name"].value_or(layer.config["name"]).text(layer.kind);
@@ -41,13 +47,13 @@ class Parser {
       layer.role = layer.kind == "Sequential" ? sequential : functional;
       // Up to Keras 2.2, a Sequential's config is the list of its layers.
       for (const Config& child : (config.is_list() ? config : config["layers"]).items()) {
-        layer.children.push_back(parse(child, depth + 1));
+        layer.children.push_back(parse(child, depth + 1, calls));
       }
     } else if (layer.kind == "TimeDistributed" || layer.kind == "Bidirectional") {
       layer.role = layer.kind == "Bidirectional" ? bidirectional : time_distributed;
-      layer.children.push_back(parse(config["layer"], depth + 1));
+      layer.children.push_back(parse(config["layer"], depth + 1, calls));
       if (layer.role == bidirectional) {
-        layer.children.push_back(parse(config["backward_layer"].value_or(config["layer"]), depth + 1));
+        layer.children.push_back(parse(config["backward_layer"].value_or(config["layer"]), depth + 1, calls));
         layer.children.back().is_reversed = !config["backward_layer"];
         layer.entry = &bidirectional_entry;
       }
@@ -72,7 +78,7 @@ SourceModel parse_description(std::string_view text, std::string version) {
   if (version.empty()) version = description["keras_version"].text("3");
   if (version.starts_with("1.") || version.starts_with("0."))
     fail("it is from Keras {}; save it again with Keras 2 or 3", version);
-  SourceModel model{Parser().parse(description, 0), version.starts_with('2') ? 2 : 3};
+  SourceModel model{Parser().parse(description, 0, 1), version.starts_with('2') ? 2 : 3};
   int minor = 0;
   if (version.starts_with("3.")) std::from_chars(version.data() + 2, version.data() + version.size(), minor);
   model.masks_pass_sequence_layers = minor < 16;
@@ -122,7 +128,7 @@ SourceModel parse_whole(const Tensor& bytes) {
 SourceModel parse_model(const ModelSource& source) {
   const std::string_view text = text_of(source.model);
   const bool is_description =
-      !text.starts_with("PK") && !text.starts_with("\x89HDF") && text.find("\"class_name\"") != text.npos;
+      !text.starts_with("PK") && text.find("\x89HDF") == text.npos && text.find("\"class_name\"") != text.npos;
   SourceModel model = is_description ? parse_description(text, "") : parse_whole(source.model);
   if (!source.weights) return model;
   try {

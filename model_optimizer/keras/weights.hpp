@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model_optimizer/keras/containers.hpp"
+#include "model_optimizer/keras/hdf5/file.hpp"
 #include "model_optimizer/keras/source_model.hpp"
 
 namespace tercet::keras {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model_optimizer/common/layer_order.hpp"
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/composites.hpp"
 
 namespace tercet::keras {
@@ -39,6 +40,8 @@ Wiring wire_sequential(const SourceLayer& model) {
 }
 
 void find_references(const Config& value, References& found) {
+  // A model is wired again at each call.
+  spend(Resource::bytes, sizeof(Config));
   if (const std::optional<Reference> reference = as_reference(value)) {
     found.push_back(*reference);
     return;
@@ -139,11 +142,13 @@ void name_results(Wiring& wiring) {
   for (const Wiring::Step& step : wiring.steps) taken.insert(step.layer->name);
   std::map<Reference, std::string> names;
   std::map<std::string, int> counts;
+  constexpr std::size_t name_bytes = 512;
   const auto name = [&](const Reference& result) {
     if (!names.contains(result)) {
       int& count = counts[result.layer];
       while (count > 0 && !taken.insert(result.layer + "_" + std::to_string(count)).second) ++count;
       names[result] = count == 0 ? result.layer : result.layer + "_" + std::to_string(count);
+      spend(Resource::bytes, name_bytes + 4 * result.layer.size());
       ++count;
     }
     return names[result];

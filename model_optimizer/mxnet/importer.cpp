@@ -49,6 +49,7 @@ class Describer {
 
   /// A node's first output has its name. Others go on as MXNet's do: "split_output1".
   std::string tensor_name(const Link& link) const {
+    spend_on_layer(nodes_[link.node].name, 8);
     return nodes_[link.node].name + (link.port == 0 ? "" : "_output" + std::to_string(link.port));
   }
 

@@ -73,7 +73,7 @@ Values dense(const Layer& layer) {
   const std::int64_t units = layer.settings.count("num_hidden");
   // Stored weights tell the length where the input's size is open.
   const Value stored = layer.inputs.size() > 1 ? layer.inputs[1] : Value{};
-  const std::int64_t length = known_size(stored && !x.shape().back().known() ? stored : x, -1);
+  const std::int64_t length = known_size(stored && x.rank() > 0 && !x.shape().back().known() ? stored : x, -1);
   const Value weights = layer.kernel(1, {units, length}, length);
   return {
       fully_connected(layer.build, x, weights, layer.settings.flag("no_bias") ? Value{} : layer.offsets(2, {units}))};

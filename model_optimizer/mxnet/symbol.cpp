@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
+#include "model_optimizer/common/json_text.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::mxnet {
@@ -10,7 +11,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::size_t max_file_size = std::size_t{256} << 20;
 constexpr std::size_t max_ports = 65'536;
 constexpr std::size_t max_attributes = 1000;
 
@@ -43,7 +43,7 @@ Settings attributes_of(const Json& node) {
 }  // namespace
 
 Symbol parse_symbol(std::string_view text) {
-  if (text.size() > max_file_size) fail("the definition is past the limit of 256 MiB");
+  check_json_limits(text);
   Symbol symbol;
   try {
     const Json root = Json::parse(text, nullptr, true, true);

@@ -79,7 +79,9 @@ Values split(const Layer& layer) {
 
 Values slice(const Layer& layer) {
   Value x = layer.input();
-  for (std::size_t axis = 0; axis < layer.settings.items("begin").size(); ++axis) {
+  const std::size_t count = layer.settings.items("begin").size();
+  if (count > x.shape().size()) fail("it has bounds for {} axes, but its input has {}", count, x.rank());
+  for (std::size_t axis = 0; axis < count; ++axis) {
     const auto bound = [&](std::string_view key, std::int64_t open) {
       const std::vector<std::string> items = layer.settings.items(key);
       return axis >= items.size() || items[axis] == "None" ? open : parse_integer(items[axis], key);

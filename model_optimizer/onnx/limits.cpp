@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::int64_t oldest_opset = 7;
 constexpr std::int64_t newest_opset = 29;
-constexpr std::size_t max_nesting = 100;
 
 void check_opset(std::optional<std::int64_t> opset) {
   if (opset && (*opset < oldest_opset || *opset > newest_opset)) {
@@ -34,10 +33,10 @@ class Measurer {
     Extent extent{.layers = graph.nodes.size()};
     for (const SourceNode& node : graph.nodes) {
       for (const SourceGraph* inner : inner_graphs(node)) {
-        const Extent part = depth < max_nesting ? measure(*inner, depth + 1) : Extent{};
+        const Extent part = depth < max_function_nesting ? measure(*inner, depth + 1) : Extent{};
         extent = {extent.layers + part.layers, std::max(extent.nesting, part.nesting + 1)};
-        if (depth + extent.nesting > max_nesting) {
-          fail("{}: functions call themselves, or nest past the limit of {}", node.op, max_nesting);
+        if (depth + extent.nesting > max_function_nesting) {
+          fail("{}: functions call themselves, or nest past the limit of {}", node.op, max_function_nesting);
         }
       }
       if (extent.layers > max_source_layers)

@@ -7,6 +7,7 @@
 #include <climits>
 #include <set>
 
+#include "model_optimizer/common/protobuf_files.hpp"
 #include "model_optimizer/onnx/element_types.hpp"
 #include "tercet/plugin/fail.hpp"
 
@@ -190,6 +191,7 @@ SourceFunction read_function(proto::FunctionProto& function) {
 }
 
 std::optional<SourceModel> try_parse(const Tensor& file) {
+  check_layer_count(file, {proto::ModelProto::kGraphFieldNumber, proto::GraphProto::kNodeFieldNumber});
   protobuf::Arena arena;
   auto& model = *protobuf::Arena::Create<proto::ModelProto>(&arena);
   auto& graph = *model.mutable_graph();

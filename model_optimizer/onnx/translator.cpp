@@ -4,6 +4,7 @@
 
 #include "model_optimizer/common/layer_order.hpp"
 #include "model_optimizer/common/network.hpp"
+#include "model_optimizer/onnx/limits.hpp"
 
 namespace tercet::onnx {
 namespace {
@@ -37,6 +38,13 @@ bool is_refused(const std::string& name, const Scope& scope) {
                                       : scope.outer != nullptr && is_refused(name, *scope.outer);
 }
 
+/// Counts a level while it lives.
+struct Deeper {
+  explicit Deeper(std::size_t& counter) : depth(++counter) {}
+  ~Deeper() { --depth; }
+  std::size_t& depth;
+};
+
 Bindings refused_outputs(const SourceNode& node) { return {node.outputs.size(), {.refused = true}}; }
 
 }  // namespace
@@ -46,6 +54,7 @@ std::vector<std::size_t> needed_nodes(const SourceGraph& source, const std::vect
   std::vector<LayerLinks> links;
   links.reserve(source.nodes.size());
   for (const SourceNode& node : source.nodes) {
+    spend_on_layer(node.name, node.inputs.size() + node.outputs.size() + node.captures.size() + node.attributes.size());
     links.push_back(
         {node.name, node.op, {node.inputs.begin(), node.inputs.end()}, {node.outputs.begin(), node.outputs.end()}});
     links.back().reads.insert(links.back().reads.end(), node.captures.begin(), node.captures.end());
@@ -59,6 +68,12 @@ std::vector<std::size_t> needed_nodes(const SourceGraph& source, const std::vect
 
 Bindings Translator::translate(const SourceGraph& source, const std::vector<std::string>& outputs, Scope& scope,
                                const std::vector<std::string>& cuts) {
+  const Deeper deeper(depth_);
+  layer_count_ += source.nodes.size();
+  if (layer_count_ > max_source_layers || depth_ > max_function_nesting + 1) {
+    throw DamagedModel{"its subgraphs call themselves, or are past the limit on layers or on nesting"};
+  }
+  spend_on_layer(scope.prefix, source.inputs.size() + source.initializers.size() + outputs.size());
   scope.source = &source;
   scope.tensors.reserve(scope.tensors.size() + source.initializers.size() + source.nodes.size());
   const auto define = [&](const std::string& name, const Binding& binding) {
@@ -82,6 +97,7 @@ Bindings Translator::translate(const SourceGraph& source, const std::vector<std:
 
 Bindings Translator::translate_node(const SourceNode& node, Scope& scope) {
   const std::string name = scope.prefix + node.name;
+  spend_on_layer(name, 0);
   Layer layer{.node = node,
               .full_name = name,
               .opset = scope.opset.value_or(0),

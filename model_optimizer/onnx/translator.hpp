@@ -4,6 +4,7 @@
 
 #include "model_optimizer/onnx/operators.hpp"
 #include "model_optimizer/onnx/sequence.hpp"
+#include "tercet/plugin/budget.hpp"
 #include "tercet/plugin/control_flow.hpp"
 
 namespace tercet::onnx {
@@ -21,6 +22,7 @@ struct Binding {
 using Bindings = std::vector<Binding>;
 
 inline Binding holding(Sequence sequence) {
+  spend(Resource::bytes, sequence.parts.capacity() * sizeof(SequencePart));
   return {.sequence = std::make_shared<const Sequence>(std::move(sequence))};
 }
 
@@ -73,6 +75,9 @@ class Translator {
 
   const SourceModel* model_;
   Weights* weights_;
+  /// A subgraph that is handed to a function escapes `check_model_limits`, so these are counted here too.
+  std::size_t layer_count_ = 0;
+  std::size_t depth_ = 0;
 };
 
 /// The indices of the nodes that `outputs` need, in an order in which they can run. Throws `DamagedModel`.

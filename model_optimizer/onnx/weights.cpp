@@ -1,35 +1,13 @@
 #include "model_optimizer/onnx/weights.hpp"
 
-#include <algorithm>
 #include <charconv>
 
 #include "model_optimizer/onnx/element_types.hpp"
-#include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/model_folder.hpp"
 
 namespace tercet::onnx {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// A model from a stranger must not be able to read the user's other files.
-void check_location(const fs::path& model, const std::string& location) {
-  if (location.empty() || location.find('\0') != std::string::npos) fail("its external data has no usable location");
-  const fs::path relative(location);
-  if (relative.is_absolute() || std::count(relative.begin(), relative.end(), "..") > 0) {
-    fail("its external data '{}' is outside the model's folder", location);
-  }
-  const fs::path folder = fs::canonical(fs::absolute(model).parent_path());
-  const fs::path data = fs::weakly_canonical(folder / relative);
-  if (std::mismatch(folder.begin(), folder.end(), data.begin(), data.end()).first == folder.end()) return;
-
-  // Where the model is itself a link, its data may be a link to the same place: to the file that the real model names,
-  // or, in a Hugging Face cache, to another of the blobs.
-  const fs::path real_folder = fs::canonical(model).parent_path();
-  if (data == (real_folder / relative).lexically_normal()) return;
-  if (real_folder.filename() == "blobs" && data.parent_path() == real_folder) return;
-  fail("its external data '{}' is a link that leads outside the model's folder", location);
-}
 
 std::size_t parse_byte_count(std::string_view key, const std::string& text) {
   std::size_t count = 0;
@@ -80,9 +58,8 @@ const Tensor& Weights::file_at(const std::string& location) {
     return files_[location] = source_->weights;
   }
   if (source_->path.empty()) fail("it is in '{}', so a model in memory needs that file's bytes as weights", location);
-  check_location(source_->path, location);
-  // Links stay in the path, so that the cache sees it when one is pointed elsewhere.
-  return files_[location] = map_file(source_->path.parent_path() / location);
+  if (location.empty() || location.find('\0') != std::string::npos) fail("its external data has no usable location");
+  return files_[location] = map_in_folder(source_->path, location);
 }
 
 }  // namespace tercet::onnx

@@ -46,6 +46,7 @@ Items Scope::call(const SourceGraph& function, Graph& graph, const std::string& 
   if (arguments.size() != function.argument_count) {
     fail("it gives {} arguments to a function that takes {}", arguments.size(), function.argument_count);
   }
+  spend_on_layer(prefix, function.nodes.size() + function.results.size());
   std::ranges::for_each(function.nodes, check_changes_nothing);
   Scope inner(translation_, function, graph, refusals, prefix, depth_ + 1);
   for (std::size_t index = 0; index < arguments.size(); ++index) inner.bind({index, 0}, arguments[index]);

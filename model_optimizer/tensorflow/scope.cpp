@@ -124,12 +124,14 @@ void Scope::translate(std::size_t index) {
   const LayerSite site(graph_, prefix_ + node.name);
   Items inputs;
   for (const Port port : needs(index)) inputs.push_back(*find(port));
+  spend_on_layer(site.name, inputs.size());
   Items results;
   try {
     if (!is_supported(index)) {
       refusals_.add(site.name, node.op, reason_against(node.op));
     } else if (std::ranges::none_of(inputs, &Item::is_refused)) {
       results = results_of(index, site, inputs);
+      if (results.empty()) fail("it has no results");
     }
   } catch (const Error& error) {
     refusals_.add(site.name, node.op, cause_of(error, site.name));

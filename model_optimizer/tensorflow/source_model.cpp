@@ -256,10 +256,15 @@ SourceModel parse_model(const ModelSource& source) {
   const auto parse = is_text ? parse_protobuf_text : parse_protobuf;
   if (is_text ? text_of(source.model).find("meta_graphs") != std::string_view::npos
               : start.starts_with("\x08\x01\x12")) {
+    if (!is_text) {
+      check_layer_count(source.model, {file::Saved::kMetaGraphsFieldNumber, file::TaggedGraph::kGraphDefFieldNumber,
+                                       file::Steps::kNodeFieldNumber});
+    }
     const auto saved = std::make_shared<file::Saved>();
     parse(source.model, *saved);
     return read_saved_model(*saved, saved);
   }
+  if (!is_text) check_layer_count(source.model, {file::Steps::kNodeFieldNumber});
   const auto steps = std::make_shared<file::Steps>();
   parse(source.model, *steps);
   return read_steps(*steps, steps);

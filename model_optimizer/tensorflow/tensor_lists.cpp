@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tercet/plugin/budget.hpp"
+
 namespace tercet::tensorflow {
 namespace {
 
@@ -103,6 +105,7 @@ Item with_write(const Operation& op, TensorList list, const TensorList::Write& w
   list.grows = list.grows || op.flag("resize_if_index_out_of_bounds");
   if (list.is_blank()) {
     list.writes.push_back(write);
+    spend(Resource::bytes, list.writes.capacity() * sizeof write);
   } else {
     list.stacked = written(op.build, stack(op.build, list), list.grows, write);
   }
@@ -125,8 +128,10 @@ Items pop_back(const Operation& op, const Items& inputs) {
 /// Whether `indices` are 0, 1, ... for each of the rows, as unstacking writes them.
 bool counts_rows(Value indices, Value rows) {
   const Node& range = *indices.node;
-  if (indices.known())
-    return rows.shape()[0].known() && to_integers(indices.known()) == axis_range(0, rows.shape()[0].value());
+  if (indices.known()) {
+    const Ints list = to_integers(indices.known());
+    return rows.shape()[0] == std::ssize(list) && list == axis_range(0, std::ssize(list));
+  }
   return range.is(ops::Range) && range.inputs[0].info().integers() == Ints{0} &&
          range.inputs[2].info().integers() == Ints{1};
 }

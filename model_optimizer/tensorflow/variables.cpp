@@ -7,13 +7,15 @@
 #include <bit>
 
 #include "model_optimizer/common/byte_reader.hpp"
-#include "tercet/files.hpp"
+#include "tercet/plugin/budget.hpp"
+#include "tercet/plugin/model_folder.hpp"
 
 namespace tercet::tensorflow {
 namespace {
 
 using Entries = std::unordered_map<std::string, std::string>;
 
+const std::string relative_prefix = "variables/variables";
 constexpr std::size_t footer_size = 48;
 constexpr std::uint64_t table_magic = 0xdb4775248b80fb57;
 constexpr std::size_t max_key_size = 4096;
@@ -31,6 +33,7 @@ void read_block(const Tensor& file, ByteReader& handle, Entries& entries) {
   ByteReader block(file);
   block.bytes(offset);
   block.bytes(size);
+  spend(Resource::steps, size);
   if (block.read<std::uint8_t>() != 0) fail("a compressed index is not supported");
   if (block.read<std::uint32_t>() != masked_checksum(bytes_of(file).substr(offset, size + 1)) || size < 4)
     fail("the file is damaged");
@@ -44,6 +47,7 @@ void read_block(const Tensor& file, ByteReader& handle, Entries& entries) {
     const std::uint64_t own = pairs.varint();
     const std::uint64_t value_size = pairs.varint();
     key = key.substr(0, shared).append(pairs.bytes(own));
+    spend(Resource::bytes, key.size() + value_size);
     if (key.size() > max_key_size) fail("a name is past the limit of {} bytes", max_key_size);
     if (!entries.emplace(key, pairs.bytes(value_size)).second) fail("the file is damaged");
   }
@@ -94,12 +98,12 @@ void trace_restoring(const SourceModel& model, const SourceGraph& graph, const s
 }  // namespace
 
 Variables::Variables(const SourceModel& model, const std::filesystem::path& model_file)
-    : model_(&model), prefix_(model_file.empty() ? "" : model_file.parent_path() / "variables" / "variables") {}
+    : model_(&model), model_file_(model_file), prefix_(model_file.parent_path() / relative_prefix) {}
 
 Tensor Variables::value_of(const SourceNode& variable) {
   if (!model_->is_saved_model)
     fail("this graph is not frozen, so it lacks its variables; freeze it, or export a SavedModel");
-  if (prefix_.empty()) fail("a SavedModel's variables are read from its folder, so it cannot be read from memory");
+  if (model_file_.empty()) fail("a SavedModel's variables are read from its folder, so it cannot be read from memory");
   if (entries_.empty()) read_index();
   const auto key = keys_.find(variable.name);
   Tensor value = read(key != keys_.end() ? key->second : variable.name);
@@ -114,7 +118,7 @@ Tensor Variables::value_of(const SourceNode& variable) {
 }
 
 void Variables::read_index() {
-  const Tensor file = map_file(prefix_ + ".index");
+  const Tensor file = map_in_folder(model_file_, relative_prefix + ".index");
   try {
     entries_ = read_table(file);
   } catch (...) {
@@ -126,16 +130,17 @@ void Variables::read_index() {
 Tensor Variables::read(const std::string& key) {
   if (key.empty() || !entries_.contains(key)) fail("{}.index has no variable '{}'", prefix_, key);
   const CheckpointEntry entry = parse_checkpoint_entry(entries_[key]);
-  const std::string path = fmt::format("{}.data-{:05}-of-{:05}", prefix_, entry.shard, parse_shard_count(entries_[""]));
+  const std::string ending = fmt::format(".data-{:05}-of-{:05}", entry.shard, parse_shard_count(entries_[""]));
   Tensor& shard = shards_[entry.shard];
-  if (!shard) shard = map_file(path);
+  if (!shard) shard = map_in_folder(model_file_, relative_prefix + ending);
   try {
     const Tensor value = shard.region(entry.offset, entry.type == boolean ? u8 : entry.type, entry.shape);
+    spend(Resource::steps, value.size());
     if (masked_checksum(bytes_of(value)) != entry.masked_checksum)
       fail("its checksum is wrong: the file is damaged, or another model's");
     return value.converted(entry.type);
   } catch (...) {
-    rethrow_with_context(path);
+    rethrow_with_context(prefix_ + ending);
   }
 }
 

@@ -18,6 +18,7 @@ class Variables {
 
   const SourceModel* model_;
   /// What the names of the checkpoint's files start with. Empty for a model in memory.
+  std::filesystem::path model_file_;
   std::string prefix_;
   /// The checkpoint's keys, by the names of the variables.
   std::unordered_map<std::string, std::string> keys_;

@@ -34,7 +34,7 @@ std::vector<std::string> names_of(const SourceGraph& graph, const Ints& indices)
   std::vector<std::string> names;
   for (const std::int64_t index : indices) {
     const bool is_left_out = index == no_tensor || graph.tensors[index].is_state;
-    names.push_back(is_left_out ? "" : graph.tensors[index].name);
+    spend_on_layer(names.emplace_back(is_left_out ? "" : graph.tensors[index].name), 4);
   }
   return names;
 }
@@ -134,6 +134,7 @@ class Translator {
     called_layers_ += source.tensors.size();
     if (called_layers_ > max_source_layers) fail("its subgraphs are past the limit of {} layers", max_source_layers);
     if (std::ranges::count(open_graphs_, &source) > 0) fail("a subgraph calls itself");
+    if (open_graphs_.size() > max_nesting) fail("its subgraphs are nested past the limit of {} levels", max_nesting);
     open_graphs_.push_back(&source);
     UnsupportedLayers refusals;
     NamedTensors tensors(graph, refusals, caller + "/");

@@ -6,6 +6,7 @@
 
 #include "model_optimizer/common/byte_reader.hpp"
 #include "model_optimizer/tflite/stored_tensors.hpp"
+#include "tercet/plugin/budget.hpp"
 #include "tflite_generated.h"
 
 namespace tercet::tflite {
@@ -23,10 +24,17 @@ flatbuffers::Verifier verifier_of(const Tensor& file) {
   return flatbuffers::Verifier(file.data<std::uint8_t>().data(), size, limits);
 }
 
-/// A list that is absent is empty.
+/// A list that is absent is empty. Any number of tables may share one list or text, so each copy is paid for.
 template <class Element, class List>
 std::vector<Element> listed(const List* list) {
-  return list == nullptr ? std::vector<Element>() : std::vector<Element>(list->begin(), list->end());
+  if (list == nullptr) return {};
+  spend(Resource::bytes, 2 * sizeof(std::int64_t) * list->size());
+  return {list->begin(), list->end()};
+}
+
+std::string copied(const flatbuffers::String* text) {
+  spend(Resource::bytes, 2 * flatbuffers::GetStringView(text).size());
+  return flatbuffers::GetString(text);
 }
 
 template <class Table>
@@ -64,7 +72,7 @@ Tensor load_constant(const file::TensorEntry& entry, const Tensor& bytes) {
       layout.levels.push_back({level->is_compressed(), level->size(), indices_of(level->starts_type(), level->starts()),
                                indices_of(level->positions_type(), level->positions())});
     }
-    return densify(bytes.region(0, *type, {count}), shape, layout);
+    return densify(bytes.region(0, *type == boolean ? u8 : *type, {count}), shape, layout).converted(*type);
   }
   if (count != element_count(shape))
     fail("{} bytes do not fit {} {}", bytes.size(), to_string(*type), to_string(shape));
@@ -82,7 +90,7 @@ Tensor bytes_in(const Tensor& file, const file::Bytes& buffer) {
 }
 
 SourceTensor read_tensor(const Tensor& file, const file::Root& root, const file::TensorEntry& entry) {
-  SourceTensor tensor{.name = flatbuffers::GetString(entry.name()), .type = element_type(entry.type())};
+  SourceTensor tensor{.name = copied(entry.name()), .type = element_type(entry.type())};
   const Ints open_shape = listed<std::int64_t>(entry.open_shape());
   for (const std::int64_t size : open_shape.empty() ? listed<std::int64_t>(entry.shape()) : open_shape) {
     tensor.shape.push_back(size < 0 ? Dim() : Dim(size));
@@ -92,6 +100,7 @@ SourceTensor read_tensor(const Tensor& file, const file::Root& root, const file:
     tensor.scales = listed<double>(scales->scales());
     if (tensor.scales == Reals{0}) tensor.scales.clear();
     for (std::size_t index = 0; scales->zero_points() != nullptr && index < scales->zero_points()->size(); ++index) {
+      spend(Resource::bytes, 2 * sizeof(std::int64_t));
       // Old converters do not align these.
       const auto* at = scales->zero_points()->Data() + index * sizeof(std::int64_t);
       std::memcpy(&tensor.zero_points.emplace_back(), at, sizeof(std::int64_t));
@@ -195,7 +204,7 @@ SourceGraph read_graph(const Tensor& file, const file::Root& root, const file::S
   for (const auto* step : listed<const file::Step*>(stored.steps())) {
     const file::StepKind& kind = entry_at(root.kinds(), step->kind());
     SourceOperator& added = graph.operators.emplace_back();
-    added = {std::max<std::int32_t>(kind.code(), kind.short_code()), flatbuffers::GetString(kind.custom_name()),
+    added = {std::max<std::int32_t>(kind.code(), kind.short_code()), copied(kind.custom_name()),
              tensor_indices(step->inputs(), graph, no_tensor), tensor_indices(step->outputs(), graph)};
     if (added.code != custom_code) added.custom_name.clear();
     added.options = [file, step, is_custom = added.code == custom_code](std::string_view fields) {
@@ -221,7 +230,7 @@ std::vector<SourceGraph> parse_model(const Tensor& file) {
     for (const auto* ports : {signature->inputs(), signature->outputs()}) {
       for (const auto* port : listed<const file::NamedTensor*>(ports)) {
         if (signature->subgraph() != 0 || port->tensor() >= graphs[0].tensors.size()) continue;
-        graphs[0].tensors[port->tensor()].signature_name = flatbuffers::GetString(port->name());
+        graphs[0].tensors[port->tensor()].signature_name = copied(port->name());
       }
     }
   }

@@ -33,7 +33,7 @@ class Densifier {
     const Ints level_of = inverse_permutation(normalize_axes(layout.order, std::ssize(layout.order)));
     for (const std::int64_t axis : layout.blocked_axes) {
       const std::int64_t block = layout.levels[level_of[sizes_.size()]].size;
-      if (block < 1 || checked(shape, axis) % block != 0) fail_as_damaged();
+      if (block < 1 || axis >= std::ssize(shape) || checked(sizes_, axis) % block != 0) fail_as_damaged();
       sizes_.push_back(block);
       strides_.push_back(strides_[axis]);
       sizes_[axis] /= block;

@@ -4,6 +4,7 @@
 #include "model_optimizer/common/elementwise.hpp"
 #include "model_optimizer/onnx/element_types.hpp"
 #include "model_optimizer/onnx/operators.hpp"
+#include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/numeric_ops.hpp"
 
 namespace tercet::onnx {
@@ -61,6 +62,7 @@ struct Signals {
 Outputs fourier_transform(const Layer& layer) {
   const LayerBuilder& build = layer.build;
   const Value x = layer.input(0);
+  if (x.rank() < 2) fail("the signal must have rank 2 or more, but has shape {}", to_string(x.shape()));
   const Value given =
       layer.optional_input(2) ? integer_input(layer, 2) : build.integer(layer.axis(layer.opset < 20 ? 1 : -2));
   const Signals signals{build, counted_from_front(build, given, build.integer(x.rank()))};

@@ -232,7 +232,7 @@ def test_a_text_that_is_not_there_is_empty(written, tmp_path):
     assert "model.h5" in refusal(tmp_path, tmp_path / "model.h5")
 
 
-def test_a_heap_that_hdf5_would_never_leave_is_refused(written, tmp_path):
+def test_a_heap_whose_free_space_has_no_size_is_refused(written, tmp_path):
     data = bytearray((written / "sequential/keras2/h5/model.h5").read_bytes())
     entry = data.index(b"GCOL") + 16
     data[entry : entry + 16] = bytes(16)

@@ -245,6 +245,44 @@ def case_sequential(folder, keras, layers):
     save_keras(folder, model, [normal(2, 4)], "h5 keras json")
 
 
+def case_repacked(folder):
+    """One model in the other forms that HDF5 has for groups, attributes and arrays."""
+    layers = [keras2.layers.Dense(3 + index % 2) for index in range(9)]
+    model = keras2.Sequential([keras2.Input([400], name="x"), *layers])
+    randomise(model)
+    x = normal(2, 400)
+    save_keras(folder, model, [x], "h5")
+    latest = {"libver": "latest"}
+    filtered = {"compression": "gzip", "shuffle": True, "fletcher32": True}
+    forms = {
+        "filtered": ({"userblock_size": 1024}, lambda shape: {"chunks": (2,) * len(shape), **filtered}),
+        "big_endian": ({"track_order": True}, lambda shape: {"dtype": ">f8"}),
+        "growing": ({}, lambda shape: {"maxshape": (None,) * len(shape)}),
+        "latest": (latest, lambda shape: {"chunks": (1,) * len(shape)}),
+        "latest_filtered": (latest, lambda shape: {"chunks": (3,) * len(shape), **filtered}),
+        "latest_whole": (latest, lambda shape: {"chunks": shape, "compression": "gzip"}),
+    }
+
+    def copy(source, target, storage):
+        for name, value in source.attrs.items():
+            is_fixed = name == "model_config"
+            target.attrs[name] = np.bytes_(value) if is_fixed else value
+        for name, item in source.items():
+            if isinstance(item, h5py.Group):
+                copy(item, target.create_group(name), storage)
+            else:
+                target.create_dataset(name, data=item[()], **storage(item.shape))
+
+    for name, (settings, storage) in forms.items():
+        path = start(folder / name, "model.h5", {"x": x}, {layers[-1].name: model(x)})
+        with h5py.File(folder / "h5/model.h5") as source, h5py.File(path, "w", **settings) as target:
+            copy(source, target, storage)
+            # So many that their trees and heaps have several levels.
+            for index in range(2000 if name == "latest" else 9):
+                target.attrs[f"filler {index}"] = np.zeros(40)
+                target[f"filler {index}"] = h5py.SoftLink("/model_weights")
+
+
 @in_both_versions
 def case_exported(folder, keras, layers):
     """As users export a SavedModel. It is the way out for Python code in a model."""
