@@ -50,12 +50,27 @@ def write_overlay(image: Path, folder: Path) -> dict[str, Any]:
     return json.loads((image / "architecture.json").read_bytes())
 
 
+def code_of(path: Path) -> str:
+    """Without comments, since LiteX's hold the date."""
+    return " ".join(re.sub(r"//.*|/\*(?s:.*?)\*/", "", path.read_text()).split())
+
+
+def sources_in_use(folder: Path) -> set[Path]:
+    """The files that the top module leads to, other than through a block that the image leaves out."""
+    left_out = {f"dla_{name.lower()}" for name in re.findall(r"HAS_(\w+) = 0;", code_of(folder / "dla_config.svh"))}
+    unreached = {path.stem: path for path in folder.glob("dla_*") if path.stem not in left_out}
+    reached = [unreached.pop("dla_top")]
+    for path in reached:
+        reached += [unreached.pop(name) for name in unreached.keys() & re.findall(r"dla_\w+", code_of(path))]
+    return set(reached)
+
+
 def identity(folder: Path, *others: str) -> dict[str, str]:
-    """What the overlay in `folder` is, with the other files. Comments do not count, since LiteX's hold the date."""
+    """What the overlay in `folder` is, with the other files."""
     digest = hashlib.sha256()
-    for path in [*sorted(folder.glob("dla_*")), *(folder / name for name in others)]:
-        digest.update(" ".join([path.name, *re.sub(r"//.*|/\*(?s:.*?)\*/", "", path.read_text()).split()]).encode())
-    (architecture_hash,) = re.findall(r"ARCHITECTURE_HASH = 32'h(\w+)", (folder / "dla_config.svh").read_text())
+    for path in [*sorted(sources_in_use(folder)), *(folder / name for name in others)]:
+        digest.update(f"{path.name} {code_of(path)}".encode())
+    (architecture_hash,) = re.findall(r"ARCHITECTURE_HASH = 32'h(\w+)", code_of(folder / "dla_config.svh"))
     return {"architecture_hash": architecture_hash.lower(), "rtl_sha256": digest.hexdigest()}
 
 
