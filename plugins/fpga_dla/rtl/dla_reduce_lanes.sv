@@ -20,11 +20,14 @@ module dla_reduce_lanes import dla_pkg::*; #(
   localparam int QUADS = C_VEC / 4, SIXTEENS = (QUADS + 3) / 4;
 
   bits_t [QUADS-1:0] quads;
+  bits_t [4*SIXTEENS-1:0] padded_quads;
   bits_t [SIXTEENS-1:0] sixteens;
+
+  assign padded_quads = $bits(padded_quads)'(quads);
 
   always_ff @(posedge clk) begin
     for (int i = 0; i < QUADS; i++) quads[i] <= all_four(lanes[4*i+:4]);
-    for (int i = 0; i < SIXTEENS; i++) sixteens[i] <= all_four((4 * BITS)'(quads >> 4 * BITS * i));
+    for (int i = 0; i < SIXTEENS; i++) sixteens[i] <= all_four(padded_quads[4*i+:4]);
     result <= all_four((4 * BITS)'(sixteens));
   end
 endmodule
