@@ -113,7 +113,7 @@ class BufferAllocator {
     const std::size_t output = graph_.sweeps[index].output.storage;
     const Storage& storage = graph_.storages[output];
     if (lives_[output].first != index || !stretch_.owns(storage, lives_[output]) || evicted_.contains(output) ||
-        words_of(output) > size_ || storage.positions > longest_side) {
+        words_of(output) > size_ || lives_[output].side > longest_side) {
       return true;
     }
     const std::optional<std::size_t> donor = overwritable(index);
@@ -160,6 +160,7 @@ std::vector<Life> find_lives(const LoweredGraph& graph) {
     for (const View& view : {sweep.input, sweep.operand.value_or(sweep.input), sweep.output}) {
       lives[view.storage].first = std::min(lives[view.storage].first, index);
       lives[view.storage].last = index;
+      lives[view.storage].side = std::max({lives[view.storage].side, view.height, view.width});
     }
     ++lives[sweep.output.storage].writers;
   }

@@ -11,6 +11,8 @@ struct Life {
   std::size_t first = SIZE_MAX;
   std::size_t last = 0;
   std::size_t writers = 0;
+  /// The most rows or columns that any of them sees it in.
+  std::int64_t side = 0;
 };
 
 /// One for each storage.

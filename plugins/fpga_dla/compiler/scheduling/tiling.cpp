@@ -39,19 +39,20 @@ class TileSearch {
     std::int64_t chunk = sweep_.has_biases() ? bias_group(architecture_) : sweep_.blocks;
     if (slots > 0 && !keeps_filters(slots))
       chunk = std::clamp<std::int64_t>(cache_slots() / chunks_in_cache / slots, 1, chunk);
-    const Ints chunks =
-        sweep_.needs_all_blocks() ? Ints{sweep_.blocks} : part_sizes(std::min(chunk, sweep_.blocks), 1, 0.5);
+    // With nothing to load, the largest tile is the best, unless a strip avoids conflicts.
+    const bool stages = around_.stages_input || around_.stages_operand;
+    const auto sizes = [&](std::int64_t count, std::int64_t unit, double ratio) {
+      return part_sizes(count, unit, stages ? ratio : 0);
+    };
+    const Ints chunks = sweep_.needs_all_blocks() ? Ints{sweep_.blocks} : sizes(std::min(chunk, sweep_.blocks), 1, 0.5);
+    const bool cuts_columns = stages || (rows_may_conflict(mode) && filters_stay(slots, chunks.front()));
 
     const std::int64_t unit = sweep_.column_group() * (mode == Mode::winograd ? winograd_outputs : 1);
-    const bool stages = around_.stages_input || around_.stages_operand;
-    for (const std::int64_t columns : part_sizes(sweep_.columns.count, unit, 0.6)) {
-      for (const std::int64_t rows : part_sizes(sweep_.rows.count, sweep_.row_group(), 0.8)) {
+    for (const std::int64_t columns : part_sizes(sweep_.columns.count, unit, cuts_columns ? 0.6 : 0)) {
+      for (const std::int64_t rows : sizes(sweep_.rows.count, sweep_.row_group(), 0.8)) {
         const bool whole = rows == sweep_.rows.count && columns == sweep_.columns.count;
-        for (const std::int64_t images : whole && !sweep_.permutes() ? part_sizes(around_.images, 1, 0.7) : Ints{1}) {
-          for (const std::int64_t blocks : chunks) {
-            try_tile(mode, {{0, blocks}, {0, images}, {0, rows}, {0, columns}});
-            if (!stages) return;
-          }
+        for (const std::int64_t images : whole && !sweep_.permutes() ? sizes(around_.images, 1, 0.7) : Ints{1}) {
+          for (const std::int64_t blocks : chunks) try_tile(mode, {{0, blocks}, {0, images}, {0, rows}, {0, columns}});
         }
       }
     }
@@ -67,6 +68,15 @@ class TileSearch {
 
   /// Whether the filters are still on chip from the step before, so that nothing is gained by loading them in parts.
   bool keeps_filters(std::int64_t slots) const { return sweep_.weights_of && sweep_.blocks * slots <= cache_slots(); }
+
+  bool filters_stay(std::int64_t slots, std::int64_t blocks) const {
+    return ceil_div(sweep_.blocks, blocks) * round_up(blocks * slots, architecture_.tile_slots) <= cache_slots();
+  }
+
+  /// With a stride, the end of one row and the start of the next may lie in the same banks. A second pass hides that.
+  bool rows_may_conflict(Mode mode) const {
+    return mode == Mode::direct && architecture_.passes() == 1 && sweep_.columns.stride > 1;
+  }
 
   /// The input of a tile that no border cuts short.
   Box widest_input(const Box& tile) const {
@@ -117,7 +127,7 @@ class TileSearch {
     const std::int64_t slots = sweep_.filter_slots(architecture_, tiling.mode);
     const std::int64_t chunk_load =
         load(tile.blocks.count * slots * slot_words(architecture_, tiling.mode), Target::filters);
-    const bool stays = chunks * round_up(tile.blocks.count * slots, architecture_.tile_slots) <= cache_slots();
+    const bool stays = filters_stay(slots, tile.blocks.count);
     const std::int64_t filters = keeps_filters(slots) ? 0 : for_all_tiles(chunk_load) / (stays ? places : 1);
 
     // Loads hide behind computes only where there is room for the next beside the present one.

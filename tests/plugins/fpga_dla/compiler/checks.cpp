@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "core/passes/binary_weights.hpp"
 #include "core/passes/graph_copy.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tests/support/run_graph.hpp"
@@ -13,13 +14,21 @@ namespace {
 
 using namespace fpga;
 
-/// The graph with every input, constant and result rounded to f16.
-Graph rounded(const Graph& graph) {
+/// Veltkamp's splitting of an f32, which leaves so many bits of its mantissa.
+Value narrowed(const Builder& build, Value x, int mantissa_bits) {
+  const Value scaled = build(ops::Multiply, {x, build.scalar(f32, (1 << (23 - mantissa_bits)) + 1)});
+  return build(ops::Subtract, {scaled, build(ops::Subtract, {scaled, x})});
+}
+
+/// The graph with every input, constant and result rounded to f16, or to a narrower format.
+Graph rounded(const Graph& graph, int mantissa_bits) {
   passes::GraphCopy copy(graph);
   for (const Node* node : graph.nodes()) {
-    const Value value = copy.copy(*node).output();
+    Value value = copy.copy(*node).output();
+    if (value.type() != f32) continue;
     const Builder build(copy.graph(), node->layers);
-    if (value.type() == f32) copy.bind(node->output(), build.convert(build.convert(value, f16), f32));
+    if (mantissa_bits < 10) value = narrowed(build, value, mantissa_bits);
+    copy.bind(node->output(), build.convert(build.convert(value, f16), f32));
   }
   return copy.finish();
 }
@@ -160,9 +169,21 @@ std::shared_ptr<const fpga::Program> program_of(const Graph& graph, std::string_
   return Network(architecture_of(image), graph).program(sizes);
 }
 
-testing::AssertionResult is_accurate(const std::vector<Tensor>& outputs, const Net& net) {
+Draw net_for(std::string_view image, unsigned seed, Value (*build)(Draw&)) {
+  Draw net(seed);
+  net.output(build(net));
+  std::vector<BinarizedLayer> layers;
+  if (architecture_of(image).is_binary()) net.graph = passes::binarize_weights(net.graph, {}, layers);
+  return net;
+}
+
+bool has_blocks_for(const Net& net, std::string_view image) {
+  return architecture_of(image).has_norm || count_of(net.graph, ops::LRN) == 0;
+}
+
+testing::AssertionResult is_accurate(const std::vector<Tensor>& outputs, const Net& net, int mantissa_bits) {
   const std::vector<Tensor> exact = outputs_of(net.graph, net.inputs);
-  const std::vector<Tensor> coarse = outputs_of(rounded(net.graph), net.inputs);
+  const std::vector<Tensor> coarse = outputs_of(rounded(net.graph, mantissa_bits), net.inputs);
   for (std::size_t index = 0; index < exact.size(); ++index) {
     if (outputs[index].shape() != exact[index].shape())
       return testing::AssertionFailure() << "output " << index << " has another shape";
@@ -171,7 +192,7 @@ testing::AssertionResult is_accurate(const std::vector<Tensor>& outputs, const N
     // Rounding can spare a few elements by luck. They are held to a rounding step of the values near 1 around them.
     const Reals elements = to_reals(exact[index]);
     const auto distinct = static_cast<double>(std::set(elements.begin(), elements.end()).size());
-    if (distinct < 100) yardstick = std::max(yardstick, std::sqrt(elements.size()) / 1024);
+    if (distinct < 100) yardstick = std::max(yardstick, std::sqrt(elements.size()) / (1 << mantissa_bits));
     if (!(error <= 3 * yardstick)) {
       return testing::AssertionFailure() << "output " << index << " of shape " << to_string(exact[index].shape())
                                          << " is off by " << error << ", and rounding costs " << yardstick << ": "
@@ -208,6 +229,17 @@ testing::AssertionResult waits_where_needed(const Architecture& architecture, co
     }
   }
   return testing::AssertionSuccess();
+}
+
+testing::AssertionResult compiles_well(const Net& net, std::string_view image) {
+  const Architecture architecture = architecture_of(image);
+  try {
+    testing::AssertionResult waits = waits_where_needed(architecture, *program_of(net.graph, image));
+    if (!waits) return waits << ": " << ops_of(net.graph);
+    return is_accurate(run_on(net, image), net, architecture.mantissa_bits);
+  } catch (const Error& error) {
+    return testing::AssertionFailure() << error.what();
+  }
 }
 
 }  // namespace tercet::test::overlay

@@ -7,9 +7,9 @@
 namespace tercet::test::overlay {
 namespace {
 
-/// A net's program for the large image.
 struct Compiled {
-  explicit Compiled(const Net& net) : program(program_of(net.graph, "large_fp16")) {
+  explicit Compiled(const Net& net, std::string_view image = "large_fp16")
+      : architecture(architecture_of(image)), program(program_of(net.graph, image)) {
     EXPECT_TRUE(waits_where_needed(architecture, *program));
     for (const fpga::Instruction& instruction : program->instructions) {
       const std::int64_t words = cost_of(architecture, instruction).bus_words;
@@ -34,7 +34,7 @@ struct Compiled {
     return names;
   }
 
-  fpga::Architecture architecture = architecture_of("large_fp16");
+  fpga::Architecture architecture;
   std::shared_ptr<const fpga::Program> program;
   std::int64_t feature_words_read = 0;
   std::int64_t weight_words_read = 0;
@@ -83,6 +83,20 @@ TEST(OverlaySchedule, SlicesOfALargeImageLoadBehindTheComputes) {
   EXPECT_EQ(compiled.words_written, 2 * 2 * 224 * 224);
   // Winograd halves the multiplications, so the most is 2 * 32 / 33.
   EXPECT_GT(compiled.use(), 1.9);
+}
+
+TEST(OverlaySchedule, OneBlockOfALargeImageStaysOnChip) {
+  Draw net(0);
+  net.output(net.mean(convolve(net, convolve(net, blank_input(net, {1, 32, 208, 208}), 32, 1), 32, 1, 4), {2, 3}));
+  EXPECT_EQ(Compiled(net).words_written, 1);
+}
+
+TEST(OverlaySchedule, StripsKeepStridedRowsOutOfEachOthersBanks) {
+  const Draw net = net_for("binary", 0, [](Draw& draw) {
+    return convolve(draw, convolve(draw, blank_input(draw, {1, 32, 52, 52}), 256, 1), 256, 3, 2);
+  });
+  // In whole rows it would be 0.58.
+  EXPECT_GT(Compiled(net, "binary").use(), 0.65);
 }
 
 TEST(OverlaySchedule, FewInputChannelsArePackedAsPatches) {
