@@ -131,6 +131,8 @@ bool is_binary(const Kernel& kernel) {
 bool has_zero_weights(const Sweep& sweep) {
   if (sweep.mode != Mode::direct) return sweep.mode == Mode::depthwise;
   const Kernel& kernel = sweep.kernel;
+  // A move of lanes may drop channels by calling them holes, and those are not zero.
+  if (!kernel.values) return true;
   const std::int64_t group = std::ranges::max(sweep.input_lanes, {}, &Lane::channel).channel / kernel.inputs;
   const auto lacks_weights = [&](const Lane& lane) {
     return lane.channel >= 0 &&

@@ -36,7 +36,7 @@ bool suits_winograd(const Kernel& kernel);
 /// Whether all the weights of each filter have one size.
 bool is_binary(const Kernel& kernel);
 
-/// Whether some filter has no weight for a lane that it reads, other than a hole.
+/// Whether some filter has no weight for a lane that it reads, other than a hole that holds zero.
 bool has_zero_weights(const Sweep& sweep);
 
 }  // namespace tercet::fpga

@@ -28,7 +28,13 @@ void for_each_lane(SweepBuilder& builder, const FeatureMap& x,
 /// For after an activation that moves zero. A hole would share its word's exponent, and enter Norm's sums.
 FeatureMap with_holes_cleared(SweepBuilder& builder, FeatureMap x) {
   if (x.channels == std::ssize(x.lanes)) return x;
-  return scale_and_shift(builder, x, Reals(x.channels, 1), Reals(x.channels, 0));
+  if (!builder.architecture.is_binary() || !builder.architecture.has_eltwise) {
+    return scale_and_shift(builder, x, Reals(x.channels, 1), Reals(x.channels, 0));
+  }
+  // A binary array would share the exponent in the very sweep that clears them.
+  const Tensor ones(f32, {x.channels});
+  std::ranges::fill(ones.data<float>(), 1);
+  return combine(builder, Eltwise::multiply, x, builder.from_constant(ones, {1, x.channels}, x.lanes), x.extent());
 }
 
 bool try_operand(SweepBuilder& builder, Eltwise operation, const FeatureMap& x, const FeatureMap& operand) {

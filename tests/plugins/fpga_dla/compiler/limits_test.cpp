@@ -55,6 +55,7 @@ TEST(OverlayLimits, RefusalsGiveTheReason) {
       {"the images", [](Draw& net, Value x) { return net.builder().slice(x, 0, 0, 1); }},
       {"must flatten", [](Draw& net, Value x) { return net.reshape(x, {2, 40, 8, 40}); }, "large_fp16"},
       {"no activation block", [](Draw& net, Value x) { return net(Relu, {x}); }, "bare"},
+      {"--binarize", [](Draw& net, Value x) { return net.convolution(x); }, "one_bit"},
       {"no eltwise block", [](Draw& net, Value x) { return net(Add, {x, x}); }, "bare"},
   };
   for (const Refused& each : cases) {
@@ -66,11 +67,8 @@ TEST(OverlayLimits, RefusalsGiveTheReason) {
 }
 
 void check_on_all_images(Value (*build)(Draw&)) {
-  Draw net(0);
-  net.output(build(net));
-  for (const char* image : {"tiny", "small_fp16", "large_fp16"}) {
-    EXPECT_TRUE(waits_where_needed(architecture_of(image), *program_of(net.graph, image))) << image;
-    EXPECT_TRUE(is_accurate(run_on(net, image), net)) << image;
+  for (const char* image : {"tiny", "small_fp16", "large_fp16", "narrow", "one_bit"}) {
+    EXPECT_TRUE(compiles_well(net_for(image, 0, build), image)) << image;
   }
 }
 
@@ -113,6 +111,24 @@ TEST(OverlayLimits, FiltersOfAnyScale) {
   });
 }
 
+TEST(OverlayLimits, FiltersOfZerosBesideOthers) {
+  check_on_all_images([](Draw& net) {
+    const Tensor weights = net.data({12, 20, 3, 3}, -0.1, 0.1);
+    std::ranges::fill(weights.data<float>().first(5 * 20 * 9), 0);
+    const Value y = net.window(ops::Convolution, {net.random_input({1, 20, 9, 9}), net.constant(weights)});
+    return net(ops::Add, {y, net.constant(tensor({12, 1, 1}, {0, 1e-4, -3, 0, 9, 0, 1, 2, 3, 4, 5, 6}))});
+  });
+}
+
+/// A binary array cannot scale its weights down, and in one piece this sum would take 57 bits.
+TEST(OverlayLimits, SumsOfTheLargestFeaturesDoNotWrap) {
+  constexpr std::int64_t terms = 600'000;
+  Draw net(0);
+  const Value x = net.input(net.data({1, terms}, 64'000, 64'000));
+  net.output(net(ops::MatMul, {x, net.constant(net.data({terms, 1}, 1e-7, 1e-7))}));
+  EXPECT_TRUE(close(run_on(net, "binary").front(), tensor({1, 1}, {3840}), 3e-3));
+}
+
 TEST(OverlayLimits, UnusedLanesDoNotCostSmallValuesTheirPrecision) {
   check_on_all_images([](Draw& net) {
     const Value small = net(ops::Sigmoid, {net.input(net.data({1, 3, 12, 12}, -9, -8))});
@@ -121,6 +137,10 @@ TEST(OverlayLimits, UnusedLanesDoNotCostSmallValuesTheirPrecision) {
     const Value zero = net(ops::Add, {large, net.input(net.data({1, 3, 12, 12}, -1024, -1024))});
     return convolve(net, net(ops::Add, {zero, net.random_input({1, 3, 12, 12})}), 4, 1);
   });
+}
+
+TEST(OverlayLimits, OneChannelOfAWord) {
+  check_on_all_images([](Draw& net) { return net.builder().slice(net.random_input({1, 4, 5, 5}), 1, 2, 3); });
 }
 
 TEST(OverlayLimits, OutputsMayBeInputsConstantsAndEachOther) {

@@ -6,20 +6,19 @@
 namespace tercet::test::overlay {
 namespace {
 
-/// The tiny image, which has to slice the most, takes half of the nets.
-void check_nets(unsigned rounds, Value (*build)(Draw&),
-                std::array<const char*, 2> others = {"large_fp16", "small_fp16"}) {
+/// The tiny image, which has to slice the most, takes half of the nets. Half as many again try other arithmetic.
+void check_nets(unsigned rounds, Value (*build)(Draw&), bool needs_every_block = false) {
   if (const char* factor = std::getenv("TERCET_CONFORMANCE_FACTOR")) rounds *= std::stoul(factor);
   for (unsigned seed = 0; seed < rounds && !testing::Test::HasFailure(); ++seed) {
-    const char* image = seed % 2 == 0 ? "tiny" : others[seed / 2 % 2];
-    SCOPED_TRACE(testing::Message() << "seed " << seed << " on " << image);
-    Draw net(seed);
-    net.output(build(net));
-    try {
-      EXPECT_TRUE(waits_where_needed(architecture_of(image), *program_of(net.graph, image))) << ops_of(net.graph);
-      EXPECT_TRUE(is_accurate(run_on(net, image), net));
-    } catch (const Error& error) {
-      ADD_FAILURE() << error.what();
+    std::vector images{seed % 2 == 0       ? "tiny"
+                       : needs_every_block ? "full_fp16"
+                       : seed % 4 == 1     ? "large_fp16"
+                                           : "small_fp16"};
+    if (!needs_every_block && seed % 4 < 2) images.push_back(seed % 2 == 0 ? "narrow" : "one_bit");
+    for (const char* image : images) {
+      const Draw net = net_for(image, seed, build);
+      if (!has_blocks_for(net, image)) continue;
+      EXPECT_TRUE(compiles_well(net, image)) << "seed " << seed << " on " << image;
     }
   }
 }
@@ -85,7 +84,7 @@ TEST(OverlayCompiler, DataMovement) {
   });
 }
 
-constexpr std::array with_every_block{"full_fp16", "full_fp16"};
+constexpr bool with_every_block = true;
 
 TEST(OverlayCompiler, Softmaxes) {
   check_nets(
