@@ -147,7 +147,7 @@ Tensor resample_axis(const Tensor& input, const ResampledAxis& axis) {
       const std::int64_t source = row / shape[axis.axis] * size + axis.sources[tap];
       if (axis.taps == 1) {
         std::copy_n(&input.bytes()[source * line], line, &output.bytes()[row * line]);
-      } else if (axis.weights[tap] != 0) {
+      } else {
         const double* terms = &input.data<double>()[source * inner];
         double* sums = &output.data<double>()[row * inner];
         for (std::int64_t i = 0; i < inner; ++i) sums[i] += axis.weights[tap] * terms[i];

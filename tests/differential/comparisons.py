@@ -21,7 +21,7 @@ F32 = Arithmetic()
 MIXING = {"winograd": 2**-18, "_paired": 2**-18, "_int16": 2**-12}
 BFP16 = Arithmetic(loses_infinities=True)
 BF16 = Arithmetic(in_products=2**-7)
-F16 = Arithmetic(in_products=2**-9, tiny=2**-24)
+F16 = Arithmetic(in_products=2**-9, tiny=2**-24, shares_operands=True)
 LARGEST_HALF = 65504
 RANGE_ERROR = re.compile(r"\bFP\d+|\bf16")
 
@@ -112,10 +112,16 @@ def mismatch(envelope, outputs, arithmetic):
     return None
 
 
-def is_beyond_halves(envelope):
-    """Whether FP16 may fail to hold a value, also with a scale folded in or in the middle of a sum."""
-    floats = (array for array in envelope.values.values() if array.dtype == np.float32)
-    return not all((np.abs(array) < LARGEST_HALF / 16).all() for array in floats)
+def fair_refusal(way, envelope, message):
+    """The kind of limit that an error stands for, if the values do go past it; otherwise None."""
+    arrays = envelope.values.values()
+    if way.arithmetic.tiny > F32.tiny and RANGE_ERROR.search(message):
+        # A scale may have been folded in, and a sum may be larger on the way.
+        fits = all((np.abs(array) < LARGEST_HALF / 16).all() for array in arrays if array.dtype == np.float32)
+        return None if fits else "out of range"
+    if "FPGA" in way.device and "a tensor is empty" in message and any(array.size == 0 for array in arrays):
+        return "empty"
+    return None
 
 
 def run_way(name, model, envelopes, counts):
@@ -127,8 +133,8 @@ def run_way(name, model, envelopes, counts):
                 request = request or prepare(model, way, sample)
                 outputs = request.infer(list(envelope.inputs.values()))
             except tercet.Error as error:
-                if way.arithmetic.tiny > F32.tiny and RANGE_ERROR.search(str(error)) and is_beyond_halves(envelope):
-                    counts[f"{name}: refused as out of range"] += envelope is envelopes[0]
+                if kind := fair_refusal(way, envelope, str(error)):
+                    counts[f"{name}: refused as {kind}"] += 1
                     return None
                 return f"error: {error}"
             counters = request.counters()

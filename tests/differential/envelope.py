@@ -15,20 +15,20 @@ from engine import read, request_for
 from sample import reads
 
 PRODUCTS = {"Conv", "ConvTranspose", "MatMul", "Gemm", "Attention", "LSTM", "GRU", "RNN"}
+NORMS = {"LayerNormalization", "RMSNormalization", "InstanceNormalization", "GroupNormalization"}
 # Their constants are rounded too, or may cancel among themselves.
-WEIGHTED = {"Conv", "ConvTranspose", "MatMul", "Gemm", "BatchNormalization"}
+WEIGHTED = {"Conv", "ConvTranspose", "MatMul", "Gemm", "BatchNormalization", *NORMS}
 # Their error goes with 1, not with the result: the usual formulas subtract from 1 in the tails.
 BOUNDED = {"Sigmoid", "Tanh", "Erf", "Sin", "Cos", "Softplus", "Mish", "Gelu", "Elu", "Selu", "Celu", "HardSigmoid"}
 BOUNDED |= {"HardSwish", "Log", "LogSoftmax", "ReduceLogSumExp", "LSTM", "GRU", "RNN", "If", "Loop"}
 # They sum squares or products, which leave f32's range where their operands do not.
-SQUARING = PRODUCTS | {"ReduceL2", "ReduceSumSquare", "LRN", "LayerNormalization", "RMSNormalization"}
-SQUARING |= {"InstanceNormalization", "GroupNormalization"}
+SQUARING = PRODUCTS | NORMS | {"ReduceL2", "ReduceSumSquare", "LRN"}
 ROUNDING = BOUNDED | SQUARING | {"Add", "Sub", "Mul", "Div", "Sum", "Mean", "Pow", "Sqrt", "Reciprocal", "Exp", "Atan"}
 ROUNDING |= {"Asinh", "Softsign", "LeakyRelu", "PRelu", "BatchNormalization", "Softmax", "AveragePool", "Resize"}
 ROUNDING |= {"GlobalAveragePool", "ReduceSum", "ReduceMean", "ReduceL1", "CumSum", "QuantizeLinear", "DequantizeLinear"}
 # A rounding error may tip these over, and then moves the result as far as a trial does.
 STEPPING = {"Floor", "Ceil", "Round", "Sign", "Cast", "QuantizeLinear", "ThresholdedRelu", "TopK", "ArgMax", "ArgMin"}
-STEPPING |= {"Less", "Greater", "Equal", "LessOrEqual", "GreaterOrEqual"}
+STEPPING |= {"Sin", "Cos", "Less", "Greater", "Equal", "LessOrEqual", "GreaterOrEqual"}
 
 MOST_TRIALS = 200
 _NOISE = np.random.default_rng(0).uniform(-1, 1, 1 << 20).astype(np.float32)
@@ -48,6 +48,8 @@ class Arithmetic:
     tiny: float = 2**-120
     # Whether every op may round like a product, even one that only moves elements.
     stored: bool = False
+    # Whether a product's operand is stored rounded, so that its other readers get it so too.
+    shares_operands: bool = False
     # Whether a product may give a NaN for an infinity.
     loses_infinities: bool = False
     # Whether a quantised activation is only held to its range, and not rounded to a code.
@@ -64,6 +66,16 @@ def depending_on(sample, is_source):
     for node in sample.nodes:
         if not names.isdisjoint(reads(node)) or is_source(node):
             names.update(node.output)
+    return names
+
+
+def feeding_products(sample):
+    """The values that reach a product through moves, or through scales that a pass may fold away."""
+    names = set()
+    for node in reversed(sample.nodes):
+        op = node.op_type
+        if op in PRODUCTS or (not names.isdisjoint(node.output) and (op not in ROUNDING or op in ("Mul", "Div"))):
+            names.update(node.input)
     return names
 
 
@@ -117,13 +129,18 @@ class Envelope:
         return np.asarray(array + self._noise(array) * (size * relative + np.minimum(size, tiny) * 2 + absolute))
 
     def _trial(self, arithmetic):
-        values = self.sample.constants | self.inputs
+        shared = feeding_products(self.sample) if arithmetic.shares_operands else ()
+
+        def as_stored(name, array):
+            return self._disturbed("MatMul", array, arithmetic) if name in shared else array
+
+        values = self.sample.constants | {name: as_stored(name, array) for name, array in self.inputs.items()}
         for node, inputs, request in self.steps:
             op = node.op_type
             results = request.infer([self._disturbed(op, values[name], arithmetic) for name in inputs])
             for name, result in zip(node.output, results, strict=True):
                 terms = max(values[node.input[0]].size // max(result.size, 1), 1)
-                values[name] = self._disturbed(op, result, arithmetic, terms)
+                values[name] = as_stored(name, self._disturbed(op, result, arithmetic, terms))
                 if op == "DequantizeLinear" and arithmetic.between_codes and inputs:
                     values[name] += self._noise(result) * values[node.input[1]]
         return values

@@ -56,6 +56,13 @@ def test_a_nan_stays_in_its_group_of_an_odd_number_of_channels(check, op, shape)
     check(d, d.add(op, d.input(x), d.normal(*shape), group=3, strides=[2]), ways=("ONNX", "CPU"))
 
 
+def test_all_devices_make_the_same_of_an_infinity_in_a_resize(check):
+    d = Drawing()
+    x = d.input(np.float32([[[[1, np.inf, 2, 3]]]]))
+    y = d.add("Resize", x, None, [1.0, 1.0, 1.0, 2.0], mode="linear", coordinate_transformation_mode="asymmetric")
+    check(d, (y, [[[[np.nan, np.inf, np.inf, np.inf, 2, 2.5, 3, 3]]]]))
+
+
 def test_attention_with_a_mask_does_not_hide_a_nan(check):
     d = Drawing(opset=23)
     query, key = d.normal(1, 1, 3, 2), d.input(d.normal(1, 1, 3, 2))

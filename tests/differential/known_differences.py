@@ -40,6 +40,6 @@ def differs_in_onnxruntime(node, values):
         return x.size == x.shape[0] * x.shape[1]
     if op == "Clip":  # It takes f32's limit for a bound that is left out. ONNX's function and PyTorch take none.
         return not all(node.input) and np.isinf(x).any()
-    if op == "Resize":  # It multiplies an infinity by a weight of zero.
+    if op == "Resize":  # Which taps of weight zero meet an infinity is each engine's own choice.
         return attributes["mode"] != b"nearest" and not np.isfinite(x).all()
     return op in UNDEFINED_FOR_NAN and np.isnan(x).any()
