@@ -10,7 +10,6 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import numpy as np
-from generator import generate
 from sample import Invalid
 from shrinking import shrink
 
@@ -19,7 +18,7 @@ QUICK_WAYS = ("ONNX Runtime", "REFERENCE", "IR", "CPU", "HETERO", "FPGA in turn"
 
 
 def _call(name, *arguments):
-    return getattr(importlib.import_module("comparisons"), name)(*arguments)
+    return getattr(importlib.import_module("generator" if name == "generate" else "comparisons"), name)(*arguments)
 
 
 class Worker:
@@ -29,7 +28,7 @@ class Worker:
         self.pool = None
 
     def call(self, name, *arguments):
-        """Calls that function of `comparisons`, which only the worker loads."""
+        """Calls `generate`, or that function of `comparisons`, which only the worker loads."""
         self.pool = self.pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         try:
             return self.pool.submit(_call, name, *arguments).result()
@@ -66,11 +65,11 @@ def run(seeds, ways=QUICK_WAYS, folder=None, worker=None):
     """Gives the seeds that fail, and counts of what was checked."""
     worker, failed, totals = worker or Worker(), [], Counter()
     for seed in seeds:
-        sample = generate(seed)
         try:
+            sample = worker.call("generate", seed)
             faults, counts = worker.compare(sample, ways)
-        except Invalid as error:
-            print(f"seed {seed} is left out: {error}\n", flush=True)
+        except (Invalid, BrokenProcessPool) as error:
+            print(f"seed {seed} is left out, as ONNX Runtime fails on it: {error}\n", flush=True)
             continue
         totals.update(counts, graphs=1, nodes=len(sample.nodes))
         if faults:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from engine import read, request_for
+from known_differences import passes_may_change
 from sample import reads
 
 PRODUCTS = {"Conv", "ConvTranspose", "MatMul", "Gemm", "Attention", "LSTM", "GRU", "RNN"}
@@ -100,6 +101,8 @@ class Envelope:
 
     def _is_undecided(self, node):
         """Near f32's limit, the order of the steps decides what overflows. And no code stands for a NaN."""
+        if passes_may_change(node, self.values):
+            return True
         if node.op_type == "QuantizeLinear":
             return np.isnan(self.values[node.input[0]]).any()
         if node.op_type == "Mul":
@@ -141,9 +144,21 @@ class Envelope:
             for name, result in zip(node.output, results, strict=True):
                 terms = max(values[node.input[0]].size // max(result.size, 1), 1)
                 values[name] = as_stored(name, self._disturbed(op, result, arithmetic, terms))
+                if arithmetic.stored and result.dtype == np.float32:  # Also where the operands cancel.
+                    values[name] += self._noise(result) * arithmetic.of_largest * self.largest.get(node.input[0], 0)
+                if op in NORMS:  # A rounded mean shifts the results, which no change of the operand does.
+                    values[name] += self._noise(result) * np.nan_to_num(result - self.values[name])
+                if op in ("Equal", "Cast") and result.dtype == np.bool_ and self.random.randrange(2):
+                    values[name] = np.where(self._may_meet(node, values), op == "Equal", result)
                 if op == "DequantizeLinear" and arithmetic.between_codes and inputs:
                     values[name] += self._noise(result) * values[node.input[1]]
         return values
+
+    def _may_meet(self, node, values):
+        """Where rounding may make two operands equal, or a single one zero. No random disturbance would."""
+        exact = [self.values[name].astype(np.float64) for name in node.input]
+        moved = sum(np.abs(values[name] - array) for name, array in zip(node.input, exact, strict=True))
+        return np.abs(exact[0] - sum(exact[1:])) < moved
 
     def excess(self, name, got, arithmetic):
         """The first place at which `got` is further from the output `name` than any trial, or None."""

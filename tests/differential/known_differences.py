@@ -1,4 +1,4 @@
-"""Where ONNX Runtime is no judge."""
+"""Where ONNX Runtime is no judge, and where the passes are known to change a result."""
 
 import numpy as np
 from onnx import helper
@@ -13,6 +13,8 @@ def attributes_of(node):
 
 def breaks_the_specification(node, values):
     """Whether ONNX Runtime has run what ONNX forbids, or given another shape than ONNX does."""
+    if node.op_type.endswith("Pool"):  # A window that fits nowhere.
+        return 0 in values[node.output[0]].shape[2:]
     if node.op_type not in ("Compress", "Concat", "ConvTranspose"):
         return False
     x, attributes = values[node.input[0]], attributes_of(node)
@@ -36,10 +38,22 @@ def differs_in_onnxruntime(node, values):
         return op.startswith("Reduce") and np.abs(x.astype(np.float64)).sum() >= 2**53
     if op == "LRN":  # Its running sum subtracts squares again, which leaves the rounding error of a large one behind.
         return not (np.abs(x) < 8).all()
-    if op == "InstanceNormalization":  # It scales an element and the mean apart, so they do not cancel exactly.
-        return x.size == x.shape[0] * x.shape[1]
+    if op in ("InstanceNormalization", "GroupNormalization") and x.size > 0:
+        # It squares or scales the elements and their mean apart, which costs the digits of a small variance.
+        groups = x.reshape(len(x) * attributes.get("num_groups", x.shape[1]), -1)
+        return (groups.std(axis=1) * 8 < np.abs(groups.mean(axis=1))).any()
     if op == "Clip":  # It takes f32's limit for a bound that is left out. ONNX's function and PyTorch take none.
         return not all(node.input) and np.isinf(x).any()
     if op == "Resize":  # Which taps of weight zero meet an infinity is each engine's own choice.
         return attributes["mode"] != b"nearest" and not np.isfinite(x).all()
     return op in UNDEFINED_FOR_NAN and np.isnan(x).any()
+
+
+def passes_may_change(node, values):
+    """The two exceptions that docs/passes.md lists."""
+    if node.op_type not in ("Pow", "Where"):
+        return False
+    *_, x, last = (values[name] for name in node.input)
+    if node.op_type == "Pow":
+        return (last == 0.5).all() and np.isneginf(x).any()
+    return last.size == 1 and last.item() <= -1e30 and not (np.abs(x) < 1e22).all()
