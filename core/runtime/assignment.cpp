@@ -32,7 +32,8 @@ class Assigner {
         target_(target),
         readers_(graph),
         assignments_(graph.nodes().size()),
-        pinned_(graph.nodes().size()) {}
+        pinned_(graph.nodes().size()),
+        follows_pinned_(graph.nodes().size()) {}
 
   std::vector<Assignment> run() {
     for (const Node* node : nodes_) choose_device(*node);
@@ -72,6 +73,19 @@ class Assigner {
     return assignment;
   }
 
+  /// An overlay may take a view only because it would take the recurrent layer before it.
+  bool stays_with_pinned_input(const Node& node) const {
+    if (!node.is(ops::Reshape) && !node.is(ops::Squeeze) && !node.is(ops::Unsqueeze) && !node.is(ops::Transpose)) {
+      return false;
+    }
+    const std::size_t source = node.inputs[0].node->index;
+    if (!pinned_[source] && !follows_pinned_[source]) return false;
+    const Target::Member& member = target_.members[assignments_[source].member];
+    const auto has_image = [](const Target::Member& other) { return other.image != nullptr; };
+    return !has_image(member) && std::ranges::any_of(target_.members, has_image) &&
+           member.refusal(node, readers_).empty();
+  }
+
   void choose_device(const Node& node) {
     Assignment& assignment = assignments_[node.index];
     if (has_bodies(*node.op)) {
@@ -85,6 +99,9 @@ class Assigner {
     } else if (const std::optional<std::size_t> member = affinity_of(node)) {
       assignment = first_taker(node, {.reason = "by its affinity"}, *member, *member + 1);
       pinned_[node.index] = true;
+    } else if (stays_with_pinned_input(node)) {
+      assignment = {.member = assignments_[node.inputs[0].node->index].member, .reason = "by its input's affinity"};
+      follows_pinned_[node.index] = true;
     } else {
       assignment = first_taker(node, {}, 0, target_.members.size());
       const auto leaves_rest = [](const Target::Member& other) { return other.device->leaves_rest_to_core(); };
@@ -186,6 +203,7 @@ class Assigner {
   Readers readers_;
   std::vector<Assignment> assignments_;
   std::vector<bool> pinned_;
+  std::vector<bool> follows_pinned_;
 };
 
 }  // namespace

@@ -63,10 +63,10 @@ class Stack:
         outputs = [port(name, None) for name in [self.last, *self.outputs]]
         return save_model(folder / "m.onnx", self.nodes, self.ports, outputs, self.constants)
 
-    def check(self, folder, device="FPGA", image=IMAGE, tolerance=TOLERANCE):
+    def check(self, folder, device="FPGA", image=IMAGE, tolerance=TOLERANCE, flags=()):
         """Gives the outputs and the report."""
         model, report = self.save(folder), folder / "report.json"
-        got = run_model(model, self.inputs, device, "--image", image, "--report", report)
+        got = run_model(model, self.inputs, device, "--image", image, "--report", report, *flags)
         for name, expected in zip(got, onnxruntime.InferenceSession(model).run(list(got), self.inputs), strict=True):
             assert relative_error(got[name], expected) < tolerance, name
         return got, json.loads(report.read_text())
@@ -124,6 +124,12 @@ def test_a_state_from_the_cpu_cuts_the_graph_between_a_layer_and_its_transpose(t
 def test_open_sizes_may_come_from_a_part_on_the_cpu(tmp_path):
     stack = Stack(7, 2, 8, open_sizes=True).add("Sin").recur("LSTM", 8, "bidirectional").recur("GRU", 5)
     assert stack.check(tmp_path, "HETERO:FPGA,CPU")[1]["fpga"]["macs"] == 7 * 2 * (2 * 32 * 16 + 15 * 21)
+
+
+def test_an_affinity_takes_a_layers_views_off_the_overlay_with_it(tmp_path):
+    stack = Stack(5, 2, 8).recur("LSTM", 8, "bidirectional").recur("GRU", 5)
+    _, report = stack.check(tmp_path, "HETERO:FPGA,CPU", flags=["--affinity", "layer0=CPU"])
+    assert report["fpga"]["macs"] == 5 * 2 * 15 * 21
 
 
 @pytest.mark.parametrize("between", [("Relu", {}), ("Transpose", {"perm": [1, 0, 2]}), ("Softmax", {})])
