@@ -77,8 +77,8 @@ def rtl_is_clean(image: str) -> bool:
 
 
 def verilator(files: list[str]) -> bool:
-    """Lints the overlay as each image configures it."""
-    images = [str(Path(name).parent) for name in project_files([], "/architecture.json")]
+    """Lints the overlay as each image configures it, but for those that only test the area model."""
+    images = [str(Path(name).parent) for name in project_files([":!*/unfitted/*"], "/architecture.json")]
     return not files or all(rtl_is_clean(image) for image in images)
 
 

@@ -29,7 +29,7 @@ add_executable(tercet_tests ${sources})
 target_include_directories(tercet_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
 target_link_libraries(tercet_tests PRIVATE
   conformance_suite
-  fpga_runtime fpga_emulator fpga_verilated Tercet::runtime fmt::fmt hwy::hwy TBB::tbb GTest::gtest_main ${RAPIDCHECK_LIBRARY} pthread)
+  fpga_design fpga_runtime fpga_emulator fpga_verilated Tercet::runtime fmt::fmt hwy::hwy TBB::tbb GTest::gtest_main ${RAPIDCHECK_LIBRARY} pthread)
 
 file(GLOB_RECURSE overlay_sources plugins/fpga_dla/*.cpp)
 set_source_files_properties(${overlay_sources} PROPERTIES

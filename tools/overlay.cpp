@@ -12,6 +12,7 @@
 #include "samples/common/terminal.hpp"
 #include "samples/common/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tools/overlay_explore.hpp"
 #include "tools/overlay_rank.hpp"
 
 namespace tercet::apps {
@@ -26,8 +27,6 @@ struct OverlayOptions {
   std::filesystem::path output;
   fpga::Loading loading{.shows_output = true};
 };
-
-fs::path installation() { return fs::canonical("/proc/self/exe").parent_path().parent_path(); }
 
 std::string blocks_of(const fpga::Architecture& architecture) {
   std::vector<std::string> blocks;
@@ -93,6 +92,8 @@ void export_rtl(const OverlayOptions& options) {
 
 }  // namespace
 
+fs::path installation() { return fs::canonical("/proc/self/exe").parent_path().parent_path(); }
+
 Command overlay_command() {
   const auto options = std::make_shared<OverlayOptions>();
   const Option image{{"IMAGE"}, "", "An image's name or folder", into(options->image), Arity::required};
@@ -118,9 +119,12 @@ Command overlay_command() {
                           {image, {{"-o"}, "FOLDER", "IMAGE_rtl by default", into(options->output)}},
                           [options] { export_rtl(*options); }};
   return {.name = "overlay",
-          .description = "Lists, ranks, loads and exports the FPGA overlay's images",
-          .subcommands = {
-              {"list", "Lists the images that come with Tercet", {}, list_images}, rank_command(), program, exporting}};
+          .description = "Lists, ranks, designs, loads and exports the FPGA overlay's images",
+          .subcommands = {{"list", "Lists the images that come with Tercet", {}, list_images},
+                          rank_command(),
+                          explore_command(),
+                          program,
+                          exporting}};
 }
 
 }  // namespace tercet::apps

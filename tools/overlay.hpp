@@ -4,6 +4,9 @@
 
 namespace tercet::apps {
 
+/// The root of the installation or build tree that this program is in.
+std::filesystem::path installation();
+
 /// `tercet overlay`, which is built only with the FPGA's plugin.
 Command overlay_command();
 

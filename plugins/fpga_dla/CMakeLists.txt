@@ -28,6 +28,9 @@ target_link_libraries(fpga_board PUBLIC fpga_overlay)
 fpga_add_library(fpga_images images/*.cpp)
 target_link_libraries(fpga_images PUBLIC fpga_verilated PRIVATE nlohmann_json::nlohmann_json)
 
+fpga_add_library(fpga_design design/*.cpp)
+target_link_libraries(fpga_design PUBLIC fpga_images fpga_compiler)
+
 file(GLOB sources CONFIGURE_DEPENDS plugin/*.cpp)
 tercet_add_module(device_fpga ${sources})
 target_link_libraries(device_fpga PRIVATE fpga_runtime fpga_emulator fpga_verilated fpga_board fpga_images ${CMAKE_DL_LIBS})

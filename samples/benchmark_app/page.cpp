@@ -28,11 +28,6 @@ td.bar { width: 20%; min-width: 6rem } .bar div { height: .8rem; min-width: 1px 
 .note, .axis { opacity: .75; font-size: .9rem }
 )";
 
-std::string escaped(std::string_view text) {
-  std::string result = replace_all(printable(text), "&", "&amp;");
-  return replace_all(replace_all(replace_all(result, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
-}
-
 std::string table(const std::vector<std::string>& headings, const std::string& rows) {
   std::string head;
   for (const std::string& heading : headings) {
@@ -64,7 +59,7 @@ std::string side_by_side(const std::vector<Measurement>& results, Colours& colou
   std::string rows;
   for (const Measurement& result : results) {
     const std::vector<std::string> cells = comparison_row(result, results.front());
-    rows += fmt::format("<tr><td>{}<td>{}", escaped(cells[0]), escaped(cells[1]));
+    rows += fmt::format("<tr><td>{}<td>{}", markup_text(cells[0]), markup_text(cells[1]));
     for (const std::string& cell : std::span(cells).subspan(2)) rows += number_cell(cell);
     rows += bar_cell(result.frames_per_second() / best, colours.of(result.device)) + '\n';
   }
@@ -115,13 +110,14 @@ std::string split_strip(const KernelTimes& times, Colours& colours) {
   std::string text = "<h3>Split over devices, in order</h3>\n<div class=strip>";
   for (const auto& [device, milliseconds, kernels] : runs) {
     text += fmt::format(R"(<div style="flex:{:.0f};background:{}" title="{}: kernels {}, {} ms"></div>)",
-                        1e6 * milliseconds, colours.of(device), escaped(device), kernels,
+                        1e6 * milliseconds, colours.of(device), markup_text(device), kernels,
                         format_milliseconds(milliseconds));
   }
   text += "</div>\n<p class=note>";
   for (const auto& [device, total] : totals) {
-    text += fmt::format("<span class=key style=\"background:{}\"></span>{}: kernels {}, {} ms &emsp;",
-                        colours.of(device), escaped(device), total.kernels, format_milliseconds(total.milliseconds));
+    text +=
+        fmt::format("<span class=key style=\"background:{}\"></span>{}: kernels {}, {} ms &emsp;", colours.of(device),
+                    markup_text(device), total.kernels, format_milliseconds(total.milliseconds));
   }
   return text + "</p>\n";
 }
@@ -131,8 +127,8 @@ std::string layer_table(const KernelTimes& times, Colours& colours) {
   for (const KernelTime& kernel : times.kernels()) longest = std::max(longest, kernel.milliseconds.median());
   std::string rows;
   for (const auto& [first, milliseconds, gigaflops] : times.kernels()) {
-    rows += fmt::format("<tr><td class=layers>{}<td>{}<td>{}<td>{}{}{}{}\n", escaped(describe_layers(first.layers)),
-                        escaped(first.op), escaped(first.kernel), escaped(first.device),
+    rows += fmt::format("<tr><td class=layers>{}<td>{}<td>{}<td>{}{}{}{}\n", markup_text(describe_layers(first.layers)),
+                        markup_text(first.op), markup_text(first.kernel), markup_text(first.device),
                         number_cell(format_rate(gigaflops.median())),
                         number_cell(format_milliseconds(milliseconds.median())),
                         bar_cell(longest > 0 ? milliseconds.median() / longest : 0, colours.of(first.device)));
@@ -146,10 +142,10 @@ std::string html_page(const Settings& settings, const std::vector<Measurement>& 
   Colours colours;
   std::string body = fmt::format(
       "<h1>{}</h1>\n<p class=note>Tercet {}, hint {}, API {}. Errors are relative L2, against the first device.</p>\n",
-      escaped(settings.model.path.string()), version(), settings.hint, settings.api);
+      markup_text(settings.model.path.string()), version(), settings.hint, settings.api);
   body += side_by_side(results, colours);
   for (const Measurement& result : results) {
-    body += fmt::format("<h2>{}</h2>\n<p class=note>Requests {}, streams {}, threads {}.", escaped(result.device),
+    body += fmt::format("<h2>{}</h2>\n<p class=note>Requests {}, streams {}, threads {}.", markup_text(result.device),
                         result.requests, result.options.streams, result.options.threads);
     if (result.overlay && result.overlay->cycles_from != "board") {
       body += fmt::format(
@@ -164,7 +160,7 @@ std::string html_page(const Settings& settings, const std::vector<Measurement>& 
   return fmt::format(
       "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=viewport content=\"width=device-width\">\n"
       "<title>{}: Tercet benchmark</title>\n<style>{}</style>\n{}</html>\n",
-      escaped(settings.model.path.filename().string()), style, body);
+      markup_text(settings.model.path.filename().string()), style, body);
 }
 
 }  // namespace tercet::apps

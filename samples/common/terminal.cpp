@@ -43,6 +43,11 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string markup_text(std::string_view text) {
+  std::string result = replace_all(printable(text), "&", "&amp;");
+  return replace_all(replace_all(replace_all(result, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
+}
+
 Table::Table(const std::vector<std::string>& headings) : rows_(1) {
   for (const std::string& heading : headings) {
     to_the_right_.push_back(heading.starts_with('>'));

@@ -16,6 +16,9 @@ void print_line(std::string_view text);
 /// The text with control characters and bytes that are not UTF-8 spelled as escapes, such as \x1b.
 std::string printable(std::string_view text);
 
+/// Printable text for HTML or SVG, between tags or in double quotes.
+std::string markup_text(std::string_view text);
+
 /// Aligned columns of printable text.
 class Table {
  public:

@@ -25,4 +25,7 @@ struct Resources {
 /// architecture, as in an edited copy of an image. Throws, naming the file, if it is damaged.
 std::optional<Resources> read_resources(const std::filesystem::path& image);
 
+/// The one that the file names, whatever its architecture. UltraScale+ if there is no file.
+Family read_family(const std::filesystem::path& image);
+
 }  // namespace tercet::fpga
