@@ -39,7 +39,9 @@ void start_endless_runs(InferRequest& request, const Tensor& first, int side = 3
 
 class OnEachDevice : public testing::TestWithParam<Setting> {
  protected:
-  static CompiledModel compile() { return Core().compile_model(make_model(), GetParam().device, GetParam().options); }
+  static CompiledModel compile(const Core& core = {}) {
+    return core.compile_model(make_model(), GetParam().device, GetParam().options);
+  }
 };
 using Threads = OnEachDevice;
 using Memory = OnEachDevice;
@@ -96,7 +98,8 @@ int ask(InferRequest request, int next, int end) {
 TEST_P(Threads, EachRequestGetsItsOwnAnswer) {
   constexpr int threads = 32;
   const int share = count_of(100'000, 1'600) / threads;
-  const std::array models{compile(), compile()};
+  const Core core;
+  const std::array models{compile(core), compile(core)};
   std::atomic<int> answered = 0;
   on_threads(threads, [&](int thread) {
     answered += ask(models[thread % 2].create_infer_request(), thread * share, (thread + 1) * share);
@@ -128,6 +131,16 @@ TEST(ThreadsOnTheCpu, GetTheBitsThatOneAloneGetsFromManyKindsOfLayer) {
       }
     }
   }
+}
+
+TEST(ThreadsOnTheOverlay, TakeTurnsWithDifferentImages) {
+  const Core core;
+  const std::array images{"small_fp16", "large_fp16", ""};
+  const int share = count_of(200, 20);
+  on_threads(2 * images.size(), [&](int thread) {
+    const CompiledModel compiled = core.compile_model(make_model(), "FPGA.emulator", {.image = images[thread / 2]});
+    EXPECT_EQ(ask(compiled.create_infer_request(), thread * share, (thread + 1) * share), share);
+  });
 }
 
 TEST_P(Threads, ObjectsGoInAnyOrderWithRequestsInFlight) {
