@@ -3,6 +3,10 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 tercet_sources(sources)
 set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS TERCET_VERSION="${PROJECT_VERSION}")
+if(TERCET_SANITIZE STREQUAL thread)
+  # It is only TBB's loop, inlined. It tells the sanitizer of the fork and the join, and the work stays instrumented.
+  set_source_files_properties(support/parallel.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
 add_library(tercet_runtime SHARED ${sources})
 add_library(Tercet::runtime ALIAS tercet_runtime)
 
