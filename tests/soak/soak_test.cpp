@@ -272,7 +272,9 @@ void expect_to_level_off(int steps, const std::function<void(int)>& step) {
             << end.resident_kb << ", allocated " << half.allocated_kb << ' ' << end.allocated_kb << '\n';
   EXPECT_LT(end.allocated_kb, half.allocated_kb + 1024);
   // The gaps in the heap take longer to settle. A sanitizer's heap, which `mallinfo` does not see, is not the users'.
-  if (end.allocated_kb > 0) EXPECT_LT(end.resident_kb, half.resident_kb + 8192);
+  if (end.allocated_kb > 0) {
+    EXPECT_LT(end.resident_kb, half.resident_kb + 8192);
+  }
   EXPECT_LE(end.open_files, half.open_files);
   // TBB starts its threads when it first needs them.
   EXPECT_LE(end.threads, half.threads + std::thread::hardware_concurrency());
