@@ -2,6 +2,8 @@ find_package(GTest REQUIRED)
 find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
+
 # Tests spend their time in the library, so their own code is compiled for a quick build.
 add_compile_options(-O0)
 
@@ -11,7 +13,7 @@ add_library(file_faults MODULE tools/file_faults.cpp)
 set_target_properties(file_faults PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/(soak/[^/]*|tools/file_faults.cpp)$")
+list(FILTER sources EXCLUDE REGEX "/tests/(fuzz/.*|soak/[^/]*|tools/file_faults.cpp)$")
 file(GLOB suite_sources CONFIGURE_DEPENDS conformance/*.cpp support/net.cpp support/tensors.cpp)
 list(REMOVE_ITEM sources ${suite_sources})
 add_library(conformance_suite OBJECT ${suite_sources})

@@ -18,9 +18,8 @@ constexpr std::uint64_t max_random_bytes = std::uint64_t{8} << 30U;
 Model read_source(const ModelSource& source, const std::string& name, const ReadOptions& options) {
   Graph graph;
   try {
-    within_budget({}, [&] {
+    within_budget(options.random_weights ? Budget{.bytes = max_random_bytes} : Budget{}, [&] {
       grant_for_file(source.model.size() + source.weights.size(), "given");
-      if (options.random_weights) grant(Resource::bytes, max_random_bytes);
       graph = passes::keep_branch_checks(importer_for(source, options)(source, options));
     });
   } catch (...) {

@@ -93,7 +93,9 @@ struct SnapshotReader {
     if (op == &ops::Parameter || op == &ops::Constant) {
       const TensorInfo info{read_type(in), read_shape(in)};
       if (op == &ops::Parameter) return *graph.add_input(std::move(names), info).node;
-      return *graph.add_constant(fetch(in.number(), info.type, to_shape(info.shape)), std::move(names)).node;
+      // A file's booleans may be any byte.
+      const Tensor stored = fetch(in.number(), info.type == boolean ? u8 : info.type, to_shape(info.shape));
+      return *graph.add_constant(stored.converted(info.type), std::move(names)).node;
     }
     std::vector<Value> inputs(in.count());
     for (Value& input : inputs) input = values[in.below(values.size())];

@@ -17,6 +17,8 @@ constexpr std::size_t max_attributes = 1000;
 std::vector<Link> links_of(const Json& list, std::size_t nodes) {
   std::vector<Link> links;
   for (const Json& entry : list) {
+    if (!entry.at(0).is_number_unsigned() || !entry.at(1).is_number_unsigned())
+      fail("a link must be two whole numbers");
     links.push_back({entry.at(0).get<std::size_t>(), entry.at(1).get<std::size_t>()});
     if (links.back().node >= nodes || links.back().port >= max_ports) {
       fail("output {} of node {} is read, and no such node comes before", links.back().port, links.back().node);

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <locale>
 
+#include "core/cache/snapshot.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/builder.hpp"
 #include "tercet/plugin/ops.hpp"
@@ -255,6 +256,17 @@ TEST_F(Ir, ReadsAndWritesAVeryLongChain) {
   graph.add_output({"y"}, x);
   write_ir(graph, xml, {});
   EXPECT_EQ(core.read_model(xml).graph().nodes().size(), 50'001);
+}
+
+TEST(Snapshot, AnyStoredByteIsABoolean) {
+  Graph graph;
+  graph.add_output({"y"}, Builder(graph, {"flag"}).scalar(boolean, 1));
+  cache::RecordWriter out;
+  cache::write_snapshot(out, graph, [](const Tensor&) { return 0; });
+  cache::RecordReader in(cache::bytes_of(out.result()));
+  const Graph read = cache::read_snapshot(
+      in, [](std::int64_t, ElementType type, Shape shape) { return Tensor::copy_of(type, std::move(shape), "\x10"); });
+  EXPECT_EQ(read.outputs()[0].value.known().bytes()[0], std::byte{1});
 }
 
 }  // namespace

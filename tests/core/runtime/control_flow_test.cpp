@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "tercet/plugin/layer_builder.hpp"
 #include "tercet/plugin/state.hpp"
 #include "tests/support/allocations.hpp"
 #include "tests/support/net.hpp"
@@ -60,18 +61,31 @@ TEST(Loop, CountersAddUpItsIterations) {
   }
 }
 
-TEST(Loop, AnEndlessOneCompilesAndIsCancelled) {
-  Graph graph;
-  const Values initial{graph.add_constant(count(0), {"zero"})};
-  const auto step = [](BodyDraft& /*body*/, Value iteration, const Values&) {
-    return LoopStep{.carried = {iteration}};
+/// The result of a loop that never ends, in so many loops that do. All of it follows from constants.
+Value endless(Graph& graph, int depth) {
+  const Builder build(graph, {"loop"});
+  const auto step = [&](BodyDraft& body, Value iteration, const Values&) {
+    return LoopStep{.carried = {depth == 0 ? iteration : endless(body.graph(), depth - 1)}};
   };
-  graph.add_output({"y"}, add_loop(graph, {"loop"}, {}, {}, initial, step).front());
-  InferRequest request = request_for(std::move(graph));
-  request.start_async();
-  EXPECT_FALSE(request.wait_for(20ms));
-  request.cancel();
-  EXPECT_THROW(request.wait(), Cancelled);
+  return add_loop(graph, {"loop"}, depth == 0 ? Value{} : build.integer(2), {}, {build.integer(0)}, step).front();
+}
+
+TEST(Loop, AnEndlessOneCompilesAndIsCancelled) {
+  for (const char* device : {"CPU", "REFERENCE", "HETERO:FPGA.emulator,CPU"}) {
+    for (const int depth : {0, 2}) {
+      for (const bool decides_a_size : {false, true}) {
+        Graph graph;
+        const LayerBuilder build(graph, {"reader"});
+        const Value last = endless(graph, depth);
+        graph.add_output({"y"}, decides_a_size ? build.count_to(last) : last);
+        InferRequest request = Core().compile_model(Model(std::move(graph), "test.xml"), device).create_infer_request();
+        request.start_async();
+        EXPECT_FALSE(request.wait_for(10ms));
+        request.cancel();
+        EXPECT_THROW(request.wait(), Cancelled);
+      }
+    }
+  }
 }
 
 /// "past" gathers table[x] of all inferences, and "sum" adds them to the first x.
