@@ -40,7 +40,12 @@ class Worker:
         try:
             return self.call("compare", sample, ways)
         except BrokenProcessPool:
-            return {"crash": "the process died"}, Counter()
+            pass
+        try:
+            self.call("requests_of", sample)
+        except BrokenProcessPool as error:
+            raise Invalid("it crashes") from error
+        return {"crash": "the process died"}, Counter()
 
 
 def report(worker, sample, ways, faults, folder):

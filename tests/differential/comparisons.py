@@ -1,5 +1,6 @@
 """Runs a sample in every way, and holds each result to that of REFERENCE, node by node and with no pass."""
 
+import contextlib
 import locale
 import os
 import random
@@ -157,17 +158,21 @@ def against_peer(envelope, values, counts):
     return mismatch(envelope, {name: values[name] for name in sample.outputs if name not in apart}, F32)
 
 
+def requests_of(sample, other_inputs=None):
+    """Each request's inputs, with ONNX Runtime's values. The second is left out if the graph does not take it."""
+    requests = [(sample.inputs, sample.by_onnxruntime(sample.inputs))]
+    if others := other_inputs or sample.other_inputs():
+        with contextlib.suppress(Invalid):
+            requests.append((others, sample.by_onnxruntime(others)))
+    return requests
+
+
 def compare(sample, wanted, other_inputs=None):
     """Gives the faults by way, and counts of what was checked. `wanted` are the starts of the ways' names."""
     faults, counts = {}, Counter()
     if "FPGA in turn" in wanted:
         wanted += (f"FPGA, {list(IMAGES)[sample.seed % len(IMAGES)]}",)
-    requests = [(sample.inputs, sample.by_onnxruntime(sample.inputs))]
-    if others := other_inputs or sample.other_inputs():
-        try:
-            requests.append((others, sample.by_onnxruntime(others)))
-        except Invalid:
-            counts["graphs that do not take their second sizes"] += 1
+    requests = requests_of(sample, other_inputs)
     with np.errstate(all="ignore"):
         try:
             model = read(sample)

@@ -13,8 +13,12 @@ def attributes_of(node):
 
 def breaks_the_specification(node, values):
     """Whether ONNX Runtime has run what ONNX forbids, or given another shape than ONNX does."""
-    if node.op_type.endswith("Pool"):  # A window that fits nowhere.
-        return 0 in values[node.output[0]].shape[2:]
+    if node.op_type in ("MaxPool", "AveragePool") and "pads" in (window := attributes_of(node)):
+        # A window that fits nowhere.
+        spans = (np.array(window["kernel_shape"]) - 1) * window.get("dilations", 1) + 1
+        return (spans > np.reshape(window["pads"], (2, -1)).sum(axis=0) + values[node.input[0]].shape[2:]).any()
+    if node.op_type == "PRelu":  # The slope may not widen the input.
+        return values[node.output[0]].shape != values[node.input[0]].shape
     if node.op_type not in ("Compress", "Concat", "ConvTranspose"):
         return False
     x, attributes = values[node.input[0]], attributes_of(node)
@@ -42,6 +46,10 @@ def differs_in_onnxruntime(node, values):
         # It squares or scales the elements and their mean apart, which costs the digits of a small variance.
         groups = x.reshape(len(x) * attributes.get("num_groups", x.shape[1]), -1)
         return (groups.std(axis=1) * 8 < np.abs(groups.mean(axis=1))).any()
+    if op.endswith("MaxPool") and np.isneginf(x).any():  # Its maximum starts from f32's lowest number.
+        return True
+    if op in ("LSTM", "GRU", "RNN"):  # Its gates turn a NaN into a number.
+        return not np.isfinite(x).all()
     if op == "Clip":  # It takes f32's limit for a bound that is left out. ONNX's function and PyTorch take none.
         return not all(node.input) and np.isinf(x).any()
     if op == "Resize":  # Which taps of weight zero meet an infinity is each engine's own choice.
