@@ -48,13 +48,21 @@ std::size_t count_fields(std::string_view message, std::span<const int> path) {
   return count;
 }
 
+void check_count(std::size_t layers) {
+  if (layers > max_source_layers) fail("the model is past the limit of {} layers", max_source_layers);
+}
+
 }  // namespace
 
 void check_layer_count(const Tensor& file, std::initializer_list<int> path) {
   check_size(file);
-  if (count_fields(bytes_of(file), path) > max_source_layers) {
-    fail("the model is past the limit of {} layers", max_source_layers);
-  }
+  check_count(count_fields(bytes_of(file), path));
+}
+
+void check_layer_count(const Tensor& file, std::string_view key) {
+  const std::string_view text = bytes_of(file);
+  std::size_t count = 0;
+  for (std::size_t place = text.find(key); place != text.npos; place = text.find(key, place + 1)) check_count(++count);
 }
 
 void parse_protobuf(const Tensor& file, google::protobuf::Message& message) {

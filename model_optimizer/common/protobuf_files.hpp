@@ -17,4 +17,7 @@ void parse_protobuf_text(const Tensor& file, google::protobuf::Message& message)
 /// the fields that lead to them.
 void check_layer_count(const Tensor& file, std::initializer_list<int> path);
 
+/// Likewise for text, in which each layer has `key` once.
+void check_layer_count(const Tensor& file, std::string_view key);
+
 }  // namespace tercet

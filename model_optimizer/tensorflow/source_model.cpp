@@ -253,6 +253,7 @@ SourceModel parse_model(const ModelSource& source) {
   const std::string_view start = text_of(source.model).substr(0, 512);
   const bool is_text =
       std::ranges::none_of(start, [](char byte) { return byte >= 0 && byte < ' ' && (byte < '\t' || byte > '\r'); });
+  if (is_text) check_layer_count(source.model, " op:");
   const auto parse = is_text ? parse_protobuf_text : parse_protobuf;
   if (is_text ? text_of(source.model).find("meta_graphs") != std::string_view::npos
               : start.starts_with("\x08\x01\x12")) {

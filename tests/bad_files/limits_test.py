@@ -46,6 +46,10 @@ REFUSED = {
     ),
     "IR's layers": (lambda: models.ir(["<layer/>" * (4 * MILLION + 1)], []), "limit of 4000000 layers"),
     "TensorFlow's layers": (lambda: {"m.pb": models.field(1, b"") * 20 * MILLION}, "limit of 1000000 layers"),
+    "TensorFlow's layers as text": (
+        lambda: models.tensorflow(*[models.tf_node("y", "Neg", "x")] * MILLION),
+        "limit of 1000000 layers",
+    ),
     "TensorFlow's calls": (lambda: models.tf_calls(30, 2, "Neg"), "limit of 1000000 layers"),
     "Keras's calls": (lambda: models.keras_calls(12, 8), "limit of 100000 layers"),
     "Darknet's sections": (lambda: models.darknet("[max]\n" * MILLION), "limit of 100000 sections"),
