@@ -15,7 +15,7 @@ dependencies:
   - libonnx >=1.22
   - libprotobuf
   - flatbuffers >=24
-  - highfive >=3,<4
+  - zlib >=1.2
   - ocl-icd >=2.3
   - ocl-icd-system
   - opencl-headers
