@@ -3,6 +3,7 @@
 
 #include "core/ops/common.hpp"
 #include "core/ops/matrix_product.hpp"
+#include "tercet/plugin/attention.hpp"
 
 namespace tercet {
 namespace {
@@ -122,6 +123,7 @@ void attend(const KernelCall& call) {
   using Matrix = MatrixView<double>;
   const bool causal = call.attributes.flag("causal");
   const bool nan_as_zero = call.attributes.flag("nan_as_zero");
+  const bool mask_hides = call.attributes.flag("mask_hides");
   const double scale = call.inputs[4].data<double>()[0];
   const Shape batch = batch_of(call.outputs[0].shape());
   std::ranges::fill(call.outputs[0].data<double>(), 0);
@@ -139,6 +141,7 @@ void attend(const KernelCall& call) {
       for (std::int64_t column = 0; column < key.rows; ++column) {
         // Causal attention ignores the mask.
         const double bias = causal ? 0 : mask(mask.rows > 1 ? row : 0, mask.columns > 1 ? column : 0);
+        if (mask_hides && bias <= hiding_mask) scores[column] = 0;
         scores[column] = causal && column > row ? -HUGE_VAL : scores[column] * scale + bias;
       }
       softmax_in_place(scores, nan_as_zero);
@@ -166,7 +169,9 @@ const Op ops::ScaledDotProductAttention({
     .version = "opset13",
     .min_inputs = 5,
     .max_inputs = 5,
-    .attributes = {{"causal", false}, {.name = "nan_as_zero", .initial = false, .internal = true}},
+    .attributes = {{"causal", false},
+                   {.name = "nan_as_zero", .initial = false, .internal = true},
+                   {.name = "mask_hides", .initial = false, .internal = true}},
     .rule = attention_rule,
     .kernel = floats_as(f64, attend),
     .macs =

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from drawing import Drawing
 from onnx import helper
+from programs import run_model, tercet
+from small_models import port, save_model
 
 # The input's shape, the filters', and the attributes, by the kernel that AVX-512 then takes.
 WINOGRAD = {
@@ -86,3 +88,23 @@ def test_weights_that_a_device_lets_go_stay_readable_for_all_other_uses(check):
     chosen = d.add("If", d.input(True), then_branch=branch, else_branch=branch)
     outputs = d.add("Add", chosen, rows), d.add("Identity", given_out), d.add("Add", added, d.input(d.normal(256)))
     check(d, *outputs, unknown={3: 5}, ways=("ONNX", "REFERENCE", "IR", "CPU", "HETERO", "FPGA, large_fp16"))
+
+
+@pytest.mark.parametrize("fill", [-np.inf, np.finfo(np.float32).min])
+def test_a_select_in_attention_hides_scores_that_are_not_finite(tmp_path, fill):
+    nodes = [
+        helper.make_node("MatMul", ["q", "k"], ["scores"]),
+        helper.make_node("Where", ["seen", "scores", "fill"], ["masked"]),
+        helper.make_node("Softmax", ["masked"], ["weights"]),
+        helper.make_node("MatMul", ["weights", "v"], ["y"]),
+    ]
+    inputs = {"q": [[[1], [2]]], "k": [[[0, np.nan, 0, np.inf]]], "v": [[[1], [10], [3], [100]]]}
+    inputs = {name: np.array(values, np.float32) for name, values in inputs.items()}
+    constants = {"seen": np.array([True, False, True, False]), "fill": np.array(fill, np.float32)}
+    ports = [port(name, values.shape) for name, values in inputs.items()]
+    model = save_model(tmp_path / "m.onnx", nodes, ports, [port("y", [1, 2, 1])], constants)
+    tercet("convert", model, "-o", tmp_path / "m.xml")
+    for path in model, tmp_path / "m.xml":
+        assert "ScaledDotProductAttention" in tercet("inspect", path, "-d", "CPU").stdout
+        for device in "REFERENCE", "CPU", "GPU":
+            np.testing.assert_allclose(run_model(path, inputs, device)["y"], [[[2], [2]]], rtol=1e-6, err_msg=device)

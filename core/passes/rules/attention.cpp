@@ -1,3 +1,5 @@
+#include "tercet/plugin/attention.hpp"
+
 #include <utility>
 
 #include "core/passes/matching.hpp"
@@ -7,8 +9,6 @@ namespace tercet::passes {
 namespace {
 
 constexpr int max_steps = 6;
-/// Adding a score to a number below this leaves it as it is, so selecting it and adding it are the same.
-constexpr double absorbs_any_score = -1e30;
 
 /// A Multiply or Divide by one element, known or not.
 struct Scale {
@@ -50,7 +50,7 @@ bool masks_input(const Node& node, std::size_t place) {
   const Value scores = node.inputs[place];
   const auto stays = [](Dim before, Dim after) { return before.known() ? before == after : after != 1; };
   if (!std::ranges::equal(scores.shape(), node.output().shape(), stays)) return false;
-  return node.is(ops::Add) || (place > 0 && scalar_of(node.inputs[3 - place]).value_or(0) <= absorbs_any_score);
+  return node.is(ops::Add) || (place > 0 && scalar_of(node.inputs[3 - place]).value_or(0) <= hiding_mask);
 }
 
 std::optional<Scores> find_scores(Value value, int steps_left = max_steps) {
@@ -157,13 +157,14 @@ Proposal attention(const Node& root, const Context&) {
   const Value key = before_scales(product.inputs[1], scores->scales, passed);
   absorbed.insert(absorbed.end(), scores->pieces.begin(), scores->pieces.end());
   absorbed.insert(absorbed.end(), {softmax, &product});
+  const bool selects = std::ranges::any_of(scores->masks, [](const Mask& mask) { return mask.node->is(ops::Select); });
   const auto whole = [=, &root, &product](const PatchBuilder& build) {
     return build(ops::ScaledDotProductAttention,
                  {transposed_if(build, product.attributes.flag("transpose_a"), query),
                   transposed_if(build, !product.attributes.flag("transpose_b"), key),
                   transposed_if(build, root.attributes.flag("transpose_b"), root.inputs[1]), total_mask(build, *scores),
                   total_scale(build, scores->scales, query.type())},
-                 {{"causal", false}, {"nan_as_zero", static_cast<bool>(guarded)}});
+                 {{"causal", false}, {"nan_as_zero", static_cast<bool>(guarded)}, {"mask_hides", selects}});
   };
   return Patch{absorbed, whole, softmax};
 }

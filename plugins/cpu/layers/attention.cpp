@@ -1,3 +1,5 @@
+#include "tercet/plugin/attention.hpp"
+
 #include <algorithm>
 #include <numeric>
 
@@ -63,6 +65,7 @@ struct AttentionStep {
   Matrices query, key, value, mask, out;
   Address scale;
   bool masked, causal, nan_as_zero;
+  float hiding;
   Panels key_panels{key.rows};
   Panels value_panels{value.columns};
   /// Into how many tasks each head's queries are cut.
@@ -85,7 +88,7 @@ struct AttentionStep {
     const auto weigh_rows = [&](Index row, Index count, Index size, Index growth) {
       float* const start = scores + row * stride;
       const NormBlock block{start, stride, start, stride, count, size};
-      softmax({block, factor, masked ? first_mask : nullptr, mask.row_stride, growth, false, nan_as_zero});
+      softmax({block, factor, masked ? first_mask : nullptr, mask.row_stride, growth, false, nan_as_zero, hiding});
     };
     // These queries do not see all the keys.
     const Index early = causal ? std::clamp<Index>(key.rows - 1 - first, 0, rows) : 0;
@@ -152,7 +155,8 @@ void plan_attention(Planner& planner) {
                      planner.input(4).address,
                      masked,
                      causal,
-                     planner.attributes().flag("nan_as_zero")};
+                     planner.attributes().flag("nan_as_zero"),
+                     planner.attributes().flag("mask_hides") ? hiding_mask : NAN};
   const Index heads = step.out.heads.size();
   if (heads < 4 * planner.threads()) {
     step.parts = std::min<Index>(planner.threads() / std::gcd<Index>(heads, planner.threads()),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "plugins/cpu/simd/finish.hpp"
 
 // Kernels on contiguous rows of at least one element. `out` may be `x` itself, except for the local response.
@@ -27,6 +29,8 @@ struct SoftmaxRows : NormBlock {
   Index growth = 0;
   bool logarithm = false;
   bool nan_as_zero = false;
+  /// A mask up to this takes the place of the score. NaN for none.
+  float hiding = NAN;
 };
 void softmax(const SoftmaxRows& job);
 

@@ -123,6 +123,8 @@ RECORD(AttentionSizes) {
   int mask_stride;
   int causal;
   int nan_as_zero;
+  /// A mask up to this takes the place of the score. NaN for none.
+  float hiding;
   Divisor query_tiles;
   Divisor value_tiles;
 };

@@ -79,7 +79,7 @@ KERNEL(AttentionSizes) GIVEN(query), GIVEN(key), GIVEN(value), GIVEN(mask), GIVE
         const int at = mask_offset + own_query * s.mask_stride + own_key * mask_layout.column_stride;
         const bool is_seen = own_key < key_count && (!s.causal || own_key <= own_query);
         const float bias = is_seen && !s.causal ? ELEMENTS(float, mask)[at] : 0.0f;
-        scores[i][j] = is_seen ? scores[i][j] * factor + bias : -INFINITY;
+        scores[i][j] = !is_seen ? -INFINITY : bias <= s.hiding ? bias : scores[i][j] * factor + bias;
       }
       ((local float*)shares)[(row + i * QUERY_STEP) * LANES + lane] =
           largest((float4)(scores[i][0], scores[i][1], scores[i][2], scores[i][3]));

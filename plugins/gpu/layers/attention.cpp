@@ -1,4 +1,7 @@
+#include "tercet/plugin/attention.hpp"
+
 #include <algorithm>
+#include <cmath>
 
 #include "plugins/gpu/layers/product.hpp"
 
@@ -48,6 +51,7 @@ void plan_attention(Planner& planner, const Program* program, ElementType type) 
       .mask_stride = row_stride(mask),
       .causal = planner.attributes().flag("causal") ? 1 : 0,
       .nan_as_zero = planner.attributes().flag("nan_as_zero") ? 1 : 0,
+      .hiding = planner.attributes().flag("mask_hides") ? hiding_mask : NAN,
       .query_tiles = divisor(ceil_div(shape[rank - 2], program->source().quads * queries_per_quad)),
       .value_tiles = divisor(ceil_div(shape.back(), block))};
   const std::vector inputs{planner.bind(query, batches), planner.bind(key, batches), planner.bind(value, batches),
