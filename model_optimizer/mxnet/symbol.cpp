@@ -36,7 +36,8 @@ Settings attributes_of(const Json& node) {
     if (group->size() > max_attributes) fail("a node is past the limit of {} attributes", max_attributes);
     for (const auto& [name, value] : group->get_ref<const Json::object_t&>()) {
       const auto& text = value.get_ref<const std::string&>();
-      if (text != "None") attributes.add(name, text);
+      // For topk's axis alone, None is not the default: it means all the elements, which is refused.
+      if (text != "None" || (name == "axis" && node.value("op", "") == "topk")) attributes.add(name, text);
     }
   }
   return attributes;

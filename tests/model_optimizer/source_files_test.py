@@ -160,6 +160,15 @@ def test_mxnet_names_the_layer_whose_weights_do_not_fit(copy):
     assert "(Custom): a Custom operator is Python code, which is never run" in refusal(path)
 
 
+def test_mxnet_s_topk_over_all_elements_is_not_read_as_the_last_axis(copy):
+    path = copy("mxnet/gluon") / "m-symbol.json"
+    symbol = json.loads(path.read_text())
+    symbol["nodes"].append({"op": "topk", "name": "best", "attrs": {"axis": "None"}, "inputs": symbol["heads"][:1]})
+    path.write_text(json.dumps(symbol | {"heads": [[len(symbol["nodes"]) - 1, 0]]}))
+    message = refusal(path)
+    assert all(word in message for word in ["'best'", "axis", "None"])
+
+
 def test_mxnet_s_oldest_form_with_an_output_by_mxnet_s_name(tmp_path):
     """Its arrays have no version, and its batch norm does not list its statistics."""
     nodes = [{"op": "null", "name": name, "param": {}, "inputs": []} for name in ("data", "bn_gamma", "bn_beta")]
