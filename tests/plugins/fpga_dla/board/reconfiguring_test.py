@@ -41,7 +41,10 @@ class Bench:
         self.images = make_image(folder / "first", 256), make_image(folder / "second", 128)
         self.log, self.loader = folder / "loads.txt", folder / "openFPGALoader"
         self.log.touch()
-        self.set_loader(f'echo "$@" >> "{self.log}"; echo Loading')
+        # As a real loader does, it ends only once the board is up again.
+        self.up, self.is_up = folder / "up", threading.Event()
+        wait = f'until [ -e "{self.up}" ]; do /bin/sleep 0.1; done'
+        self.set_loader(f'/bin/rm "{self.up}"; echo "$@" >> "{self.log}"; echo Loading; {wait}')
         self.front, self.back = socket.socket(type=socket.SOCK_DGRAM), socket.socket(type=socket.SOCK_DGRAM)
         for end in self.front, self.back:
             end.bind(("127.0.0.1", 0))
@@ -67,6 +70,9 @@ class Bench:
             loads = self.loads()
             held = self.images[1] if loads and "/second/" in loads[-1] else self.images[0]
             with simulation() as self.board:
+                self.board.read(OWNER)
+                self.up.touch()
+                self.is_up.set()
                 self.relay(hash_of(held), loads)
 
     def relay(self, held, loads):
@@ -85,14 +91,13 @@ class Bench:
 
 @pytest.fixture
 def bench(tmp_path):
-    with simulation():
-        pass  # Any build of the simulation happens before a driver waits for it.
     made = Bench(tmp_path)
     thread = threading.Thread(target=made.serve)
     thread.start()
     with ExitStack() as stack:
         for step in made.front.close, made.back.close, thread.join, made.is_over.set:
             stack.callback(step)
+        assert made.is_up.wait(timeout=900)
         yield made
 
 

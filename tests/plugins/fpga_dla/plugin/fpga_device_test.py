@@ -69,9 +69,12 @@ def test_rtl_gives_the_emulators_bits(tmp_path):
     emulated, modelled = run_with_report(model, inputs, HETERO, "--image", TINY_IMAGE)
     simulated, counted = run_with_report(model, inputs, "HETERO:FPGA.rtl,CPU", "--image", TINY_IMAGE)
     assert simulated["y"].tobytes() == emulated["y"].tobytes()
+    cycles = pytest.approx(modelled["fpga"]["cycles"], rel=0.05)
     assert counted["fpga"] == modelled["fpga"] | {
         "cycles_from": "rtl",
-        "cycles": pytest.approx(modelled["fpga"]["cycles"], rel=0.05),
+        "cycles": cycles,
+        "pipelined_cycles": cycles,
+        "device_cycles": {"FPGA.rtl": cycles},
     }
 
 
