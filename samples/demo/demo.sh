@@ -17,9 +17,9 @@ devices=$("$tercet" devices)
 echo "$devices"
 
 compared=()
-while read -r device precisions _; do
-  # The RTL needs Verilator, and minutes to build. The overlay leaves the softmax to the CPU.
-  [[ $precisions == unusable || $device == FPGA.rtl ]] && continue
+while read -r device precisions description; do
+  # The RTL needs Verilator, and minutes to build. One emulator is enough. Most images leave the softmax to the CPU.
+  [[ $precisions == unusable || $device == FPGA.rtl || $description == *"a separate emulator"* ]] && continue
   [[ $device == FPGA* ]] && device=HETERO:$device,CPU
   step "Classify the pictures on $device"
   "$tercet" run "$model" -d "$device" -i pictures --labels labels.txt --top 1

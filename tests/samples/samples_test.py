@@ -58,6 +58,8 @@ def test_the_code_in_the_docs_compiles(tmp_path):
     blocks = [
         (page, block)
         for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        # Its blocks are parts of a patch, and another test holds them to that.
+        if page.name != "overlay_blocks.md"
         for block in re.findall(r"^```cpp\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
     ]
     assert len(blocks) > 5

@@ -134,7 +134,8 @@ def test_beside_other_devices(tmp_path, device, used, tolerance):
     shutil.copy(DEMO_MODEL, model)
     inputs = {"image": np.random.default_rng(0).uniform(0, 255, (1, 1, 28, 28)).astype(np.float32)}
     first = next(node.name for node in onnx.load(model).graph.node if node.op_type == "Conv")
-    outputs, report = run(model, inputs, device, "--affinity", f"{first}=GPU")
+    image = ["--image", "large_fp16"] if "FPGA" in device else []
+    outputs, report = run(model, inputs, device, "--affinity", f"{first}=GPU", *image)
     assert {counter["device"] for counter in report["counters"]} == used
     (got,), (expected,) = outputs.values(), onnxruntime.InferenceSession(model).run(None, inputs)
     assert relative_error(got, expected) < tolerance
