@@ -1,6 +1,7 @@
 #include "plugins/fpga_dla/compiler/lowering/sequences.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "plugins/fpga_dla/compiler/lowering/reshaping.hpp"
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
@@ -47,9 +48,9 @@ struct Trace {
   Ints strides() const {
     Ints all(root.rank());
     std::int64_t stride = 1;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      all[*axis] = stride;
-      stride *= root.shape()[*axis].value();
+    for (const std::int64_t axis : std::views::reverse(axes)) {
+      all[axis] = stride;
+      stride *= root.shape()[axis].value();
     }
     return all;
   }
