@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/graph/bodies.hpp"
+#include "core/passes/matching.hpp"
 #include "core/runtime/resident_weights.hpp"
 #include "tercet/plugin/ops.hpp"
 
@@ -75,9 +76,7 @@ class Assigner {
 
   /// An overlay may take a view only because it would take the recurrent layer before it.
   bool stays_with_pinned_input(const Node& node) const {
-    if (!node.is(ops::Reshape) && !node.is(ops::Squeeze) && !node.is(ops::Unsqueeze) && !node.is(ops::Transpose)) {
-      return false;
-    }
+    if (!passes::is_view(node) && !node.is(ops::Transpose)) return false;
     const std::size_t source = node.inputs[0].node->index;
     if (!pinned_[source] && !follows_pinned_[source]) return false;
     const Target::Member& member = target_.members[assignments_[source].member];

@@ -6,6 +6,7 @@
 
 #include "plugins/fpga_dla/isa/packing.hpp"
 #include "plugins/fpga_dla/isa/stages.hpp"
+#include "tercet/plugin/axes.hpp"
 
 namespace tercet::fpga {
 namespace {
@@ -17,8 +18,6 @@ constexpr int gain_depth = 7;
 constexpr int narrowing_depth = 1;
 /// Beyond what the list of stages gives Pool.
 constexpr int pool_sum_depth = 6;
-
-std::int64_t ceil_divide(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 int passes_of(const Architecture& architecture, const Compute& compute) {
   return compute.is_dense() ? architecture.passes() : 1;
@@ -92,8 +91,7 @@ TileTimer time_tiles(const Architecture& architecture, const Compute& compute) {
   TileTimer timer(architecture, compute);
   if (compute.spreads_over_slots()) {
     for (int slot = 0; slot < architecture.tile_slots; ++slot) timer.add_slot(slot * compute.input_column_stride);
-    timer.all_tiles *=
-        compute.images * compute.height * ceil_divide(compute.width, tile_outputs(architecture, compute));
+    timer.all_tiles *= compute.images * compute.height * ceil_div(compute.width, tile_outputs(architecture, compute));
     return timer;
   }
   for (std::int64_t image = 0; image < compute.images; ++image) {
@@ -125,7 +123,7 @@ std::int64_t bus_words_written(const Architecture& architecture, const Compute& 
   std::int64_t rows = compute.height - (compute.softmax_lanes != 0 ? 1 : 0);
   std::int64_t columns = compute.permute_words != 0 ? compute.permute_words : compute.width;
   if (compute.pool != Pool::bypass) {
-    columns = compute.pool_span == 0 ? 1 : ceil_divide(columns, compute.pool_span);
+    columns = compute.pool_span == 0 ? 1 : ceil_div(columns, compute.pool_span);
     if (compute.pool_span == 0) rows = 1;
   }
   if (!architecture.is_packed()) return compute.blocks * compute.images * rows * columns;
