@@ -1,4 +1,3 @@
-add_subdirectory(common)
 add_subdirectory(benchmark_app)
 
 add_subdirectory(custom_op)

@@ -1,4 +1,6 @@
-tercet_sources(sources)
+add_subdirectory(common)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 set(overlay_sources ${sources})
 list(FILTER overlay_sources INCLUDE REGEX "/overlay[a-z_]*\\.cpp$")
 list(REMOVE_ITEM sources ${overlay_sources})

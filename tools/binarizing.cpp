@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "samples/common/progress.hpp"
-#include "samples/common/tensor_values.hpp"
-#include "samples/common/terminal.hpp"
 #include "tercet/binarize.hpp"
+#include "tools/common/progress.hpp"
+#include "tools/common/tensor_values.hpp"
+#include "tools/common/terminal.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
-#include "samples/common/compile_flags.hpp"
-#include "samples/common/input_files.hpp"
+#include "tools/common/compile_flags.hpp"
+#include "tools/common/input_files.hpp"
 
 // The commands of the `tercet` program. Each prints its result, or throws.
 namespace tercet::apps {

@@ -4,14 +4,14 @@
 #include <map>
 #include <set>
 
-#include "samples/common/progress.hpp"
-#include "samples/common/tensor_values.hpp"
-#include "samples/common/terminal.hpp"
 #include "tercet/error.hpp"
 #include "tercet/plugin/graph.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tercet/plugin/relative_error.hpp"
 #include "tools/commands.hpp"
+#include "tools/common/progress.hpp"
+#include "tools/common/tensor_values.hpp"
+#include "tools/common/terminal.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include "samples/common/output_files.hpp"
-#include "samples/common/progress.hpp"
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
+#include "tools/common/output_files.hpp"
+#include "tools/common/progress.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 #include "tercet/exported_model.hpp"
 #include "tools/commands.hpp"
 

@@ -3,13 +3,13 @@
 
 #include <atomic>
 
-#include "samples/common/output_files.hpp"
-#include "samples/common/progress.hpp"
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tools/binarizing.hpp"
 #include "tools/commands.hpp"
+#include "tools/common/output_files.hpp"
+#include "tools/common/progress.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

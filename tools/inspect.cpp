@@ -2,14 +2,14 @@
 
 #include <map>
 
-#include "samples/common/output_files.hpp"
-#include "samples/common/progress.hpp"
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tercet/plugin/graph.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tools/commands.hpp"
+#include "tools/common/output_files.hpp"
+#include "tools/common/progress.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 #include "tools/placement_views.hpp"
 
 namespace tercet::apps {

@@ -1,9 +1,9 @@
 #include <limits>
 
-#include "samples/common/preprocess_flags.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tools/commands.hpp"
+#include "tools/common/preprocess_flags.hpp"
+#include "tools/common/text.hpp"
 #include "tools/overlay.hpp"
 
 namespace tercet::apps {

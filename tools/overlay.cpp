@@ -9,9 +9,9 @@
 #include "plugins/fpga_dla/images/loader.hpp"
 #include "plugins/fpga_dla/images/resources.hpp"
 #include "plugins/fpga_dla/verilated/rtl_sources.hpp"
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 #include "tools/overlay_explore.hpp"
 #include "tools/overlay_rank.hpp"
 

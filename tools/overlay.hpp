@@ -1,6 +1,6 @@
 #pragma once
 
-#include "samples/common/command_line.hpp"
+#include "tools/common/command_line.hpp"
 
 namespace tercet::apps {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

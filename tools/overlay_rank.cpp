@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <memory>
 
-#include "samples/common/compile_flags.hpp"
-#include "samples/common/output_files.hpp"
-#include "samples/common/preprocess_flags.hpp"
-#include "samples/common/progress.hpp"
-#include "samples/common/report.hpp"
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
 #include "tools/commands.hpp"
+#include "tools/common/compile_flags.hpp"
+#include "tools/common/output_files.hpp"
+#include "tools/common/preprocess_flags.hpp"
+#include "tools/common/progress.hpp"
+#include "tools/common/report.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -7,9 +7,9 @@
 #include <limits>
 #include <numeric>
 
-#include "samples/common/labels.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/labels.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

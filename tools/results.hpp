@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "samples/common/npz.hpp"
-#include "samples/common/terminal.hpp"
+#include "tools/common/npz.hpp"
+#include "tools/common/terminal.hpp"
 
 // What `tercet run` prints of a model's outputs.
 namespace tercet::apps {

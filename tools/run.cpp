@@ -3,15 +3,15 @@
 #include <atomic>
 #include <optional>
 
-#include "samples/common/clock.hpp"
-#include "samples/common/model_loader.hpp"
-#include "samples/common/output_files.hpp"
-#include "samples/common/overlay_totals.hpp"
-#include "samples/common/progress.hpp"
-#include "samples/common/report.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tools/commands.hpp"
+#include "tools/common/clock.hpp"
+#include "tools/common/model_loader.hpp"
+#include "tools/common/output_files.hpp"
+#include "tools/common/overlay_totals.hpp"
+#include "tools/common/progress.hpp"
+#include "tools/common/report.hpp"
+#include "tools/common/text.hpp"
 #include "tools/results.hpp"
 
 namespace tercet::apps {

@@ -5,7 +5,7 @@
 #include <iostream>
 #include <tercet/tercet.hpp>
 
-#include "samples/common/picture_input.hpp"
+#include "tools/common/picture_input.hpp"
 
 int main(int argc, char** argv) {
   if (argc < 4) {

@@ -2,11 +2,11 @@
 
 #include "samples/benchmark_app/printing.hpp"
 #include "samples/benchmark_app/reports.hpp"
-#include "samples/common/model_loader.hpp"
-#include "samples/common/output_files.hpp"
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/model_loader.hpp"
+#include "tools/common/output_files.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

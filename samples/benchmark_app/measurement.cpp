@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "samples/common/clock.hpp"
-#include "samples/common/progress.hpp"
+#include "tools/common/clock.hpp"
+#include "tools/common/progress.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "samples/benchmark_app/statistics.hpp"
 #include "samples/benchmark_app/workload.hpp"
-#include "samples/common/overlay_totals.hpp"
+#include "tools/common/overlay_totals.hpp"
 
 namespace tercet::apps {
 

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "samples/benchmark_app/printing.hpp"
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

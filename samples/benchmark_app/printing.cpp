@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/plugin/relative_error.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -5,8 +5,8 @@
 #include "samples/benchmark_app/page.hpp"
 #include "samples/benchmark_app/printing.hpp"
 #include "samples/benchmark_app/trace.hpp"
-#include "samples/common/output_files.hpp"
-#include "samples/common/report.hpp"
+#include "tools/common/output_files.hpp"
+#include "tools/common/report.hpp"
 
 namespace tercet::apps {
 namespace {

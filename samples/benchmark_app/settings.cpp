@@ -6,10 +6,10 @@
 #include <limits>
 
 #include "samples/benchmark_app/foreign_flags.hpp"
-#include "samples/common/preprocess_flags.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tercet/exported_model.hpp"
+#include "tools/common/preprocess_flags.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

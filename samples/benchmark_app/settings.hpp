@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "samples/common/compile_flags.hpp"
-#include "samples/common/input_files.hpp"
+#include "tools/common/compile_flags.hpp"
+#include "tools/common/input_files.hpp"
 
 namespace tercet::apps {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "samples/common/clock.hpp"
+#include "tools/common/clock.hpp"
 
 namespace tercet::apps {
 

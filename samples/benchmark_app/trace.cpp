@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "samples/common/clock.hpp"
-#include "samples/common/report.hpp"
+#include "tools/common/clock.hpp"
+#include "tools/common/report.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "samples/common/tensor_values.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/tensor_values.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

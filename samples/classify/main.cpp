@@ -5,8 +5,8 @@
 #include <numeric>
 #include <tercet/tercet.hpp>
 
-#include "samples/common/labels.hpp"
-#include "samples/common/picture_input.hpp"
+#include "tools/common/labels.hpp"
+#include "tools/common/picture_input.hpp"
 
 int main(int argc, char** argv) {
   if (argc < 4 || argc > 5) {

@@ -4,9 +4,9 @@
 #include <iostream>
 #include <tercet/tercet.hpp>
 
-#include "samples/common/labels.hpp"
-#include "samples/common/picture_input.hpp"
 #include "samples/detect/drawing.hpp"
+#include "tools/common/labels.hpp"
+#include "tools/common/picture_input.hpp"
 
 int main(int argc, char** argv) {
   if (argc != 5 && argc != 7) {

@@ -2,7 +2,7 @@
 find_package(absl CONFIG REQUIRED)
 find_package(pugixml REQUIRED)
 
-add_library(fuzz_arrays OBJECT ${PROJECT_SOURCE_DIR}/samples/common/npy.cpp ${PROJECT_SOURCE_DIR}/samples/common/npz.cpp)
+add_library(fuzz_arrays OBJECT ${PROJECT_SOURCE_DIR}/tools/common/npy.cpp ${PROJECT_SOURCE_DIR}/tools/common/npz.cpp)
 target_link_libraries(fuzz_arrays PUBLIC Tercet::runtime fmt::fmt ${ZIP_LIBRARY})
 
 # What the harness does is no coverage of the product.

@@ -17,7 +17,7 @@ SOURCES = {
     "ir": ["core/ir", "core/ops"],
     **{name: [f"model_optimizer/{name}"] for name in IMPORTERS},
     "tensorflow": ["model_optimizer/tensorflow", "model_optimizer/tensorflow_ops"],
-    "npy": ["samples/common/npy.cpp"],
+    "npy": ["tools/common/npy.cpp"],
     "npz": [],
     "exported": ["core/ops"],
     "architecture": ["plugins/fpga_dla/isa"],

@@ -14,10 +14,10 @@
 #include "core/passes/quantization/quantization.hpp"
 #include "core/support/budget.hpp"
 #include "core/support/mapped_files.hpp"
-#include "samples/common/npz.hpp"
 #include "tercet/core.hpp"
 #include "tercet/exported_model.hpp"
 #include "tests/fuzz/harness.hpp"
+#include "tools/common/npz.hpp"
 
 namespace tercet::fuzz {
 namespace {

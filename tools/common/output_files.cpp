@@ -1,12 +1,12 @@
-#include "samples/common/output_files.hpp"
+#include "tools/common/output_files.hpp"
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
 
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -1,13 +1,13 @@
-#include "samples/common/input_files.hpp"
+#include "tools/common/input_files.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "samples/common/npz.hpp"
-#include "samples/common/preprocess_flags.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/npz.hpp"
+#include "tools/common/preprocess_flags.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

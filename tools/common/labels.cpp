@@ -1,10 +1,10 @@
-#include "samples/common/labels.hpp"
+#include "tools/common/labels.hpp"
 
 #include <fmt/format.h>
 
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tercet/files.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

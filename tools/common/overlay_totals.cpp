@@ -1,10 +1,10 @@
-#include "samples/common/overlay_totals.hpp"
+#include "tools/common/overlay_totals.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "samples/common/text.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 

@@ -1,11 +1,11 @@
-#include "samples/common/preprocess_flags.hpp"
+#include "tools/common/preprocess_flags.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

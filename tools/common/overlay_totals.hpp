@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "samples/common/report.hpp"
 #include "tercet/options.hpp"
+#include "tools/common/report.hpp"
 
 namespace tercet::apps {
 

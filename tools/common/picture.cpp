@@ -1,4 +1,4 @@
-#include "samples/common/picture.hpp"
+#include "tools/common/picture.hpp"
 
 #include <fmt/format.h>
 #include <png.h>
@@ -10,8 +10,8 @@
 #include <jerror.h>
 #include <jpeglib.h>
 
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/text.hpp"
 
 // Both libraries want error handlers that do not return. These throw, and the owners below clean up.
 namespace tercet::apps {

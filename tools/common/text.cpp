@@ -1,4 +1,4 @@
-#include "samples/common/text.hpp"
+#include "tools/common/text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "samples/common/picture.hpp"
 #include "tercet/port.hpp"
+#include "tools/common/picture.hpp"
 
 namespace tercet::apps {
 

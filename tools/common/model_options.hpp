@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "samples/common/command_line.hpp"
 #include "tercet/core.hpp"
 #include "tercet/preprocess.hpp"
+#include "tools/common/command_line.hpp"
 
 namespace tercet::apps {
 

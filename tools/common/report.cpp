@@ -1,11 +1,11 @@
-#include "samples/common/report.hpp"
+#include "tools/common/report.hpp"
 
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "samples/common/clock.hpp"
-#include "samples/common/text.hpp"
+#include "tools/common/clock.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "samples/common/command_line.hpp"
-#include "samples/common/picture_input.hpp"
 #include "tercet/preprocess.hpp"
+#include "tools/common/command_line.hpp"
+#include "tools/common/picture_input.hpp"
 
 namespace tercet::apps {
 

@@ -1,4 +1,4 @@
-#include "samples/common/npy.hpp"
+#include "tools/common/npy.hpp"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 #include <bit>
 #include <cstring>
 
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

@@ -1,12 +1,12 @@
-#include "samples/common/tensor_values.hpp"
+#include "tools/common/tensor_values.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "samples/common/input_files.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/input_files.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 

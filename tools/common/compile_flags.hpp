@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "samples/common/input_files.hpp"
-#include "samples/common/model_options.hpp"
+#include "tools/common/input_files.hpp"
+#include "tools/common/model_options.hpp"
 
 namespace tercet::apps {
 

@@ -1,4 +1,4 @@
-#include "samples/common/progress.hpp"
+#include "tools/common/progress.hpp"
 
 #include <fmt/format.h>
 #include <sys/ioctl.h>
@@ -11,8 +11,8 @@
 #include <mutex>
 #include <thread>
 
-#include "samples/common/clock.hpp"
-#include "samples/common/terminal.hpp"
+#include "tools/common/clock.hpp"
+#include "tools/common/terminal.hpp"
 
 namespace tercet::apps {
 namespace {

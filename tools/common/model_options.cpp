@@ -1,12 +1,12 @@
-#include "samples/common/model_options.hpp"
+#include "tools/common/model_options.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "samples/common/progress.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/progress.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 

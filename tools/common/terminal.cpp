@@ -1,4 +1,4 @@
-#include "samples/common/terminal.hpp"
+#include "tools/common/terminal.hpp"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <system_error>
 
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

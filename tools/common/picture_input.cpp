@@ -1,4 +1,4 @@
-#include "samples/common/picture_input.hpp"
+#include "tools/common/picture_input.hpp"
 
 #include <fmt/format.h>
 

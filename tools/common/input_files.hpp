@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "samples/common/command_line.hpp"
-#include "samples/common/picture_input.hpp"
+#include "tools/common/command_line.hpp"
+#include "tools/common/picture_input.hpp"
 
 namespace tercet::apps {
 

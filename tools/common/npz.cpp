@@ -1,4 +1,4 @@
-#include "samples/common/npz.hpp"
+#include "tools/common/npz.hpp"
 
 #include <fmt/format.h>
 #include <zip.h>

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "samples/common/compile_flags.hpp"
+#include "tools/common/compile_flags.hpp"
 
 namespace tercet::apps {
 

@@ -1,12 +1,12 @@
-#include "samples/common/compile_flags.hpp"
+#include "tools/common/compile_flags.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "samples/common/text.hpp"
 #include "tercet/error.hpp"
 #include "tercet/exported_model.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 

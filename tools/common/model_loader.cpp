@@ -1,10 +1,10 @@
-#include "samples/common/model_loader.hpp"
+#include "tools/common/model_loader.hpp"
 
 #include <utility>
 
-#include "samples/common/clock.hpp"
-#include "samples/common/progress.hpp"
 #include "tercet/exported_model.hpp"
+#include "tools/common/clock.hpp"
+#include "tools/common/progress.hpp"
 
 namespace tercet::apps {
 

@@ -4,8 +4,8 @@
 #include <list>
 #include <vector>
 
-#include "samples/common/model_options.hpp"
 #include "tercet/files.hpp"
+#include "tools/common/model_options.hpp"
 
 namespace tercet::apps {
 

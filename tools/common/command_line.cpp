@@ -1,4 +1,4 @@
-#include "samples/common/command_line.hpp"
+#include "tools/common/command_line.hpp"
 
 #include <fmt/format.h>
 
@@ -7,10 +7,10 @@
 #include <cstdio>
 #include <set>
 
-#include "samples/common/terminal.hpp"
-#include "samples/common/text.hpp"
 #include "tercet/core.hpp"
 #include "tercet/error.hpp"
+#include "tools/common/terminal.hpp"
+#include "tools/common/text.hpp"
 
 namespace tercet::apps {
 namespace {

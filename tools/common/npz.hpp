@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "samples/common/npy.hpp"
 #include "tercet/files.hpp"
+#include "tools/common/npy.hpp"
 
 struct zip;
 
