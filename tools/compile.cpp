@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
+#include "tercet/exported_model.hpp"
+#include "tools/commands.hpp"
 #include "tools/common/output_files.hpp"
 #include "tools/common/progress.hpp"
 #include "tools/common/terminal.hpp"
 #include "tools/common/text.hpp"
-#include "tercet/exported_model.hpp"
-#include "tools/commands.hpp"
 
 namespace tercet::apps {
 namespace {
@@ -30,6 +30,9 @@ void compile(const ExportOptions& options) {
   const std::string image = read_export_settings(options.output).value().options.image;
   print_line(fmt::format("Wrote {} for {}{} ({} bytes)", options.output.string(), job.device,
                          image.empty() ? "" : ", with the image " + image, format_count(file_size(options.output))));
+  if (image.empty() && !job.options.image.empty()) {
+    print_line("The image's folder is not within that of the file, so running it takes --image again");
+  }
 }
 
 }  // namespace tercet::apps

@@ -18,7 +18,8 @@ constexpr std::size_t large_constant = 16 * 1024;
 std::string target_key(const Target& target) {
   RecordWriter key;
   for (const auto& [device, info, options, image] : target.members) {
-    key.texts({info.name, hardware_key(*device, options), std::string(to_string(options.precision)), options.image});
+    key.texts({info.name, hardware_key(*device, options), std::string(to_string(options.precision)),
+               image ? image->info().name + image->info().signature : ""});
     for (const int number : {static_cast<int>(options.hint), options.streams, options.threads, int{options.optimize}}) {
       key.number(number);
     }

@@ -7,10 +7,13 @@
 #include "core/runtime/device_registry.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/model_folder.hpp"
 
 namespace tercet {
 namespace cache {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr std::string_view ir_section = "ir";
 constexpr std::string_view settings_section = "settings";
@@ -64,7 +67,31 @@ ExportSettings read_settings(RecordReader in) {
   return settings;
 }
 
+ExportSettings stored_settings(const Archive& archive) {
+  return read_settings(RecordReader(archive.read(settings_section).bytes()));
+}
+
+/// An export's image as an option. Empty for a folder that is not within the export's own, with all of its files.
+std::string usable_image(const fs::path& exported, const std::string& image) {
+  std::error_code missing;
+  const bool has_folders = image.find('/') != std::string::npos;
+  if (!has_folders && !fs::is_directory(image, missing)) return image;
+  const fs::path beside = (fs::absolute(exported).parent_path() / image).lexically_normal();
+  try {
+    check_in_folder(exported, image);
+    for (const fs::directory_entry& file : fs::directory_iterator(beside)) {
+      check_in_folder(exported, image / file.path().filename());
+    }
+  } catch (const std::exception&) {
+    return "";
+  }
+  // A bare name stays, since an installed image goes before a folder of its name.
+  return !has_folders && fs::equivalent(image, beside, missing) ? image : beside.string();
+}
+
 }  // namespace
+
+std::string stored_image(const Archive& archive) { return stored_settings(archive).options.image; }
 
 void write_exported(const std::filesystem::path& path, const Model& model, const ExportSettings& settings,
                     EntryWriter& compiled) {
@@ -98,7 +125,9 @@ std::optional<ExportSettings> read_export_settings(const std::filesystem::path& 
   const Tensor file = map_file(path);
   if (!cache::is_archive(file)) return std::nullopt;
   try {
-    return cache::read_settings(cache::RecordReader(cache::Archive(file).read(cache::settings_section).bytes()));
+    ExportSettings settings = cache::stored_settings(cache::Archive(file));
+    settings.options.image = cache::usable_image(path, settings.options.image);
+    return settings;
   } catch (...) {
     rethrow_with_context(path.string());
   }

@@ -10,6 +10,9 @@ namespace tercet::cache {
 void write_exported(const std::filesystem::path& path, const Model& model, const ExportSettings& settings,
                     EntryWriter& compiled);
 
+/// The name of an installed image, or the way to a folder from the export's own, which may lead anywhere.
+std::string stored_image(const Archive& archive);
+
 /// An `ImportFunction`.
 Graph read_exported(const ModelSource& source, const ReadOptions& options);
 

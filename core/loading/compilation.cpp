@@ -28,22 +28,44 @@ auto naming(const std::string& source, const Work& work) {
   }
 }
 
+std::shared_ptr<const OverlayImage> image_named(std::string_view name, const OverlayImages& images) {
+  const auto found =
+      std::ranges::find(images, lower_case(name), [](const auto& image) { return lower_case(image->info().name); });
+  return found != images.end() ? *found : nullptr;
+}
+
 /// The image that an exported model was compiled for, if that is a candidate.
 std::shared_ptr<const OverlayImage> exported_image(const Origin& origin, const OverlayImages& candidates) {
-  const std::optional<ExportSettings> settings =
-      origin.exported() ? read_export_settings(origin.source()) : std::nullopt;
-  for (const auto& image : candidates) {
-    if (settings && lower_case(settings->options.image) == lower_case(image->info().name)) return image;
+  if (!origin.exported()) return nullptr;
+  const std::string stored = naming(origin.source(), [&] { return cache::stored_image(*origin.exported()); });
+  std::shared_ptr<const OverlayImage> image = image_named(stored, candidates);
+  if (!image && !stored.empty() && read_export_settings(origin.source()).value().options.image.empty()) {
+    fail("{}: it was exported for the overlay image '{}', which is not within its folder; name an image",
+         origin.source(), stored);
   }
-  return nullptr;
+  return image;
+}
+
+/// As an export in `path` names the image, so that the two can move together.
+std::string image_to_store(const Selection& selection, const std::filesystem::path& path) {
+  const std::string& image = selection.options().image;
+  for (const Target& target : selection.targets) {
+    for (const Target::Member& member : target.members) {
+      if (std::error_code missing; !member.image || !std::filesystem::is_directory(image, missing)) continue;
+      if (image_named(image, member.device->images()->offers())) continue;
+      return "./" + std::filesystem::relative(image, absolute(path).parent_path()).string();
+    }
+  }
+  return image;
 }
 
 /// Gives the devices that take images the one that is named, kept or chosen.
 Selection settle_image(Origin& origin, const cache::Folder& folder, const Selection& selection) {
   const OverlayImages candidates = candidate_images(selection);
   if (candidates.empty()) return selection;
+  const CompileOptions& options = selection.options();
   std::shared_ptr<const OverlayImage> image =
-      selection.options().max_error ? nullptr : exported_image(origin, candidates);
+      options.max_error || !options.image.empty() ? nullptr : exported_image(origin, candidates);
   if (!image && !needs_choice(selection, candidates)) image = candidates.front();
   if (!image && folder) image = cache::recall_image(folder, origin.digest(folder), selection, candidates);
   if (!image) {
@@ -156,7 +178,7 @@ void export_program(const Model& model, const Selection& selection, const Export
       return naming(model.source(), [&] { return writer.compile(model, target); });
     });
     ExportSettings kept = settings;
-    kept.options.image = settled.options().image;
+    kept.options.image = image_to_store(settled, path);
     cache::write_exported(path, model, kept, writer);
   });
 }

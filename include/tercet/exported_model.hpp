@@ -15,7 +15,7 @@ struct ExportSettings {
 };
 
 /// None if the path is no exported model. Throws if it is a damaged one. A precision that the device lacks on this
-/// machine becomes f32.
+/// machine becomes f32. An image of your own is left out unless its folder is within that of the file.
 std::optional<ExportSettings> read_export_settings(const std::filesystem::path& path);
 
 }  // namespace tercet

@@ -16,7 +16,7 @@ OVERLAY = "HETERO:FPGA.emulator,CPU"
 
 
 def run_stored(file, folder, *flags, limit=F32, **options):
-    """Checks the outputs, and gives the report. The stored image is `image` in the current folder."""
+    """Checks the outputs, and gives the report."""
     model = Path(file).name.split(".")[0]
     results = ["-o", folder / "y.npz", "--report", folder / "report.json"]
     tercet("run", file, "-i", f"{model}.inputs.npz", *results, *flags, cwd=RELEASE, **options)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/text.hpp"
 
 namespace tercet::fpga {
 namespace {
@@ -12,11 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path images_folder(const fs::path& root) { return root / "share/tercet/bitstreams"; }
-
-bool same_but_for_case(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return std::ranges::equal(a, b, {}, lower, lower);
-}
 
 }  // namespace
 
@@ -33,7 +29,7 @@ std::vector<std::string> image_names(const fs::path& root) {
 fs::path find_image(const fs::path& root, const std::string& image) {
   const std::vector<std::string> names = image_names(root);
   for (const std::string& name : names) {
-    if (same_but_for_case(name, image)) return images_folder(root) / name;
+    if (lower_case(name) == lower_case(image)) return images_folder(root) / name;
   }
   std::error_code ignored;
   if (fs::is_directory(image, ignored)) return image;

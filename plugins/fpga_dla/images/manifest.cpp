@@ -7,6 +7,7 @@
 #include "plugins/fpga_dla/isa/architecture.hpp"
 #include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/model_folder.hpp"
 
 namespace tercet::fpga {
 
@@ -25,6 +26,7 @@ std::optional<Manifest> read_manifest(const std::filesystem::path& image) {
     fail("{}: the bitstream was built for the architecture {}, but the image's is {}", path.string(),
          text("architecture_hash"), hash);
   }
+  check_in_folder(path, text("bitstream"));
   return Manifest{text("board"), std::filesystem::absolute(image / text("bitstream")), text("ip_address")};
 }
 
