@@ -3,7 +3,6 @@
 
 #include "core/ops/common.hpp"
 #include "core/ops/matrix_product.hpp"
-#include "tercet/plugin/attention.hpp"
 
 namespace tercet {
 namespace {
@@ -103,6 +102,7 @@ Outputs attention_rule(const Operands& operands) {
   PartialShape scores = broadcast_shapes(broadcast_shapes(batch_of(query), batch_of(key)), batch_of(value));
   scores.insert(scores.end(), {query.end()[-2], keys});
   PartialShape shape = broadcast_shapes(scores, mask);
+  if (operands.inputs.size() > 5) shape = broadcast_shapes(shape, operands[5].shape);
   if (!compatible(PartialShape(shape.end() - 2, shape.end()), {query.end()[-2], keys})) {
     fail("a mask of shape {} does not broadcast to scores of shape {}", to_string(mask), to_string(scores));
   }
@@ -123,7 +123,7 @@ void attend(const KernelCall& call) {
   using Matrix = MatrixView<double>;
   const bool causal = call.attributes.flag("causal");
   const bool nan_as_zero = call.attributes.flag("nan_as_zero");
-  const bool mask_hides = call.attributes.flag("mask_hides");
+  const bool hides = call.inputs.size() > 5;
   const double scale = call.inputs[4].data<double>()[0];
   const Shape batch = batch_of(call.outputs[0].shape());
   std::ranges::fill(call.outputs[0].data<double>(), 0);
@@ -135,14 +135,19 @@ void attend(const KernelCall& call) {
     const Matrix key = matrix_at<double>(call.inputs[1], index);
     const Matrix value = matrix_at<double>(call.inputs[2], index);
     const Matrix mask = matrix_at<double>(call.inputs[3], index);
+    const Matrix hidden = matrix_at<double>(call.inputs[hides ? 5 : 3], index);
     for (std::int64_t row = 0; row < query.rows; ++row, output += value.columns) {
       scores.assign(key.rows, 0);
       add_product_row(query, row, key.transposed(), scores.data());
       for (std::int64_t column = 0; column < key.rows; ++column) {
+        const auto own = [&](const Matrix& all) { return all(all.rows > 1 ? row : 0, all.columns > 1 ? column : 0); };
+        double& score = scores[column];
         // Causal attention ignores the mask.
-        const double bias = causal ? 0 : mask(mask.rows > 1 ? row : 0, mask.columns > 1 ? column : 0);
-        if (mask_hides && bias <= hiding_mask) scores[column] = 0;
-        scores[column] = causal && column > row ? -HUGE_VAL : scores[column] * scale + bias;
+        if (causal) {
+          score = column > row ? -HUGE_VAL : score * scale;
+        } else {
+          score = (hides && own(hidden) != 0 ? 0 : score * scale) + own(mask);
+        }
       }
       softmax_in_place(scores, nan_as_zero);
       add_product_row(Matrix::dense(scores.data(), 1, key.rows), 0, value, output);
@@ -168,10 +173,8 @@ const Op ops::ScaledDotProductAttention({
     .name = "ScaledDotProductAttention",
     .version = "opset13",
     .min_inputs = 5,
-    .max_inputs = 5,
-    .attributes = {{"causal", false},
-                   {.name = "nan_as_zero", .initial = false, .internal = true},
-                   {.name = "mask_hides", .initial = false, .internal = true}},
+    .max_inputs = 6,
+    .attributes = {{"causal", false}, {.name = "nan_as_zero", .initial = false, .internal = true}},
     .rule = attention_rule,
     .kernel = floats_as(f64, attend),
     .macs =

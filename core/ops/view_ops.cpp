@@ -5,6 +5,12 @@
 #include "tercet/plugin/movement.hpp"
 #include "tercet/plugin/ops.hpp"
 
+bool tercet::is_view(const Node& node) {
+  return node.is(ops::Reshape) || node.is(ops::Squeeze) || node.is(ops::Unsqueeze);
+}
+
+bool tercet::is_view_or_transpose(const Node& node) { return is_view(node) || node.is(ops::Transpose); }
+
 namespace tercet::strided {
 
 using namespace ops;

@@ -4,7 +4,6 @@
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
 #include "core/passes/quantization/quantization.hpp"
-#include "tercet/plugin/attention.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet {
@@ -24,12 +23,12 @@ Value attention_in_pieces(const LayerBuilder& build, const std::vector<Value>& i
   scores = build(ops::Multiply, {scores, inputs[4]});
   if (attributes.flag("causal")) {
     scores = hide_later_keys(build, scores, inputs[0], inputs[1]);
-  } else if (scalar_of(inputs[3]) != 0) {
-    if (attributes.flag("mask_hides")) {
-      const Value limit = build.scalar(scores.type(), hiding_mask);
-      scores = build(ops::Select, {build(ops::LessEqual, {inputs[3], limit}), limit, scores});
+  } else {
+    if (inputs.size() > 5) {
+      const Value zero = build.scalar(scores.type(), 0);
+      scores = build(ops::Select, {build(ops::NotEqual, {inputs[5], zero}), zero, scores});
     }
-    scores = build(ops::Add, {scores, inputs[3]});
+    if (scalar_of(inputs[3]) != 0) scores = build(ops::Add, {scores, inputs[3]});
   }
   Value weights = build(ops::Softmax, {scores}, {{"axis", scores.rank() - 1}});
   if (attributes.flag("nan_as_zero")) {
@@ -38,12 +37,12 @@ Value attention_in_pieces(const LayerBuilder& build, const std::vector<Value>& i
   return build(ops::MatMul, {weights, inputs[2]});
 }
 
-/// The IR's attention has no `nan_as_zero` or `mask_hides`, and takes neither plain matrices nor a mask of rank 1.
+/// The IR's attention has no `nan_as_zero`, hides no scores, and takes neither plain matrices nor a mask of rank 1.
 bool is_attention_beyond_ir(const Node& node) {
   if (!node.is(ops::ScaledDotProductAttention)) return false;
   const auto is_matrix = [](Value input) { return input.rank() < 3; };
 
-  return node.attributes.flag("nan_as_zero") || node.attributes.flag("mask_hides") || node.inputs[3].rank() == 1 ||
+  return node.attributes.flag("nan_as_zero") || node.inputs.size() > 5 || node.inputs[3].rank() == 1 ||
          std::ranges::any_of(std::span(node.inputs).first(3), is_matrix);
 }
 

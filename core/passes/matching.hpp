@@ -6,6 +6,7 @@
 #include "core/passes/patch.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/elementwise.hpp"
+#include "tercet/plugin/movement.hpp"
 #include "tercet/plugin/ops.hpp"
 
 // The questions that rules ask about nodes and constants.
@@ -25,8 +26,6 @@ inline bool is_one_of(const Node& node, const Ops& ops) { return contains(ops, n
 inline bool is_one_of(const Node& node, std::initializer_list<const Op*> ops) {
   return std::find(ops.begin(), ops.end(), node.op) != ops.end();
 }
-/// Whether it only gives its input another shape.
-inline bool is_view(const Node& node) { return is_one_of(node, {&ops::Reshape, &ops::Squeeze, &ops::Unsqueeze}); }
 /// Whether it is a Gather or GatherND whose known indices list all of its data, in order.
 bool gathers_all_in_order(const Node& node);
 

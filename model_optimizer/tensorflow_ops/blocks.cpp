@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "model_optimizer/tensorflow_ops/windows.hpp"
+#include "tercet/plugin/movement.hpp"
 #include "tercet/plugin/quantization.hpp"
 
 namespace tercet::tensorflow {
@@ -79,7 +80,7 @@ bool is_convolution(const Node* node) { return node->is(ops::Convolution) || nod
 
 /// Whether it adds or removes axis 1, as on the way from a 1-D convolution to a 2-D one and back.
 bool changes_rank(const Node* node) {
-  if (!node->is(ops::Unsqueeze) && !node->is(ops::Squeeze) && !node->is(ops::Reshape)) return false;
+  if (!is_view(*node)) return false;
   const bool adds = node->output().rank() == 4;
   PartialShape wide = (adds ? node->output() : node->inputs[0]).shape();
   const PartialShape& narrow = (adds ? node->inputs[0] : node->output()).shape();

@@ -297,10 +297,10 @@ TEST(Conformance, Attention) {
     if (mask.rank() > 0 && net.chance()) {
       mask = net(ops::Select, {net.operand(Draw::shape_of(mask), 0, 1, boolean), mask, net.scalar(-infinity)});
     }
-    return net(ops::ScaledDotProductAttention,
-               {net.operand(with_batch(queries, depth)), net.operand(with_batch(keys, depth)),
-                net.operand(with_batch(keys, net.width()), 0, 1), mask, net.scalar(0.7)},
-               {{"causal", net.chance(4)}, {"nan_as_zero", net.chance()}});
+    std::vector inputs{net.operand(with_batch(queries, depth)), net.operand(with_batch(keys, depth)),
+                       net.operand(with_batch(keys, net.width()), 0, 1), mask, net.scalar(0.7)};
+    if (net.chance(3)) inputs.push_back(net(ops::Relu, {net.broadcasting(with_batch(queries, keys))}));
+    return net(ops::ScaledDotProductAttention, inputs, {{"causal", net.chance(4)}, {"nan_as_zero", net.chance()}});
   });
 }
 

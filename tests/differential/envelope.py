@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from engine import read, request_for
-from known_differences import passes_may_change
 from sample import reads
 
 PRODUCTS = {"Conv", "ConvTranspose", "MatMul", "Gemm", "Attention", "LSTM", "GRU", "RNN"}
@@ -101,8 +100,6 @@ class Envelope:
 
     def _is_undecided(self, node):
         """Near f32's limit, the order of the steps decides what overflows. And no code stands for a NaN."""
-        if passes_may_change(node, self.values):
-            return True
         if node.op_type == "QuantizeLinear":
             return np.isnan(self.values[node.input[0]]).any()
         if node.op_type == "Mul":

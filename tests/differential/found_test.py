@@ -108,3 +108,23 @@ def test_a_select_in_attention_hides_scores_that_are_not_finite(tmp_path, fill):
         assert "ScaledDotProductAttention" in tercet("inspect", path, "-d", "CPU").stdout
         for device in "REFERENCE", "CPU", "GPU":
             np.testing.assert_allclose(run_model(path, inputs, device)["y"], [[[2], [2]]], rtol=1e-6, err_msg=device)
+
+
+@pytest.mark.parametrize("selects_first", [False, True])
+def test_an_added_mask_beside_a_select_hides_no_nan(check, selects_first):
+    d = Drawing()
+    lowest = np.finfo(np.float32).min
+    seen, addend = d.input(np.array([[True, False], [True, True]])), d.input(np.float32([0, lowest]))
+    scores = d.add("MatMul", d.input(np.float32([[[1], [2]]])), d.input(np.float32([[[0, np.nan]]])))
+    if selects_first:
+        scores = d.add("Add", d.add("Where", seen, scores, lowest), addend)
+    else:
+        scores = d.add("Where", seen, d.add("Add", scores, addend), lowest)
+    y = d.add("MatMul", d.add("Softmax", scores), d.input(np.float32([[[3], [10]]])))
+    check(d, (y, [[[3], [np.nan]]]))
+
+
+def test_a_power_of_a_half_is_not_negative_or_nan_at_minus_zero_and_minus_infinity(check):
+    d = Drawing()
+    root = d.add("Pow", d.input(np.float32([-np.inf, -0.0, 4])), np.float32(0.5))
+    check(d, (root, [np.inf, 0, 2]), (d.add("Reciprocal", root), [0, np.inf, 0.5]))

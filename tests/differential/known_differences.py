@@ -1,4 +1,4 @@
-"""Where ONNX Runtime is no judge, and where the passes are known to change a result."""
+"""Where ONNX Runtime is no judge."""
 
 import numpy as np
 from onnx import helper
@@ -55,13 +55,3 @@ def differs_in_onnxruntime(node, values):
     if op == "Resize":  # Which taps of weight zero meet an infinity is each engine's own choice.
         return attributes["mode"] != b"nearest" and not np.isfinite(x).all()
     return op in UNDEFINED_FOR_NAN and np.isnan(x).any()
-
-
-def passes_may_change(node, values):
-    """The two exceptions that docs/passes.md lists."""
-    if node.op_type not in ("Pow", "Where"):
-        return False
-    *_, x, last = (values[name] for name in node.input)
-    if node.op_type == "Pow":
-        return (last == 0.5).all() and np.isneginf(x).any()
-    return last.size == 1 and last.item() <= -1e30 and not (np.abs(x) < 1e22).all()

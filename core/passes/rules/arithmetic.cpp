@@ -32,10 +32,24 @@ Proposal divide_as_multiply(const Node& root, const Context& context) {
                }};
 }
 
+/// Whether the nodes just before it show that no element is negative, or a zero with a sign, as in a variance.
+bool is_unsigned(Value value, int depth = 5) {
+  if (const std::optional<double> number = scalar_of(value)) return !std::signbit(*number);
+  const Node& node = *value.node;
+  if (is_one_of(node, {&ops::Abs, &ops::Exp})) return true;
+  if (node.is(ops::Multiply) && node.inputs[0] == node.inputs[1]) return true;
+  if (depth == 0) return false;
+  const auto holds_for = [&](Value input) { return is_unsigned(input, depth - 1); };
+  if (is_one_of(node, {&ops::Add, &ops::Multiply, &ops::Divide})) return std::ranges::all_of(node.inputs, holds_for);
+  const bool keeps_signs = is_view_or_transpose(node) || is_one_of(node, {&ops::ReduceSum, &ops::ReduceMean});
+  return keeps_signs && holds_for(node.inputs[0]);
+}
+
+/// Power by 0.5 differs from Sqrt at minus infinity and minus zero.
 Proposal simple_power(const Node& root, const Context&) {
   const Value x = root.inputs[0];
   const std::optional<double> exponent = scalar_of(root.inputs[1]);
-  if (!is_float(x.type()) || (exponent != 2 && exponent != 0.5)) return {};
+  if (!is_float(x.type()) || (exponent != 2 && (exponent != 0.5 || !is_unsigned(x)))) return {};
   return Patch{.build = [=](const PatchBuilder& build) {
     return exponent == 2 ? build(ops::Multiply, {x, x}) : build(ops::Sqrt, {x});
   }};

@@ -1,5 +1,3 @@
-#include "tercet/plugin/attention.hpp"
-
 #include <utility>
 
 #include "core/passes/matching.hpp"
@@ -50,7 +48,7 @@ bool masks_input(const Node& node, std::size_t place) {
   const Value scores = node.inputs[place];
   const auto stays = [](Dim before, Dim after) { return before.known() ? before == after : after != 1; };
   if (!std::ranges::equal(scores.shape(), node.output().shape(), stays)) return false;
-  return node.is(ops::Add) || (place > 0 && scalar_of(node.inputs[3 - place]).value_or(0) <= hiding_mask);
+  return node.is(ops::Add) || (place > 0 && scalar_of(node.inputs[3 - place]).has_value());
 }
 
 std::optional<Scores> find_scores(Value value, int steps_left = max_steps) {
@@ -85,16 +83,23 @@ Value regrouped(const Builder& build, Value mask, const Shape& from, const Shape
   return build.reshape(wide, target);
 }
 
-Value total_mask(const PatchBuilder& build, const Scores& scores) {
+bool is_select(const Mask& mask) { return mask.node->is(ops::Select); }
+bool fills_with_zero(const Mask& mask) { return is_select(mask) && scalar_of(mask.node->inputs[3 - mask.place]) == 0; }
+
+/// What `masks` make of scores that are all zero. With a `fill`, each Select takes that in place of its own.
+Value total_mask(const PatchBuilder& build, const Scores& scores, std::span<const Mask> masks, Value fill = {}) {
   const Value product = scores.product->output();
   const Value zero = build.scalar(product.type(), 0);
   Value total;
-  for (const auto [node, place] : scores.masks) {
-    Value mask = node->is(ops::Add) ? node->inputs[1 - place] : Value{};
+  for (const Mask& step : masks) {
+    const auto [node, place] = step;
+    if (!total && !fill && fills_with_zero(step)) continue;
+    Value mask = is_select(step) ? Value{} : node->inputs[1 - place];
     if (!mask) {
       // A Select also discards the masks before it.
       std::vector<Value> inputs = node->inputs;
       inputs[place] = total ? std::exchange(total, {}) : zero;
+      if (fill) inputs[3 - place] = fill;
       mask = build.copy(*node, inputs);
     }
     if (is_static(product.shape()) && node->output().shape() != product.shape()) {
@@ -105,13 +110,22 @@ Value total_mask(const PatchBuilder& build, const Scores& scores) {
   return total ? total : zero;
 }
 
+/// Not zero where a Select discards the score, which may be a NaN. Null if there is no Select.
+Value hidden_scores(const PatchBuilder& build, const Scores& scores, Value total) {
+  std::vector<Mask> selects;
+  std::ranges::copy_if(scores.masks, std::back_inserter(selects), is_select);
+  if (selects.empty()) return {};
+  if (selects.size() == scores.masks.size() && std::ranges::none_of(selects, fills_with_zero)) return total;
+  return total_mask(build, scores, selects, build.scalar(total.type(), 1));
+}
+
 /// Whether `total_mask` can express the masks.
 bool has_plain_masks(const Scores& scores) {
   const PartialShape& shape = scores.product->output().shape();
   const auto is_reshape = [](const Node* node) { return node->is(ops::Reshape); };
   if (std::ranges::none_of(scores.pieces, is_reshape)) return true;
   return is_static(shape) && std::ranges::all_of(scores.masks, [&](const Mask& mask) {
-           const bool selects_from_sum = mask.node->is(ops::Select) && &mask != &scores.masks.front();
+           const bool selects_from_sum = is_select(mask) && &mask != &scores.masks.front();
            return !selects_from_sum &&
                   std::ranges::all_of(mask.node->inputs, [](Value input) { return is_static(input.shape()); });
          });
@@ -157,14 +171,15 @@ Proposal attention(const Node& root, const Context&) {
   const Value key = before_scales(product.inputs[1], scores->scales, passed);
   absorbed.insert(absorbed.end(), scores->pieces.begin(), scores->pieces.end());
   absorbed.insert(absorbed.end(), {softmax, &product});
-  const bool selects = std::ranges::any_of(scores->masks, [](const Mask& mask) { return mask.node->is(ops::Select); });
   const auto whole = [=, &root, &product](const PatchBuilder& build) {
-    return build(ops::ScaledDotProductAttention,
-                 {transposed_if(build, product.attributes.flag("transpose_a"), query),
-                  transposed_if(build, !product.attributes.flag("transpose_b"), key),
-                  transposed_if(build, root.attributes.flag("transpose_b"), root.inputs[1]), total_mask(build, *scores),
-                  total_scale(build, scores->scales, query.type())},
-                 {{"causal", false}, {"nan_as_zero", static_cast<bool>(guarded)}, {"mask_hides", selects}});
+    std::vector<Value> inputs{transposed_if(build, product.attributes.flag("transpose_a"), query),
+                              transposed_if(build, !product.attributes.flag("transpose_b"), key),
+                              transposed_if(build, root.attributes.flag("transpose_b"), root.inputs[1]),
+                              total_mask(build, *scores, scores->masks),
+                              total_scale(build, scores->scales, query.type())};
+    if (const Value hidden = hidden_scores(build, *scores, inputs[3])) inputs.push_back(hidden);
+    return build(ops::ScaledDotProductAttention, inputs,
+                 {{"causal", false}, {"nan_as_zero", static_cast<bool>(guarded)}});
   };
   return Patch{absorbed, whole, softmax};
 }

@@ -2,10 +2,14 @@
 
 #include <string_view>
 
-#include "tercet/plugin/op.hpp"
+#include "tercet/plugin/graph.hpp"
 
 // Where the elements of the data movement ops come from. Reference kernels and devices share these.
 namespace tercet {
+
+/// Whether it only gives its input another shape: a Reshape, Squeeze or Unsqueeze.
+bool is_view(const Node& node);
+bool is_view_or_transpose(const Node& node);
 
 /// Output i of an axis is input `start + i * step`.
 struct SliceAxis {

@@ -85,9 +85,9 @@ extern const Op AvgPool;  ///< kernel, rounding_type, exclude-pad
 
 // Products.
 extern const Op MatMul;  ///< transpose_a, transpose_b
-/// (query [..., L, E], key [..., S, E], value [..., S, V], mask, scale); causal. The mask is added to the scaled
-/// scores, and broadcasts to [..., L, S]; a scalar 0 stands for none, and `causal` ignores it. The scale is a scalar.
-/// Internal: nan_as_zero turns the NaNs that the softmax gives, as for a row that is all masked, into zeros.
+/// (query [..., L, E], key [..., S, E], value [..., S, V], mask, scalar scale); causal. The mask is added to the scaled
+/// scores, and broadcasts to [..., L, S]; a scalar 0 stands for none, and `causal` ignores it. Internal: a sixth input,
+/// a mask too, zeroes the scores where it is not 0; nan_as_zero zeroes the softmax's NaNs, as of a row all masked.
 extern const Op ScaledDotProductAttention;
 
 // Resampling.

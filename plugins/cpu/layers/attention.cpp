@@ -1,5 +1,3 @@
-#include "tercet/plugin/attention.hpp"
-
 #include <algorithm>
 #include <numeric>
 
@@ -62,10 +60,9 @@ void pack_matrix(const MatrixSource& source, const float* matrix, const Panels& 
 }
 
 struct AttentionStep {
-  Matrices query, key, value, mask, out;
+  Matrices query, key, value, mask, hidden, out;
   Address scale;
-  bool masked, causal, nan_as_zero;
-  float hiding;
+  bool masked, hides, causal, nan_as_zero;
   Panels key_panels{key.rows};
   Panels value_panels{value.columns};
   /// Into how many tasks each head's queries are cut.
@@ -83,12 +80,14 @@ struct AttentionStep {
   }
 
   /// Turns the scores of the queries from `first` on into weights.
-  void weigh(float* scores, const float* first_mask, float factor, Index first, Index rows) const {
+  void weigh(const Frame& frame, Index head, float* scores, Index first, Index rows) const {
+    const auto first_row = [&](const Matrices& all) { return all.of(frame, head) + first * all.row_stride; };
     const Index stride = key_panels.total_width();
     const auto weigh_rows = [&](Index row, Index count, Index size, Index growth) {
       float* const start = scores + row * stride;
       const NormBlock block{start, stride, start, stride, count, size};
-      softmax({block, factor, masked ? first_mask : nullptr, mask.row_stride, growth, false, nan_as_zero, hiding});
+      softmax({block, *frame.at(scale), masked ? first_row(mask) : nullptr, mask.row_stride, growth, false, nan_as_zero,
+               hides ? first_row(hidden) : nullptr, hidden.row_stride});
     };
     // These queries do not see all the keys.
     const Index early = causal ? std::clamp<Index>(key.rows - 1 - first, 0, rows) : 0;
@@ -104,7 +103,6 @@ struct AttentionStep {
     const Index score_stride = key_panels.total_width();
     pack_matrix({key.columns, key.column_stride, key.row_stride}, key.of(frame, head), key_panels, keys);
     pack_matrix({value.rows, value.row_stride, value.column_stride}, value.of(frame, head), value_panels, values);
-    const float* const head_mask = mask.of(frame, head);
 
     const Index blocks = ceil_div(end - begin, block_queries);
     for (Index block = 0; block < blocks; ++block) {
@@ -112,7 +110,7 @@ struct AttentionStep {
       const Index rows = begin + (end - begin) * (block + 1) / blocks - first;
       multiply_rows(query.of(frame, head) + first * query.row_stride, query.row_stride, rows, query.columns, key_panels,
                     keys, scores, score_stride);
-      weigh(scores, head_mask + first * mask.row_stride, *frame.at(scale), first, rows);
+      weigh(frame, head, scores, first, rows);
       multiply_rows(scores, score_stride, rows, key.rows, value_panels, values,
                     out.of(frame, head) + first * out.row_stride, out.row_stride);
     }
@@ -136,13 +134,18 @@ void plan_attention(Planner& planner) {
   const Tensor& known_mask = planner.operands()[3].value;
   const bool causal = planner.attributes().flag("causal");
   const bool masked = !causal && (known_mask.size() != 1 || known_mask.data<float>()[0] != 0);
-  View mask = planner.input(3);
-  Shape mask_shape = mask.shape;
-  mask_shape.insert(mask_shape.begin(), shape.size() - mask_shape.size(), 1);
-  mask_shape.back() = key.shape.end()[-2];
-  mask = mask.broadcast_to(mask_shape);
-  if (masked) mask = with_contiguous_rows(planner, mask);
-  mask_shape.end()[-2] = shape.end()[-2];
+  const bool hides = !causal && planner.operands().inputs.size() > 5;
+  const auto like_scores = [&](View view, bool is_read) {
+    Shape sizes = view.shape;
+    sizes.insert(sizes.begin(), shape.size() - sizes.size(), 1);
+    sizes.back() = key.shape.end()[-2];
+    view = view.broadcast_to(sizes);
+    if (is_read) view = with_contiguous_rows(planner, view);
+    sizes.end()[-2] = shape.end()[-2];
+    return view.broadcast_to(sizes);
+  };
+  const View mask = like_scores(planner.input(3), masked);
+  const View hidden = hides ? like_scores(planner.input(5), true) : mask;
 
   // Heads that were cut from one row of the queries go back into one row, which makes the merge after this a view.
   const View out =
@@ -150,13 +153,14 @@ void plan_attention(Planner& planner) {
   AttentionStep step{{query, batch},
                      {key, batch},
                      {planner.input(2), batch},
-                     {mask.broadcast_to(mask_shape), batch},
+                     {mask, batch},
+                     {hidden, batch},
                      {out, batch},
                      planner.input(4).address,
                      masked,
+                     hides,
                      causal,
-                     planner.attributes().flag("nan_as_zero"),
-                     planner.attributes().flag("mask_hides") ? hiding_mask : NAN};
+                     planner.attributes().flag("nan_as_zero")};
   const Index heads = step.out.heads.size();
   if (heads < 4 * planner.threads()) {
     step.parts = std::min<Index>(planner.threads() / std::gcd<Index>(heads, planner.threads()),

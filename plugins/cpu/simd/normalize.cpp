@@ -46,16 +46,15 @@ HWY_INLINE void rescale(const float* x, float* out, Index size, float shift, flo
 }
 
 /// Writes a row's scores, and gives the highest.
-HWY_INLINE float write_scores(const float* x, float scale, const float* mask, float hiding, float* out, Index size) {
+HWY_INLINE float write_scores(const float* x, float scale, const float* mask, const float* hidden, float* out,
+                              Index size) {
   const Vector lowest = hn::Neg(hn::Inf(tag));
   Vector peaks = lowest;
   for (Index place = 0; place < size; place += lanes) {
     const Index count = size - place;
     Vector score = hn::Mul(load(x + place, count), splat(scale));
-    if (mask != nullptr) {
-      const Vector bias = load(mask + place, count);
-      score = hn::IfThenElse(hn::Le(bias, splat(hiding)), bias, hn::Add(score, bias));
-    }
+    if (hidden != nullptr) score = hn::IfThenElseZero(hn::Eq(load(hidden + place, count), hn::Zero(tag)), score);
+    if (mask != nullptr) score = hn::Add(score, load(mask + place, count));
     store(score, out + place, count);
     peaks = at_least(peaks, first_or(count, score, lowest));
   }
@@ -76,7 +75,8 @@ void softmax_rows(const SoftmaxRows& given) {
     float sums[group];
     for_each_row([&](Index row, float* out, Index size) TERCET_INLINE {
       const float* const mask = job.mask != nullptr ? job.mask + row * job.mask_stride : nullptr;
-      peaks[row - first] = write_scores(job.x + row * job.x_stride, job.scale, mask, job.hiding, out, size);
+      const float* const hidden = job.hidden != nullptr ? job.hidden + row * job.hidden_stride : nullptr;
+      peaks[row - first] = write_scores(job.x + row * job.x_stride, job.scale, mask, hidden, out, size);
     });
     for_each_row([&](Index row, float* out, Index size) TERCET_INLINE {
       const Vector peak = splat(peaks[row - first]);

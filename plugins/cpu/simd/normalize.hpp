@@ -29,8 +29,9 @@ struct SoftmaxRows : NormBlock {
   Index growth = 0;
   bool logarithm = false;
   bool nan_as_zero = false;
-  /// A mask up to this takes the place of the score. NaN for none.
-  float hiding = NAN;
+  /// Where this is not zero, the element of `x` counts as zero, even if it is a NaN. May be null.
+  const float* hidden = nullptr;
+  Index hidden_stride = 0;
 };
 void softmax(const SoftmaxRows& job);
 

@@ -121,10 +121,11 @@ RECORD(AttentionSizes) {
   int key_stride;
   int value_stride;
   int mask_stride;
+  int hidden_stride;
   int causal;
   int nan_as_zero;
-  /// A mask up to this takes the place of the score. NaN for none.
-  float hiding;
+  /// Whether `hidden` is read.
+  int hides;
   Divisor query_tiles;
   Divisor value_tiles;
 };

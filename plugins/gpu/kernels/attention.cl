@@ -24,7 +24,7 @@ INLINE void fetch_block(local float4* block, int rows, global const STORED* firs
 INLINE float add_dot(float sum, float4 a, float4 b) { return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
 INLINE float largest(float4 quad) { return fmax(fmax(quad.x, quad.y), fmax(quad.z, quad.w)); }
 
-KERNEL(AttentionSizes) GIVEN(query), GIVEN(key), GIVEN(value), GIVEN(mask), GIVEN(scale)) {
+KERNEL(AttentionSizes) GIVEN(query), GIVEN(key), GIVEN(value), GIVEN(mask), GIVEN(hidden), GIVEN(scale)) {
   // The queries and then their weights; the keys and then the values; each work-item's share of a row's statistic.
   local float4 narrow_block[TILE_QUERIES * LINE], wide_block[BLOCK * LINE], shares[TILE_QUERIES * LANES / 4];
   int batch = group_index();
@@ -41,6 +41,7 @@ KERNEL(AttentionSizes) GIVEN(query), GIVEN(key), GIVEN(value), GIVEN(mask), GIVE
   global const STORED* const keys = ELEMENTS(STORED, key) + row_offset(key_layout, batch);
   global const STORED* const values = ELEMENTS(STORED, value) + (row_offset(value_layout, batch) + first_column);
   const int mask_offset = row_offset(mask_layout, batch);
+  const int hidden_offset = row_offset(hidden_layout, batch);
   const float factor = key_count > 0 ? load_one_real(PASS(scale), 0) : 0.0f;
 
   float4 sums[QUADS];
@@ -79,7 +80,9 @@ KERNEL(AttentionSizes) GIVEN(query), GIVEN(key), GIVEN(value), GIVEN(mask), GIVE
         const int at = mask_offset + own_query * s.mask_stride + own_key * mask_layout.column_stride;
         const bool is_seen = own_key < key_count && (!s.causal || own_key <= own_query);
         const float bias = is_seen && !s.causal ? ELEMENTS(float, mask)[at] : 0.0f;
-        scores[i][j] = !is_seen ? -INFINITY : bias <= s.hiding ? bias : scores[i][j] * factor + bias;
+        const int hidden_at = hidden_offset + own_query * s.hidden_stride + own_key * hidden_layout.column_stride;
+        const bool is_hidden = s.hides && is_seen && !s.causal && ELEMENTS(float, hidden)[hidden_at] != 0.0f;
+        scores[i][j] = !is_seen ? -INFINITY : is_hidden ? bias : scores[i][j] * factor + bias;
       }
       ((local float*)shares)[(row + i * QUERY_STEP) * LANES + lane] =
           largest((float4)(scores[i][0], scores[i][1], scores[i][2], scores[i][3]));

@@ -1,7 +1,4 @@
-#include "tercet/plugin/attention.hpp"
-
 #include <algorithm>
-#include <cmath>
 
 #include "plugins/gpu/layers/product.hpp"
 
@@ -33,11 +30,15 @@ void plan_attention(Planner& planner, const Program* program, ElementType type) 
 
   Shape scores = shape;
   scores.back() = key.shape[rank - 2];
-  View mask = planner.input(3);
-  if (mask.type != f32 && mask.size() > 0) mask = planner.packed(mask.broadcast_to(scores), f32, 1, row_major(rank));
-  mask = mask.broadcast_to(scores);
   const Axes mask_axes{batches.rows, {rank - 1}};
-  if (!try_bind(mask, mask_axes)) mask = planner.packed(mask, f32, 1, row_major(rank));
+  const auto like_scores = [&](View view) {
+    const bool is_real = view.type == f32 || view.size() == 0;
+    view = view.broadcast_to(scores);
+    return is_real && try_bind(view, mask_axes) ? view : planner.packed(view, f32, 1, row_major(rank));
+  };
+  const bool hides = planner.operands().inputs.size() > 5;
+  const View mask = like_scores(planner.input(3));
+  const View hidden = hides ? like_scores(planner.input(5)) : mask;
 
   const auto row_stride = [&](const View& view) { return to_int(view.strides[rank - 2]); };
   const AttentionSizes sizes{
@@ -49,13 +50,15 @@ void plan_attention(Planner& planner, const Program* program, ElementType type) 
       .key_stride = row_stride(key),
       .value_stride = row_stride(value),
       .mask_stride = row_stride(mask),
+      .hidden_stride = row_stride(hidden),
       .causal = planner.attributes().flag("causal") ? 1 : 0,
       .nan_as_zero = planner.attributes().flag("nan_as_zero") ? 1 : 0,
-      .hiding = planner.attributes().flag("mask_hides") ? hiding_mask : NAN,
+      .hides = hides ? 1 : 0,
       .query_tiles = divisor(ceil_div(shape[rank - 2], program->source().quads * queries_per_quad)),
       .value_tiles = divisor(ceil_div(shape.back(), block))};
-  const std::vector inputs{planner.bind(query, batches), planner.bind(key, batches), planner.bind(value, batches),
-                           planner.bind(mask, mask_axes), planner.bind(planner.input(4), {})};
+  const std::vector inputs{planner.bind(query, batches),    planner.bind(key, batches),
+                           planner.bind(value, batches),    planner.bind(mask, mask_axes),
+                           planner.bind(hidden, mask_axes), planner.bind(planner.input(4), {})};
   // Lying as the queries do, the heads come together again without a copy.
   const Target target = planner.target(Axes::of(row_major(rank)), with_innermost(query.order(), {rank - 1}));
   const Index groups = Index{sizes.batches} * sizes.query_tiles.size * sizes.value_tiles.size;

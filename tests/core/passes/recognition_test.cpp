@@ -249,10 +249,14 @@ TEST(Attention, IsRecognised) {
        }},
       {"two masks", "Add ScaledDotProductAttention",
        [](Net& n) { return attend(n, n(Add, {n.random_input({5, 5}), n(Add, {scores(n), n.weights({3, 5, 5})})})); }},
-      {"selected mask", "Select ScaledDotProductAttention",
+      {"selected mask", "Select Select ScaledDotProductAttention",
        [](Net& n) {
          return attend(n, n(Select, {visible(n), n(Add, {scores(n), n.weights({5, 5})}), n.scalar(-3e38)}));
        }},
+      {"a mild fill", "Select ScaledDotProductAttention",
+       [](Net& n) { return attend(n, n(Select, {visible(n), scores(n), n.scalar(-1e4)})); }},
+      {"a fill of zero", "Select ScaledDotProductAttention",
+       [](Net& n) { return attend(n, n(Select, {visible(n), n.scalar(0), scores(n)})); }},
       {"guard against NaN", "Select ScaledDotProductAttention", guarded_attention},
       {"exported", "ScaledDotProductAttention", [](Net& n) { return exported_attention(n, {}); }},
       {"unknown sizes", "ScaledDotProductAttention", [](Net& n) { return exported_attention(n, {0, 1, 2}); }},
@@ -268,8 +272,6 @@ TEST(Attention, LookalikesStay) {
        [](Net& n) { return n(MatMul, {softmax(n, scores(n), 2), heads(n)}); }},
       {"weights as an output", "MatMul Multiply SoftMax MatMul",
        [](Net& n) { return n(MatMul, {n.output(softmax(n, scores(n))), heads(n)}); }},
-      {"a mild fill", "MatMul Multiply Select SoftMax MatMul",
-       [](Net& n) { return attend(n, n(Select, {visible(n), scores(n), n.scalar(-1e4)})); }},
       {"a mask that broadcasts the scores", "MatMul Add SoftMax MatMul",
        [](Net& n) {
          return attend(n, n(Add, {n(MatMul, {n.random_input({2, 3, 1, 4}), keys(n)}), n.weights({5, 5})}));
