@@ -1,11 +1,14 @@
 #include "core/runtime/assignment.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "core/graph/bodies.hpp"
-#include "core/passes/matching.hpp"
 #include "core/runtime/resident_weights.hpp"
+#include "core/runtime/subgraph.hpp"
+#include "tercet/plugin/movement.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet {
@@ -33,15 +36,14 @@ class Assigner {
         target_(target),
         readers_(graph),
         assignments_(graph.nodes().size()),
-        pinned_(graph.nodes().size()),
-        follows_pinned_(graph.nodes().size()) {}
+        pinned_(graph.nodes().size()) {}
 
   std::vector<Assignment> run() {
     for (const Node* node : nodes_) choose_device(*node);
     for (std::size_t member = 0; member < target_.members.size(); member = end_of_row(member)) spread_from(member);
     do {
       for (const Node* node : nodes_) choose_level(*node);
-    } while (pass_on_light_islands());
+    } while (pass_on_stranded_views() || pass_on_light_islands());
     return std::move(assignments_);
   }
 
@@ -74,17 +76,6 @@ class Assigner {
     return assignment;
   }
 
-  /// An overlay may take a view only because it would take the recurrent layer before it.
-  bool stays_with_pinned_input(const Node& node) const {
-    if (!passes::is_view(node) && !node.is(ops::Transpose)) return false;
-    const std::size_t source = node.inputs[0].node->index;
-    if (!pinned_[source] && !follows_pinned_[source]) return false;
-    const Target::Member& member = target_.members[assignments_[source].member];
-    const auto has_image = [](const Target::Member& other) { return other.image != nullptr; };
-    return !has_image(member) && std::ranges::any_of(target_.members, has_image) &&
-           member.refusal(node, readers_).empty();
-  }
-
   void choose_device(const Node& node) {
     Assignment& assignment = assignments_[node.index];
     if (has_bodies(*node.op)) {
@@ -98,9 +89,6 @@ class Assigner {
     } else if (const std::optional<std::size_t> member = affinity_of(node)) {
       assignment = first_taker(node, {.reason = "by its affinity"}, *member, *member + 1);
       pinned_[node.index] = true;
-    } else if (stays_with_pinned_input(node)) {
-      assignment = {.member = assignments_[node.inputs[0].node->index].member, .reason = "by its input's affinity"};
-      follows_pinned_[node.index] = true;
     } else {
       assignment = first_taker(node, {}, 0, target_.members.size());
       const auto leaves_rest = [](const Target::Member& other) { return other.device->leaves_rest_to_core(); };
@@ -165,6 +153,59 @@ class Assigner {
     }
   }
 
+  /// A part as a graph of its own, with the shape arithmetic that leads to it.
+  Subgraph graph_of(std::vector<const Node*> part) const {
+    const auto is_outside = [&, key = assignments_[part.front()->index].part()](const Node* reader) {
+      return assignments_[reader->index].part() != key;
+    };
+    std::vector<Value> outputs;
+    for (const Node* node : part) {
+      for (std::size_t port = 0; port < node->outputs.size(); ++port) {
+        const Value value = node->output(port);
+        if (readers_.is_output(value) || std::ranges::any_of(readers_.of(value), is_outside)) outputs.push_back(value);
+      }
+    }
+    std::set<const Node*> arithmetic;
+    for (std::size_t next = 0; next < part.size(); ++next) {
+      for (const Value input : part[next]->inputs) {
+        if (assignments_[input.node->index].from_shapes && arithmetic.insert(input.node).second)
+          part.push_back(input.node);
+      }
+    }
+    std::ranges::sort(part, {}, &Node::index);
+    return extract_subgraph(part, outputs);
+  }
+
+  /// An image may take a reshape or a transpose only for the sake of a layer that has since gone to another part.
+  /// Such a node goes to a later member, or else to core, whatever its affinity. Gives whether any moved.
+  bool pass_on_stranded_views() {
+    std::map<PartKey, std::vector<const Node*>> parts;
+    for (const Node* node : nodes_) {
+      const Assignment& assignment = assignments_[node->index];
+      if (assignment.from_shapes || assignment.refused || assignment.member == Target::host) continue;
+      if (target_.members[assignment.member].image) parts[assignment.part()].push_back(node);
+    }
+    bool moved = false;
+    for (const auto& [key, nodes] : parts) {
+      if (std::ranges::none_of(nodes, [](const Node* node) { return is_view_or_transpose(*node); })) continue;
+      const std::size_t member = std::get<1>(key);
+      const Subgraph part = graph_of(nodes);
+      const Readers readers(part.graph);
+      for (const Node* copy : part.graph.nodes()) {
+        const Node& node = *part.origin(copy->output()).node;
+        Assignment& assignment = assignments_[node.index];
+        if (!is_view_or_transpose(*copy) || assignment.from_shapes) continue;
+        const std::string reason = target_.members[member].refusal(*copy, readers);
+        if (reason.empty()) continue;
+        add_reason(assignment, member, reason);
+        assignment = first_taker(node, assignment, end_of_row(member), target_.members.size());
+        if (assignment.refused) assignment = {.member = Target::host, .reason = assignment.reason};
+        moved = true;
+      }
+    }
+    return moved;
+  }
+
   /// Moves nodes off a device with its own memory, where none that they are joined to there is a convolution or
   /// a matrix product. Gives whether any moved.
   bool pass_on_light_islands() {
@@ -202,7 +243,6 @@ class Assigner {
   Readers readers_;
   std::vector<Assignment> assignments_;
   std::vector<bool> pinned_;
-  std::vector<bool> follows_pinned_;
 };
 
 }  // namespace

@@ -25,10 +25,14 @@ bool resets_product(const Node& node) {
 
 std::int64_t work_parts(const Node& node) { return node.is(ops::LSTMSequence) ? lstm::parts : gru::parts; }
 
-Lanes tanh_entries() {
-  Reals values = table_points();
-  for (double& value : values) value = std::tanh(value);
-  return table_entries_for(values);
+const Lanes& tanh_entries() {
+  // Never destroyed: a request may still be planning while the process exits.
+  static const Lanes& entries = *new Lanes([] {
+    Reals values = table_points();
+    for (double& value : values) value = std::tanh(value);
+    return table_entries_for(values);
+  }());
+  return entries;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
 #include "plugins/fpga_dla/compiler/lowering/sequences.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/movement.hpp"
 #include "tercet/plugin/ops.hpp"
 
 namespace tercet::fpga {
@@ -20,8 +21,6 @@ Layout plain_layout(const Extent& extent, const Ints& channels) {
   for (const std::int64_t channel : channels) layout.lanes.push_back({channel});
   return layout;
 }
-
-bool is_empty(Value value) { return element_count(value.shape()) == 0; }
 
 /// The host reads an output in any extent, so its first axes may share the lanes until they fill a word.
 Extent output_extent(const Shape& shape, std::int64_t c_vec) {
@@ -39,10 +38,7 @@ Extent extent_of(const Shape& shape) {
   return {shape[0], shape[1], element_count(Shape(shape.begin() + 2, shape.end() - 1)), shape.back()};
 }
 
-bool takes_any_arrangement(const Node& node) {
-  return node.is(ops::Reshape) || node.is(ops::Squeeze) || node.is(ops::Unsqueeze) || node.is(ops::Transpose) ||
-         node.is(ops::Softmax);
-}
+bool takes_any_arrangement(const Node& node) { return is_view_or_transpose(node) || node.is(ops::Softmax); }
 
 Lowering::Lowering(const Architecture& target, const Graph& source, LoweredGraph& lowered)
     : SweepBuilder(target, lowered),

@@ -13,6 +13,8 @@ LoweredGraph lower(const Architecture& architecture, const Graph& graph);
 Extent extent_of(const Shape& shape);
 inline Extent extent_of(Value value) { return extent_of(to_shape(value.shape())); }
 
+inline bool is_empty(Value value) { return element_count(value.shape()) == 0; }
+
 /// Whether the node needs no axis of its input along the lanes, so that it can have any number of them.
 bool takes_any_arrangement(const Node& node);
 

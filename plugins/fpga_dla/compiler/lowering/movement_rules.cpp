@@ -50,9 +50,16 @@ std::int64_t concat_axis(const Node& node) {
   return normalize_axis(node.attributes.integer("axis"), node.output().rank());
 }
 
+/// Those that have elements.
+std::vector<Value> concat_parts(const Node& node) {
+  std::vector<Value> parts = node.inputs;
+  std::erase_if(parts, is_empty);
+  return parts;
+}
+
 std::string concat_refusal(const Architecture&, const Node& node) {
   if (concat_axis(node) == 0) return std::string(mixes_images);
-  for (const Value input : node.inputs) {
+  for (const Value input : concat_parts(node)) {
     if (std::string reason = tensor_refusal(input); !reason.empty()) return reason;
   }
   return "";
@@ -64,19 +71,20 @@ std::optional<Held> deferred_concat(Lowering& lowering, const Node& node) {
     const Held x = lowering.held(input);
     return !x.pieces.empty() || (x.features && x.features->channels != extent_of(input).channels);
   };
-  if (!lowering.architecture.has_permute || concat_axis(node) != 1 || std::ranges::none_of(node.inputs, must_move)) {
+  const std::vector<Value> parts = concat_parts(node);
+  if (!lowering.architecture.has_permute || concat_axis(node) != 1 || std::ranges::none_of(parts, must_move)) {
     return {};
   }
   Held y;
-  for (const Value input : node.inputs) std::ranges::move(lowering.pieces(input), std::back_inserter(y.pieces));
+  for (const Value input : parts) std::ranges::move(lowering.pieces(input), std::back_inserter(y.pieces));
   return y;
 }
 
 Held lower_concat(Lowering& lowering, const Node& node) {
   if (std::optional<Held> y = deferred_concat(lowering, node)) return *y;
   std::vector<FeatureMap> parts;
-  parts.reserve(node.inputs.size());
-  for (const Value input : node.inputs) parts.push_back(lowering.features(input));
+  std::ranges::transform(concat_parts(node), std::back_inserter(parts),
+                         [&](Value input) { return lowering.features(input); });
   const Extent extent = extent_of(node.output());
   if (concat_axis(node) == 1) return Held::of(joined(lowering, parts, extent));
 

@@ -67,10 +67,11 @@ std::string own_refusal(const Scene& scene, const Node& node) {
     return fmt::format("the overlay computes in FP16, and not in {}", to_string(node.inputs[0].type()));
   }
   // An elementwise op may have its constant first.
-  const bool is_second = node.inputs[0].known() && node.inputs.size() == 2 && !node.inputs[1].known() &&
-                         node.inputs[1].type() == f32 && !node.is(ops::Concat);
+  const bool is_second =
+      node.inputs[0].known() && node.inputs.size() == 2 && !node.inputs[1].known() && node.inputs[1].type() == f32;
   const auto check = architecture.has_permute && takes_any_arrangement(node) ? elements_refusal : tensor_refusal;
-  const std::string reason = first_reason({check(node.inputs[is_second ? 1 : 0]), check(node.output())});
+  const std::string reason =
+      first_reason({node.is(ops::Concat) ? "" : check(node.inputs[is_second ? 1 : 0]), check(node.output())});
   return reason.empty() ? rule->refusal(architecture, node) : reason;
 }
 

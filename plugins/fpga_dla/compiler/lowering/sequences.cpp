@@ -7,6 +7,7 @@
 #include "plugins/fpga_dla/compiler/lowering/rules.hpp"
 #include "tercet/plugin/axes.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/movement.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tercet/plugin/recurrent.hpp"
 
@@ -15,9 +16,6 @@ namespace {
 
 /// Longer chains of views are not followed, which bounds the time for each node.
 constexpr int longest_chain = 8;
-
-bool is_reshape(const Node& node) { return node.is(ops::Reshape) || node.is(ops::Squeeze) || node.is(ops::Unsqueeze); }
-bool is_view(const Node& node) { return is_reshape(node) || node.is(ops::Transpose); }
 
 /// Without those of size 1, whose place does not matter.
 Ints long_axes(Value value, Ints axes) {
@@ -78,12 +76,12 @@ class Tracer {
   /// It has no views unless the value's own node is one of sequences.
   Trace trace(Value value, int depth = 0) const {
     const Node& node = *value.node;
-    if (!scene_.architecture.has_recurrent || !is_view(node) || value.known() || depth == longest_chain)
+    if (!scene_.architecture.has_recurrent || !is_view_or_transpose(node) || value.known() || depth == longest_chain)
       return Trace(value);
     Trace source = trace(node.inputs[0], depth + 1);
     if (!runs(*source.root.node) && !prepares_sequence(node, source)) return Trace(value);
     ++source.views;
-    if (is_reshape(node)) return source;
+    if (is_view(node)) return source;
     const auto groups = source.groups(node.inputs[0].shape());
     if (!groups || !node.inputs[1].known()) return Trace(value);
     source.axes.clear();
@@ -146,7 +144,7 @@ class Tracer {
   bool leads_to_recurrent(Value value, bool may_be_output, int depth = 0) const {
     const auto leads = [&](const Node* reader) {
       return reader->is(ops::ShapeOf) || runs(*reader) ||
-             (is_view(*reader) && depth < longest_chain &&
+             (is_view_or_transpose(*reader) && depth < longest_chain &&
               leads_to_recurrent(reader->output(), may_be_output, depth + 1));
     };
     return (may_be_output || !scene_.readers.is_output(value)) && std::ranges::all_of(scene_.readers.of(value), leads);
@@ -156,7 +154,7 @@ class Tracer {
     for (int depth = 0; depth < longest_chain && !value.known(); ++depth) {
       const Node& node = *value.node;
       if (!own_refusal(scene_, node).empty()) return true;
-      if (!is_reshape(node)) return false;
+      if (!is_view(node)) return false;
       value = node.inputs[0];
     }
     return false;
@@ -216,7 +214,7 @@ bool is_recurrent(const Node& node) {
 }
 
 bool is_sequence_view(const Scene& scene, const Node& node) {
-  return is_view(node) && Tracer(scene).trace(node.output()).views > 0;
+  return is_view_or_transpose(node) && Tracer(scene).trace(node.output()).views > 0;
 }
 
 std::string neighbour_refusal(const Scene& scene, const Node& node) {

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import onnxruntime
@@ -51,6 +52,40 @@ def test_values_cross_between_devices(tmp_path, image):
     assert 1e-5 < relative_error(got["y"], y) < HALF_TOLERANCE
     assert relative_error(got["z"], z) < 1e-6
     assert devices_of(report) == dict.fromkeys("acd", "FPGA.emulator") | dict.fromkeys("be", "CPU")
+
+
+def test_an_export_moves_with_an_image_that_is_within_its_folder(tmp_path):
+    image = shutil.copytree(TINY_IMAGE, tmp_path / "old/images/mine")
+    tercet("compile", crossing_model(tmp_path), "-o", tmp_path / "old/m.tercet", "-d", HETERO, "--image", image)
+    moved = (tmp_path / "old").rename(tmp_path / "new")
+    assert run_with_report(moved / "m.tercet", {"x": random_array(SHAPE, 0)}, HETERO)[1]["fpga"]["image"] == "mine"
+
+
+@pytest.mark.parametrize("by_link", [False, True])
+def test_an_export_reads_no_image_outside_its_folder_unless_it_is_named(tmp_path, by_link):
+    exported, inputs = tmp_path / "m.tercet", {"x": random_array(SHAPE, 0)}
+    image = shutil.copytree(TINY_IMAGE, tmp_path / "mine") if by_link else TINY_IMAGE
+    said = tercet("compile", crossing_model(tmp_path), "-o", exported, "-d", HETERO, "--image", image).stdout
+    assert ("--image again" in said) != by_link
+    if by_link:
+        (image / "architecture.json").unlink()
+        (image / "architecture.json").symlink_to(TINY_IMAGE / "architecture.json")
+    given = save_arrays(tmp_path / "x.npz", inputs)
+    assert "not within its folder" in error_of(tercet("run", exported, "-i", given, check=False))
+    assert run_with_report(exported, inputs, HETERO, "--image", image)[1]["fpga"]["image"] == image.name
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+@pytest.mark.parametrize("length", [0, 3])
+@pytest.mark.parametrize("image", ["large_fp16", "full_fp16"])
+def test_a_concat_takes_parts_that_are_empty(tmp_path, axis, length, image):
+    past = [length if place == axis else size for place, size in enumerate(SHAPE)]
+    nodes = [helper.make_node("Conv", ["x", "w"], ["now"]), helper.make_node("Concat", ["p", "now"], ["y"], axis=axis)]
+    ports = [port("x", SHAPE), port("p", past if axis == 1 else [1, 6, "rows", 7])]
+    model = save_model(tmp_path / "m.onnx", nodes, ports, [port("y", None)], {"w": random_array([6, 6, 1, 1], 1)})
+    inputs = {"x": random_array(SHAPE, 0), "p": random_array(past, 2)}
+    (expected,) = onnxruntime.InferenceSession(model).run(None, inputs)
+    assert relative_error(run_model(model, inputs, "FPGA", "--image", image)["y"], expected) < HALF_TOLERANCE
 
 
 def test_report_adds_up_all_jobs(tmp_path):

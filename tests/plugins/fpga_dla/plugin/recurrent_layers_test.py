@@ -132,6 +132,19 @@ def test_an_affinity_takes_a_layers_views_off_the_overlay_with_it(tmp_path):
     assert report["fpga"]["macs"] == 5 * 2 * 15 * 21
 
 
+@pytest.mark.parametrize("image", [IMAGE, "full_fp16"])
+@pytest.mark.parametrize("on_cpu", ["Conv0", "Transpose1", "Reshape2", "layer3", "Transpose4", "Reshape5"])
+def test_any_one_layer_of_a_stack_may_be_pinned_away_from_its_neighbours(tmp_path, image, on_cpu):
+    stack = Stack(2, 6, 11)
+    stack.inputs, stack.ports = {"x": stack.random(2, 6, 3, 7)}, [port("x", [2, 6, 3, 7])]
+    stack.add("Conv", stack.constant(stack.random(8, 6, 1, 1, scale=0.3))).add("Transpose", perm=[2, 3, 0, 1])
+    stack.add("Reshape", stack.constant(np.array([21, 2, 8])))
+    stack.batch, stack.features = 2, 8
+    stack.recur("LSTM", 10, "bidirectional")
+    pins = {node.name: "CPU" if node.name == on_cpu else "FPGA" for node in stack.nodes}
+    stack.check(tmp_path, "HETERO:FPGA,CPU", image, flags=[f"--affinity={name}={d}" for name, d in pins.items()])
+
+
 @pytest.mark.parametrize("between", [("Relu", {}), ("Transpose", {"perm": [1, 0, 2]}), ("Softmax", {})])
 @pytest.mark.parametrize("batch", [1, 4])
 @pytest.mark.parametrize("image", [IMAGE, "full_fp16"])
