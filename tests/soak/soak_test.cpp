@@ -237,8 +237,7 @@ void exit_with_requests(const CompiledModel& compiled) {
   outliving_main[0].infer();
   outliving_main[1].set_input(0, question(2, 1, 1, 1));
   outliving_main[1].infer();
-  // oneDNN cannot plan once its own static objects are gone.
-  start_endless_runs(outliving_main[1], question(3, 1, 1, 1), compiled.options().precision == Precision::bf16 ? 1 : 32);
+  start_endless_runs(outliving_main[1], question(3, 1, 1, 1), 32);
   std::exit(0);
 }
 

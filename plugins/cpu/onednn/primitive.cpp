@@ -1,7 +1,12 @@
 #include "plugins/cpu/onednn/primitive.hpp"
 
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
+#include <shared_mutex>
 
+#include "tercet/plugin/fail.hpp"
 #include "tercet/plugin/view.hpp"
 
 namespace tercet::cpu::onednn {
@@ -16,6 +21,32 @@ const dnnl::engine& engine() {
   static const dnnl::engine& cpu = *new dnnl::engine(dnnl::engine::kind::cpu, 0);
   return cpu;
 }
+
+/// Held while oneDNN makes a primitive, which needs its static objects. An exiting process waits for the holders before
+/// it destroys those objects, and lets no more in.
+class BeforeExit {
+ public:
+  BeforeExit() : lock_(holders) {
+    if (is_exiting) fail("the process is exiting");
+  }
+
+  /// oneDNN makes its objects as it first needs them, and a handler runs only before those that are older than itself.
+  ~BeforeExit() {
+    constexpr int most_handlers = 1000;
+    if (handlers >= most_handlers) return;
+    ++handlers;
+    std::atexit([] {
+      is_exiting = true;
+      const std::scoped_lock wait(holders);
+    });
+  }
+
+ private:
+  static inline std::shared_mutex holders;
+  static inline std::atomic<bool> is_exiting;
+  static inline std::atomic<int> handlers;
+  std::shared_lock<std::shared_mutex> lock_;
+};
 
 class Pool final : public dnnl::threadpool_interop::threadpool_iface {
  public:
@@ -102,6 +133,7 @@ class Compiled final : public Primitive {
   std::int64_t scratch_bytes() const override { return description_.scratchpad_desc().get_size(); }
 
   void pack(void* source, void* weights) const override {
+    const BeforeExit guard;
     dnnl::memory from(source_weights(problem_), engine(), source);
     dnnl::memory to(description_.weights_desc(0), engine(), weights);
     const Threads alone{1, nullptr};
@@ -124,6 +156,7 @@ class Compiled final : public Primitive {
 };
 
 std::unique_ptr<Primitive> make_primitive(const Problem& problem) {
+  const BeforeExit guard;
   // oneDNN divides the work when it makes a primitive, by this setting of the calling thread.
   dnnl_threadpool_interop_set_max_concurrency(problem.threads);
   dnnl::primitive_desc_base description = describe_primitive(problem);
