@@ -56,7 +56,16 @@ bool BoardLink::renew() {
 }
 
 void BoardLink::release() {
-  if (is_claimed()) post_register(address_of(BoardRegister::owner), 0);
+  const std::uint32_t owner = address_of(BoardRegister::owner);
+  try {
+    for (int attempt = 0; is_claimed() && attempt < most_attempts; ++attempt) {
+      post_register(owner, 0);
+      const std::vector<std::uint32_t> seen = peek({owner, address_of(BoardRegister::ticket)});
+      if (seen[0] != token_) break;
+      ticket_ = seen[1];
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the lease on a board that cannot be reached runs out.
+  }
   token_ = 0;
 }
 

@@ -23,7 +23,7 @@ class BoardLink {
   bool renew();
   /// As far as is known, without asking the board.
   bool is_claimed() const { return token_ != 0; }
-  /// Does not wait for the board.
+  /// Throws nothing, even if the board is lost.
   void release();
 
   // These need the claim, and throw if it turns out to be lost. Addresses count bytes, and are multiples of 4.
