@@ -5,12 +5,11 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 #include <ranges>
-#include <sstream>
 #include <system_error>
 
 #include "plugins/fpga_dla/driver/process.hpp"
+#include "tercet/files.hpp"
 #include "tercet/plugin/fail.hpp"
 
 namespace tercet::fpga {
@@ -57,12 +56,6 @@ fs::path find_tool(std::string_view description, std::initializer_list<std::stri
       description, folders);
 }
 
-std::string contents(const fs::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
-
 /// Runs `command` in `folder`, with none of the application's compiler flags or make settings.
 void run(std::vector<std::string> command, const fs::path& folder) {
   std::vector<std::string> environment{"PATH=" + search_path() + ":/usr/bin:/bin", "TMPDIR=" + folder.string()};
@@ -74,7 +67,7 @@ void run(std::vector<std::string> command, const fs::path& folder) {
 
 }  // namespace
 
-std::string build_model(const std::vector<SourceFile>& sources) {
+Tensor build_model(const std::vector<SourceFile>& sources) {
   const fs::path verilator = find_tool("Verilator", {"verilator"});
   const fs::path compiler = find_tool("a C++ compiler", {"x86_64-conda-linux-gnu-c++", "c++", "g++", "clang++"});
   find_tool("make", {"make"});
@@ -82,7 +75,7 @@ std::string build_model(const std::vector<SourceFile>& sources) {
   write_sources(sources, folder.path);
   run({verilator, "-f", "verilator.f", "-MAKEFLAGS", fmt::format("CXX={0} LINK={0}", compiler.filename().string())},
       folder.path);
-  return contents(folder.path / "obj_dir" / "model.so");
+  return map_file(folder.path / "obj_dir" / "model.so");
 }
 
 }  // namespace tercet::fpga

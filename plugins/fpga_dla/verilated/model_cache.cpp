@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -46,15 +47,16 @@ fs::path cache_folder() {
 
 constexpr std::size_t digest_size = 16;
 
-std::string digest(std::string_view bytes) { return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size())); }
+std::string digest(std::span<const std::byte> bytes) {
+  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+}
 
 /// A cached library ends in the digest of the rest, since loading a damaged one could crash.
 bool is_whole(const fs::path& library) {
   if (!fs::exists(library) || fs::file_size(library) <= digest_size) return false;
   const Tensor file = map_file(library);
-  const auto bytes = file.data<std::uint8_t>();
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return text.ends_with(digest(text.substr(0, text.size() - digest_size)));
+  const std::string expected = digest(file.bytes().first(file.size() - digest_size));
+  return std::ranges::equal(file.bytes().last(digest_size), std::as_bytes(std::span(expected)));
 }
 
 void build_once(const std::vector<SourceFile>& sources, const fs::path& library) {
@@ -63,10 +65,10 @@ void build_once(const std::vector<SourceFile>& sources, const fs::path& library)
   if (error) fail("cannot make {}: {}", library.parent_path().string(), error.message());
   const FileLock lock(fs::path(library).replace_extension("lock"));
   if (is_whole(library)) return;
-  const std::string bytes = build_model(sources);
+  const Tensor built = build_model(sources);
   StagedFile file(library);
-  file.write(bytes);
-  file.write(digest(bytes));
+  file.write(built.bytes());
+  file.write(digest(built.bytes()));
   file.commit();
 }
 
@@ -75,8 +77,8 @@ void build_once(const std::vector<SourceFile>& sources, const fs::path& library)
 const Bridge& verilated_model(const Architecture& architecture) {
   const std::vector<SourceFile> sources = rtl_sources(architecture);
   std::string digests;
-  for (const SourceFile& source : sources) digests += digest(source.text);
-  const fs::path library = cache_folder() / (digest(digests) + ".so");
+  for (const SourceFile& source : sources) digests += digest(std::as_bytes(std::span(source.text)));
+  const fs::path library = cache_folder() / (digest(std::as_bytes(std::span(digests))) + ".so");
   if (!is_whole(library)) build_once(sources, library);
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   const void* bridge = handle != nullptr ? dlsym(handle, "tercet_dla_bridge") : nullptr;
