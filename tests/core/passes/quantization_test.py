@@ -40,9 +40,10 @@ def qdq(tmp_path_factory):
         vq = QuantizeLinear(v, vs, vz)  vd = DequantizeLinear(vq, vs, vz)
         y = Conv<group=16>(cd, vd)
     }"""
+    # OpenVINO's products of 8-bit weights saturate on processors without VNNI.
     constants = {
         **{"s0": np.float32(0.0313), "z0": np.uint8(117), "s1": np.float32(0.0171), "z1": np.int8(-128)},
-        **{"w": RANDOM.integers(-127, 128, (16, 16, 3, 3), np.int8), "ws": RANDOM.uniform(1e-3, 2e-3, 16).astype("f")},
+        **{"w": RANDOM.integers(-63, 64, (16, 16, 3, 3), np.int8), "ws": RANDOM.uniform(2e-3, 4e-3, 16).astype("f")},
         **{"b": RANDOM.integers(-9999, 9999, 16, np.int32), "bs": np.float32(5e-5)},
         **{"v": RANDOM.uniform(-1, 1, (16, 1, 1, 1)).astype("f"), "vs": np.float32(0.008), "vz": np.int8(0)},
     }
