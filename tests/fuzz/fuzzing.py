@@ -1,4 +1,4 @@
-"""Runs fuzzers one after another. Each goes on from the corpus that it has in build/fuzz/work."""
+"""Runs fuzzers, one on each core. Each goes on from the corpus that it has in build/fuzz/work."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -99,7 +100,9 @@ def main():
     os.environ.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
     if not (WORK / "seeds").exists():
         make_seeds()
-    results = [fuzz(target, arguments.seconds, arguments.flag) for target in arguments.targets or SOURCES]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        targets = dict.fromkeys(arguments.targets or SOURCES)
+        results = list(pool.map(lambda target: fuzz(target, arguments.seconds, arguments.flag), targets))
     return 0 if all(results) else 1
 
 
