@@ -218,6 +218,7 @@ Item capture(BodyDraft& body, const Item& item) {
 
 Value as_tensor(const LayerBuilder& build, const Item& item) {
   if (!item.left_out.empty()) fail("{} is not supported", item.left_out);
+  if (item.is_refused()) fail("its body reads its own result, or that of a layer that is refused");
   return item.list ? stack(build, *item.list) : item.value;
 }
 
