@@ -39,6 +39,7 @@ class Parser {
     SourceLayer layer{
         .kind = description["class_name"].text(), .description = description, .config = description["config"]};
     layer.name = description["name"].value_or(layer.config["name"]).text(layer.kind);
+    if (layer.name.empty()) fail("a layer of class '{}' has an empty name", layer.kind);
     if (!is_keras_own(description)) return layer;
     const Config& config = layer.config;
     if (layer.kind == "InputLayer") {
