@@ -33,10 +33,7 @@ struct SnapshotWriter {
     out.number(std::ssize(items));
     for (const Item item : items) (*this)(item);
   }
-  void operator()(const Body& body) const {
-    (*this)(body != nullptr);
-    if (body) write(*body);
-  }
+  void operator()(const Body& body) const { write(*body); }
 
   void write(const Graph& graph) const {
     out.number(std::ssize(graph.nodes()));
@@ -82,7 +79,7 @@ struct SnapshotReader {
   }
   void operator()(Body& body) const {
     if (depth == max_depth) fail("the file is damaged: its graphs nest over {} deep", max_depth);
-    if (in.number() != 0) body = std::make_shared<const Graph>(SnapshotReader{in, fetch, depth + 1}.read());
+    body = std::make_shared<const Graph>(SnapshotReader{in, fetch, depth + 1}.read());
   }
 
   const Node& read_node(Graph& graph, const std::vector<Value>& values) const {

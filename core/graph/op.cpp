@@ -29,6 +29,9 @@ std::map<std::string_view, const Op*>& registry() {
 
 void check_attribute(const AttributeDefinition& definition, const AttributeValue& value) {
   if (value.index() != definition.initial.index()) fail("attribute '{}' is of the wrong kind", definition.name);
+  if (const Body* const body = std::get_if<Body>(&value); body != nullptr && *body == nullptr) {
+    fail("attribute '{}' holds no graph", definition.name);
+  }
   if (!definition.choices.empty() && std::ranges::count(definition.choices, std::get<std::string>(value)) == 0) {
     fail("{} '{}' is not one of: {}", definition.name, to_string(value), fmt::join(definition.choices, ", "));
   }
