@@ -37,6 +37,14 @@ Graph fibonacci() {
   return graph;
 }
 
+TEST(Loop, ABranchOrALoopNeedsItsBodies) {
+  Graph graph;
+  const Value trips = graph.add_input({"n"}, {i64});
+  const Value condition = graph.add_input({"c"}, {boolean});
+  EXPECT_THROW(graph.add(ops::If, {condition}, {{"then_body", Body()}, {"else_body", Body()}}, {"if"}), Error);
+  EXPECT_THROW(graph.add(ops::Loop, {trips, condition}, {{"body", Body()}}, {"loop"}), Error);
+}
+
 TEST(Loop, RunsOnTheDeviceAsOnItsReferenceKernel) {
   const std::vector inputs{count(3), tensor({1, 2}, {1, 2})};
   InferRequest request = request_for(fibonacci());
