@@ -33,6 +33,9 @@ target_link_libraries(tercet_tests PRIVATE
   conformance_suite
   fpga_design fpga_runtime fpga_emulator fpga_verilated Tercet::runtime fmt::fmt hwy::hwy TBB::tbb GTest::gtest_main ${RAPIDCHECK_LIBRARY} pthread)
 
+# They load the devices and the installed images.
+add_dependencies(tercet_tests tercet_programs)
+
 file(GLOB_RECURSE overlay_sources plugins/fpga_dla/*.cpp)
 set_source_files_properties(${overlay_sources} PROPERTIES
   COMPILE_DEFINITIONS TERCET_TEST_IMAGES="${CMAKE_CURRENT_SOURCE_DIR}/plugins/fpga_dla/images")
