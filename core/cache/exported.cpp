@@ -71,7 +71,10 @@ ExportSettings stored_settings(const Archive& archive) {
   return read_settings(RecordReader(archive.read(settings_section).bytes()));
 }
 
-/// An export's image as an option. Empty for a folder that is not within the export's own, with all of its files.
+}  // namespace
+
+std::string stored_image(const Archive& archive) { return stored_settings(archive).options.image; }
+
 std::string usable_image(const fs::path& exported, const std::string& image) {
   std::error_code missing;
   const bool has_folders = image.find('/') != std::string::npos;
@@ -88,10 +91,6 @@ std::string usable_image(const fs::path& exported, const std::string& image) {
   // A bare name stays, since an installed image goes before a folder of its name.
   return !has_folders && fs::equivalent(image, beside, missing) ? image : beside.string();
 }
-
-}  // namespace
-
-std::string stored_image(const Archive& archive) { return stored_settings(archive).options.image; }
 
 void write_exported(const std::filesystem::path& path, const Model& model, const ExportSettings& settings,
                     EntryWriter& compiled) {

@@ -13,6 +13,9 @@ void write_exported(const std::filesystem::path& path, const Model& model, const
 /// The name of an installed image, or the way to a folder from the export's own, which may lead anywhere.
 std::string stored_image(const Archive& archive);
 
+/// That image as an option. Empty for a folder that is not within the export's own, with all of its files.
+std::string usable_image(const std::filesystem::path& exported, const std::string& image);
+
 /// An `ImportFunction`.
 Graph read_exported(const ModelSource& source, const ReadOptions& options);
 

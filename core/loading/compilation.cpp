@@ -39,7 +39,7 @@ std::shared_ptr<const OverlayImage> exported_image(const Origin& origin, const O
   if (!origin.exported()) return nullptr;
   const std::string stored = naming(origin.source(), [&] { return cache::stored_image(*origin.exported()); });
   std::shared_ptr<const OverlayImage> image = image_named(stored, candidates);
-  if (!image && !stored.empty() && read_export_settings(origin.source()).value().options.image.empty()) {
+  if (!image && !stored.empty() && cache::usable_image(origin.source(), stored).empty()) {
     fail("{}: it was exported for the overlay image '{}', which is not within its folder; name an image",
          origin.source(), stored);
   }
@@ -49,10 +49,10 @@ std::shared_ptr<const OverlayImage> exported_image(const Origin& origin, const O
 /// As an export in `path` names the image, so that the two can move together.
 std::string image_to_store(const Selection& selection, const std::filesystem::path& path) {
   const std::string& image = selection.options().image;
+  if (std::error_code missing; !std::filesystem::is_directory(image, missing)) return image;
   for (const Target& target : selection.targets) {
     for (const Target::Member& member : target.members) {
-      if (std::error_code missing; !member.image || !std::filesystem::is_directory(image, missing)) continue;
-      if (image_named(image, member.device->images()->offers())) continue;
+      if (!member.image || image_named(image, member.device->images()->offers())) continue;
       return "./" + std::filesystem::relative(image, absolute(path).parent_path()).string();
     }
   }
