@@ -3,6 +3,7 @@
 
 #include "core/ops/common.hpp"
 #include "core/ops/matrix_product.hpp"
+#include "tercet/plugin/attention.hpp"
 
 namespace tercet {
 namespace {
@@ -102,7 +103,7 @@ Outputs attention_rule(const Operands& operands) {
   PartialShape scores = broadcast_shapes(broadcast_shapes(batch_of(query), batch_of(key)), batch_of(value));
   scores.insert(scores.end(), {query.end()[-2], keys});
   PartialShape shape = broadcast_shapes(scores, mask);
-  if (operands.inputs.size() > 5) shape = broadcast_shapes(shape, operands[5].shape);
+  if (hides_scores(operands.inputs)) shape = broadcast_shapes(shape, operands[hidden_scores_input].shape);
   if (!compatible(PartialShape(shape.end() - 2, shape.end()), {query.end()[-2], keys})) {
     fail("a mask of shape {} does not broadcast to scores of shape {}", to_string(mask), to_string(scores));
   }
@@ -123,7 +124,7 @@ void attend(const KernelCall& call) {
   using Matrix = MatrixView<double>;
   const bool causal = call.attributes.flag("causal");
   const bool nan_as_zero = call.attributes.flag("nan_as_zero");
-  const bool hides = call.inputs.size() > 5;
+  const bool hides = hides_scores(call.inputs);
   const double scale = call.inputs[4].data<double>()[0];
   const Shape batch = batch_of(call.outputs[0].shape());
   std::ranges::fill(call.outputs[0].data<double>(), 0);
@@ -135,7 +136,7 @@ void attend(const KernelCall& call) {
     const Matrix key = matrix_at<double>(call.inputs[1], index);
     const Matrix value = matrix_at<double>(call.inputs[2], index);
     const Matrix mask = matrix_at<double>(call.inputs[3], index);
-    const Matrix hidden = matrix_at<double>(call.inputs[hides ? 5 : 3], index);
+    const Matrix hidden = matrix_at<double>(call.inputs[hides ? hidden_scores_input : 3], index);
     for (std::int64_t row = 0; row < query.rows; ++row, output += value.columns) {
       scores.assign(key.rows, 0);
       add_product_row(query, row, key.transposed(), scores.data());

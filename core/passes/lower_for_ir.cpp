@@ -4,6 +4,7 @@
 #include "core/passes/matching.hpp"
 #include "core/passes/passes.hpp"
 #include "core/passes/quantization/quantization.hpp"
+#include "tercet/plugin/attention.hpp"
 #include "tercet/plugin/layer_builder.hpp"
 
 namespace tercet {
@@ -24,9 +25,9 @@ Value attention_in_pieces(const LayerBuilder& build, const std::vector<Value>& i
   if (attributes.flag("causal")) {
     scores = hide_later_keys(build, scores, inputs[0], inputs[1]);
   } else {
-    if (inputs.size() > 5) {
+    if (hides_scores(inputs)) {
       const Value zero = build.scalar(scores.type(), 0);
-      scores = build(ops::Select, {build(ops::NotEqual, {inputs[5], zero}), zero, scores});
+      scores = build(ops::Select, {build(ops::NotEqual, {inputs[hidden_scores_input], zero}), zero, scores});
     }
     if (scalar_of(inputs[3]) != 0) scores = build(ops::Add, {scores, inputs[3]});
   }
@@ -42,7 +43,7 @@ bool is_attention_beyond_ir(const Node& node) {
   if (!node.is(ops::ScaledDotProductAttention)) return false;
   const auto is_matrix = [](Value input) { return input.rank() < 3; };
 
-  return node.attributes.flag("nan_as_zero") || node.inputs.size() > 5 || node.inputs[3].rank() == 1 ||
+  return node.attributes.flag("nan_as_zero") || hides_scores(node.inputs) || node.inputs[3].rank() == 1 ||
          std::ranges::any_of(std::span(node.inputs).first(3), is_matrix);
 }
 

@@ -1,3 +1,5 @@
+#include "tercet/plugin/attention.hpp"
+
 #include <algorithm>
 #include <numeric>
 
@@ -134,7 +136,7 @@ void plan_attention(Planner& planner) {
   const Tensor& known_mask = planner.operands()[3].value;
   const bool causal = planner.attributes().flag("causal");
   const bool masked = !causal && (known_mask.size() != 1 || known_mask.data<float>()[0] != 0);
-  const bool hides = !causal && planner.operands().inputs.size() > 5;
+  const bool hides = !causal && hides_scores(planner.operands().inputs);
   const auto like_scores = [&](View view, bool is_read) {
     Shape sizes = view.shape;
     sizes.insert(sizes.begin(), shape.size() - sizes.size(), 1);
@@ -145,7 +147,7 @@ void plan_attention(Planner& planner) {
     return view.broadcast_to(sizes);
   };
   const View mask = like_scores(planner.input(3), masked);
-  const View hidden = hides ? like_scores(planner.input(5), true) : mask;
+  const View hidden = hides ? like_scores(planner.input(hidden_scores_input), true) : mask;
 
   // Heads that were cut from one row of the queries go back into one row, which makes the merge after this a view.
   const View out =

@@ -1,3 +1,5 @@
+#include "tercet/plugin/attention.hpp"
+
 #include <algorithm>
 
 #include "plugins/gpu/layers/product.hpp"
@@ -36,9 +38,9 @@ void plan_attention(Planner& planner, const Program* program, ElementType type) 
     view = view.broadcast_to(scores);
     return is_real && try_bind(view, mask_axes) ? view : planner.packed(view, f32, 1, row_major(rank));
   };
-  const bool hides = planner.operands().inputs.size() > 5;
+  const bool hides = hides_scores(planner.operands().inputs);
   const View mask = like_scores(planner.input(3));
-  const View hidden = hides ? like_scores(planner.input(5)) : mask;
+  const View hidden = hides ? like_scores(planner.input(hidden_scores_input)) : mask;
 
   const auto row_stride = [&](const View& view) { return to_int(view.strides[rank - 2]); };
   const AttentionSizes sizes{
