@@ -120,8 +120,6 @@ def fair_refusal(way, envelope, message):
         # A scale may have been folded in, and a sum may be larger on the way.
         fits = all((np.abs(array) < LARGEST_HALF / 16).all() for array in arrays if array.dtype == np.float32)
         return None if fits else "out of range"
-    if "FPGA" in way.device and "a tensor is empty" in message and any(array.size == 0 for array in arrays):
-        return "empty"
     return None
 
 

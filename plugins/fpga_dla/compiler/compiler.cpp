@@ -5,30 +5,10 @@
 
 #include "plugins/fpga_dla/compiler/lowering/lowering.hpp"
 #include "plugins/fpga_dla/compiler/scheduling/schedule.hpp"
-#include "tercet/plugin/ops.hpp"
+#include "plugins/fpga_dla/compiler/sized_copy.hpp"
 
 namespace tercet::fpga {
 namespace {
-
-/// The copy shares the constants' elements. With `sizes`, its inputs have those sizes.
-Graph copy_of(const Graph& source, Sizes sizes = {}) {
-  Graph copy;
-  const auto image_of = [&](Value value) { return copy.nodes()[value.node->index]->output(value.port); };
-  for (const Node* node : source.nodes()) {
-    if (node->is(ops::Parameter)) {
-      TensorInfo info = sizes.empty() ? node->outputs.front() : *sizes[node->output().id()];
-      // The elements may be a request's, and a program outlives that.
-      if (info.value) info.value = info.value.clone();
-      copy.add_input(node->layers, std::move(info));
-      continue;
-    }
-    std::vector<Value> inputs(node->inputs.size());
-    std::ranges::transform(node->inputs, inputs.begin(), image_of);
-    copy.add_copy(*node, std::move(inputs));
-  }
-  for (const GraphPort& output : source.outputs()) copy.add_output(output.names, image_of(output.value));
-  return copy;
-}
 
 /// Whether nothing that a program depends on is left for `Sizes` to tell.
 bool has_one_program(const Graph& graph) {
@@ -68,7 +48,7 @@ Network::Network(const Architecture& architecture, const Graph& graph) : state_(
     WeightPacker packer(architecture);
     state_->only_program = std::make_shared<const Program>(schedule(architecture, lower(architecture, graph), packer));
   } else {
-    state_->graph = copy_of(graph);
+    state_->graph = sized_copy(graph, {});
   }
 }
 
@@ -82,7 +62,7 @@ std::shared_ptr<const Program> Network::program(Sizes sizes) const {
   std::shared_ptr<const Program> program = known.lock();
   if (!program) {
     state_->packer.forget_unused();
-    const LoweredGraph lowered = lower(state_->architecture, copy_of(state_->graph, sizes));
+    const LoweredGraph lowered = lower(state_->architecture, sized_copy(state_->graph, sizes));
     known = program = std::make_shared<const Program>(schedule(state_->architecture, lowered, state_->packer));
   }
   return program;

@@ -88,6 +88,28 @@ def test_a_concat_takes_parts_that_are_empty(tmp_path, axis, length, image):
     assert relative_error(run_model(model, inputs, "FPGA", "--image", image)["y"], expected) < HALF_TOLERANCE
 
 
+@pytest.mark.parametrize("image", ["large_fp16", "full_fp16"])
+def test_layers_make_elements_of_an_empty_tensor(tmp_path, image):
+    """Windows that lie wholly in the padding give the bias, and a sum of nothing is 0."""
+    nodes = [
+        helper.make_node("Conv", ["p", "w", "b"], ["padded"], pads=[1, 0, 1, 0]),
+        helper.make_node("Relu", ["padded"], ["rows"]),
+        helper.make_node("ReduceSum", ["p", "axes"], ["sums"]),
+        helper.make_node("Conv", ["x", "w"], ["now"]),
+        helper.make_node("Add", ["now", "sums"], ["same"]),
+        helper.make_node("Concat", ["rows", "same"], ["y"], axis=2),
+    ]
+    weights = {"w": random_array([6, 6, 1, 1], 1), "b": random_array([6], 3), "axes": np.array([2, 3])}
+    ports = [port("x", SHAPE), port("p", [1, 6, "rows", 7])]
+    model = save_model(tmp_path / "m.onnx", nodes, ports, [port("y", None), port("rows", None)], weights)
+    inputs = {"x": random_array(SHAPE, 0), "p": random_array([1, 6, 0, 7], 2)}
+    rows = np.broadcast_to(np.maximum(weights["b"], 0)[:, None, None], [1, 6, 2, 7])
+    now = np.einsum("oi,nihw->nohw", weights["w"][..., 0, 0], inputs["x"])
+    got = run_model(model, inputs, "FPGA", "--image", image)
+    assert relative_error(got["rows"], rows) < HALF_TOLERANCE
+    assert relative_error(got["y"], np.concatenate([rows, now], 2)) < HALF_TOLERANCE
+
+
 def test_report_adds_up_all_jobs(tmp_path):
     _, report = run_with_report(crossing_model(tmp_path), {"x": random_array(SHAPE, 0)}, HETERO, *LARGE)
     totals = report["fpga"]
