@@ -51,7 +51,7 @@ void softmax(const NormBlock& block) {
     Vector peak = hn::Neg(hn::Inf(tag));
     for (Index row = 0; row < strip.block.rows; ++row) peak = at_least(peak, strip.in(row));
     const Vector total = strip.sum([&](Index row) TERCET_INLINE {
-      const Vector weight = exp_of_negative(hn::Sub(strip.in(row), peak));
+      const Vector weight = flushed_exp(hn::Sub(strip.in(row), peak));
       strip.put(row, weight);
       return weight;
     });

@@ -8,6 +8,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <cmath>
 #include <numbers>
 
 #include "plugins/cpu/simd/vectors-inl.hpp"
@@ -25,43 +26,81 @@ HWY_INLINE Vector polynomial(Vector x, float constant, Higher... higher) {
   }
 }
 
-/// 2^(whole + part), for |part| <= 1/2. A minimax fit, with a relative error of 9e-8.
-HWY_INLINE Vector exp2_of_parts(Vector whole, Vector part) {
-  return hn::MulByFloorPow2(
-      polynomial(part, 1.F, 0.693146978F, 0.240222421F, 0.0555073375F, 0.00967151286F, 0.00132647271F), whole);
+/// x * 2^whole, for a whole number from -126 to 127; 128 may overflow early. Only AVX-512 has an instruction for it,
+/// and Highway's stand-in, which takes any number, costs more than the rest of an exponential.
+HWY_INLINE Vector times_power_of_two(Vector x, Vector whole) {
+  if constexpr (HWY_TARGET <= HWY_AVX3) return hn::MulByFloorPow2(x, whole);
+  // The sum's lowest bits are the power's biased exponent.
+  const auto exponent = hn::BitCast(hn::RebindToUnsigned<Tag>(), hn::Add(whole, splat(0x1.8p23F + 127)));
+  return hn::Mul(x, hn::BitCast(tag, hn::ShiftLeft<23>(exponent)));
 }
 
-/// For arguments of at most a few hundred.
-HWY_INLINE Vector exp_of_moderate(Vector x) {
+/// For |x| <= 1/2. A minimax fit, with a relative error of 9e-8.
+HWY_INLINE Vector exp2_of_fraction(Vector x) {
+  return polynomial(x, 1.F, 0.693146978F, 0.240222421F, 0.0555073375F, 0.00967151286F, 0.00132647271F);
+}
+
+/// e^x is `fraction` * 2^`whole`.
+struct ExpParts {
+  Vector fraction;
+  Vector whole;
+};
+
+HWY_INLINE ExpParts exp_parts(Vector x) {
   const Vector log2e = splat(std::numbers::log2e_v<float>);
   const Vector whole = hn::Round(hn::Mul(x, log2e));
-  return exp2_of_parts(whole, hn::MulSub(x, log2e, whole));
+  return {exp2_of_fraction(hn::MulSub(x, log2e, whole)), whole};
 }
 
-HWY_INLINE Vector exp(Vector x) { return exp_of_moderate(clamp(x, -105.F, 90.F)); }
+/// For x from -87 to 89. Past 88.3 it may be infinite.
+HWY_INLINE Vector exp_of_moderate(Vector x) {
+  const ExpParts parts = exp_parts(x);
+  return times_power_of_two(parts.fraction, parts.whole);
+}
 
-/// For x <= 0. What would be subnormal is zero, since many processors are slow on those.
-HWY_INLINE Vector exp_of_negative(Vector x) {
+HWY_INLINE Vector exp(Vector x) {
+  const ExpParts parts = exp_parts(clamp(x, -105.F, 90.F));
+  return hn::MulByFloorPow2(parts.fraction, parts.whole);
+}
+
+/// For x <= 88. What would be subnormal is zero, since many processors are slow on those.
+HWY_INLINE Vector flushed_exp(Vector x) {
   const Vector low = splat(-87.F);
   return hn::IfThenZeroElse(hn::Lt(x, low), exp_of_moderate(at_least(x, low)));
 }
 
 /// numerator * sigmoid(x)
 HWY_INLINE Vector times_sigmoid(Vector numerator, Vector x) {
-  return hn::Div(numerator, hn::Add(splat(1), exp_of_moderate(clamp(hn::Neg(x), -30.F, 90.F))));
+  return hn::Div(numerator, hn::Add(splat(1), exp_of_moderate(clamp(hn::Neg(x), -30.F, 89.F))));
 }
 
 HWY_INLINE Vector hard_sigmoid(Vector x) { return clamp(hn::MulAdd(x, splat(1.F / 6), splat(0.5F)), 0, 1); }
 
-/// max(x, 0) - |x| * Phi(-|x|), with a minimax fit of log2(Phi(-t)) on [0, 6]. Past 6 the product is under 6e-9.
-HWY_INLINE Vector gelu_erf(Vector x) {
-  const Vector limit = splat(6);
-  const Vector t = hn::Min(hn::Abs(x), limit);
+/// Past this, t * Phi(-t) is under 6e-9, and counts as zero.
+inline constexpr float normal_tail_end = 6;
+
+/// Phi(-t) from 0 to that end, by a minimax fit of its logarithm.
+HWY_INLINE Vector normal_tail(Vector t) {
   const Vector log_tail = polynomial(t, -0.999999736F, -1.15111791F, -0.459109218F, -0.0527800056F, 0.00745093037F,
                                      -0.000416712198F, -7.6856849e-05F, 1.75996969e-05F, -1.10712495e-06F);
   const Vector whole = hn::Round(log_tail);
-  const Vector tail = hn::IfThenElseZero(hn::Lt(t, limit), exp2_of_parts(whole, hn::Sub(log_tail, whole)));
-  return hn::NegMulAdd(t, tail, at_least(x, hn::Zero(tag)));
+  return hn::IfThenElseZero(hn::Lt(t, splat(normal_tail_end)),
+                            times_power_of_two(exp2_of_fraction(hn::Sub(log_tail, whole)), whole));
+}
+
+/// max(x, 0) - |x| * Phi(-|x|)
+HWY_INLINE Vector gelu_erf(Vector x) {
+  const Vector t = hn::Min(hn::Abs(x), splat(normal_tail_end));
+  return hn::NegMulAdd(t, normal_tail(t), at_least(x, hn::Zero(tag)));
+}
+
+/// 1 - 2 Phi(-|x| sqrt(2)) cancels near zero, so a minimax fit of erf(x) / x serves there.
+HWY_INLINE Vector erf(Vector x) {
+  const Vector t = hn::Min(hn::Mul(hn::Abs(x), splat(std::numbers::sqrt2_v<float>)), splat(normal_tail_end));
+  const Vector far = hn::CopySign(hn::NegMulAdd(splat(2), normal_tail(t), splat(1)), x);
+  const Vector ratio =
+      polynomial(hn::Mul(x, x), 1.12837909F, -0.376119296F, 0.112737348F, -0.0263602307F, 0.00415880988F);
+  return hn::IfThenElse(hn::Gt(hn::Abs(x), splat(0.75F)), far, hn::Mul(x, ratio));
 }
 
 /// (1 + tanh(u)) / 2 is sigmoid(2u).
@@ -72,7 +111,7 @@ HWY_INLINE Vector gelu_tanh(Vector x) {
 
 /// tanh(log(1 + e)) is n / (n + 2), with n = e * (e + 2).
 HWY_INLINE Vector mish(Vector x) {
-  const Vector e = exp(at_most(x, splat(20)));
+  const Vector e = flushed_exp(at_most(x, splat(20)));
   const Vector n = hn::Mul(e, hn::Add(e, splat(2)));
   return hn::Mul(x, hn::Div(n, hn::Add(n, splat(2))));
 }
@@ -80,6 +119,38 @@ HWY_INLINE Vector mish(Vector x) {
 HWY_INLINE Vector keeping_nan(Vector x, Vector result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
 
 HWY_INLINE Vector tanh(Vector x) { return keeping_nan(x, hn::Tanh(tag, x)); }
+
+HWY_INLINE Vector atan(Vector x) { return keeping_nan(x, hn::Atan(tag, x)); }
+
+/// Replaces the lanes of a sine or a cosine whose arguments are beyond Highway's range.
+HWY_INLINE Vector with_far_angles(Vector x, Vector result, float (*exact)(float)) {
+  constexpr float range = 39000;
+  if (HWY_LIKELY(hn::AllTrue(tag, hn::Le(hn::Abs(x), splat(range))))) return result;
+  float angles[lanes];
+  float results[lanes];
+  store(x, angles);
+  store(result, results);
+  for (Index lane = 0; lane < lanes; ++lane) {
+    if (!(std::abs(angles[lane]) <= range)) results[lane] = exact(angles[lane]);
+  }
+  return load(results);
+}
+
+HWY_INLINE Vector sin(Vector x) { return with_far_angles(x, hn::Sin(tag, x), sinf); }
+HWY_INLINE Vector cos(Vector x) { return with_far_angles(x, hn::Cos(tag, x), cosf); }
+
+/// x^(halves / 2) by multiplying, so its error grows with the exponent.
+HWY_INLINE Vector power_in_halves(Vector x, int halves) {
+  const Vector one = splat(1);
+  Vector result = one;
+  if (halves % 2 != 0) {
+    // Minus zero and minus infinity have such powers, and other negative numbers have none.
+    x = hn::IfThenElse(hn::Or(hn::Eq(x, hn::Zero(tag)), hn::IsInf(x)), hn::Abs(x), x);
+    result = hn::Sqrt(x);
+  }
+  for (int factors = std::abs(halves) / 2; factors > 0; --factors) result = hn::Mul(result, x);
+  return halves < 0 ? hn::Div(one, result) : result;
+}
 
 HWY_INLINE Vector log(Vector x) {
   const Vector zero = hn::Zero(tag);

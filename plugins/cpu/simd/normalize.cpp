@@ -81,7 +81,7 @@ void softmax_rows(const SoftmaxRows& given) {
     for_each_row([&](Index row, float* out, Index size) TERCET_INLINE {
       const Vector peak = splat(peaks[row - first]);
       sums[row - first] = static_cast<float>(sum_over(size, [&](Index place, Index count) TERCET_INLINE {
-        const Vector weight = exp_of_negative(hn::Sub(load(out + place, count), peak));
+        const Vector weight = flushed_exp(hn::Sub(load(out + place, count), peak));
         if (!job.logarithm) store(weight, out + place, count);
         return first_or(count, weight, hn::Zero(tag));
       }));

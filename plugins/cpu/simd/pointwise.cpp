@@ -42,13 +42,19 @@ HWY_NOINLINE void zip(const PointwiseBlock block, Function function) {
   }
 }
 
-/// For the functions whose whole range only the C library covers.
-void zip_scalars(const PointwiseBlock& block, float (*function)(float, float)) {
+/// One small exponent for all, whole or half, is the usual case. Only the C library covers the whole range.
+void power_block(const PointwiseBlock& block) {
+  constexpr float most_halves = 16;
   const Rows& x = block.x;
-  const Rows& y = block.y.data != nullptr ? block.y : block.x;
+  const Rows& y = block.y;
+  if (x.column_stride == 1 && y.column_stride == 0 && y.row_stride == 0) {
+    if (const float halves = 2 * *y.data; std::abs(halves) <= most_halves && halves == std::trunc(halves))
+      return map(block,
+                 [count = static_cast<int>(halves)](Vector base) HWY_ATTR { return power_in_halves(base, count); });
+  }
   for (Index row = 0; row < block.rows; ++row) {
     for (Index column = 0; column < block.columns; ++column) {
-      block.out[row * block.out_stride + column] = function(x.data[row * x.row_stride + column * x.column_stride],
+      block.out[row * block.out_stride + column] = std::pow(x.data[row * x.row_stride + column * x.column_stride],
                                                             y.data[row * y.row_stride + column * y.column_stride]);
     }
   }
@@ -69,11 +75,6 @@ void of_two(const PointwiseBlock& block) {
   zip(block, [](Vector x, Vector y) HWY_ATTR { return Function(x, y); });
 }
 
-template <auto Function>
-void of_scalars(const PointwiseBlock& block) {
-  zip_scalars(block, Function);
-}
-
 void clamp_block(const PointwiseBlock& block) {
   map(block, [low = block.function.low, high = block.function.high](Vector x) HWY_ATTR { return clamp(x, low, high); });
 }
@@ -85,9 +86,10 @@ void elu_block(const PointwiseBlock& block) {
 /// The ops whose attributes make no difference on floats.
 constexpr Pointwise plain_functions[] = {
     {&ops::Abs, of_one<[](Vector x) HWY_ATTR { return hn::Abs(x); }>},
+    {&ops::Atan, of_one<atan>},
     {&ops::Ceiling, of_one<[](Vector x) HWY_ATTR { return hn::Ceil(x); }>},
-    {&ops::Cos, of_scalars<[](float x, float) { return std::cos(x); }>},
-    {&ops::Erf, of_scalars<[](float x, float) { return std::erf(x); }>},
+    {&ops::Cos, of_one<cos>},
+    {&ops::Erf, of_one<erf>},
     {&ops::Exp, of_one<exp>},
     {&ops::Floor, of_one<[](Vector x) HWY_ATTR { return hn::Floor(x); }>},
     {&ops::HSigmoid, of_one<hard_sigmoid>},
@@ -97,7 +99,7 @@ constexpr Pointwise plain_functions[] = {
     {&ops::Negative, of_one<[](Vector x) HWY_ATTR { return hn::Neg(x); }>},
     {&ops::Sigmoid, of_one<[](Vector x) HWY_ATTR { return times_sigmoid(splat(1), x); }>},
     {&ops::Sign, of_one<sign>},
-    {&ops::Sin, of_scalars<[](float x, float) { return std::sin(x); }>},
+    {&ops::Sin, of_one<sin>},
     {&ops::SoftPlus, of_one<soft_plus>},
     {&ops::Sqrt, of_one<[](Vector x) HWY_ATTR { return hn::Sqrt(x); }>},
     {&ops::Swish, of_one<[](Vector x) HWY_ATTR { return times_sigmoid(x, x); }>},
@@ -107,7 +109,7 @@ constexpr Pointwise plain_functions[] = {
     {&ops::Maximum, of_two<maximum>},
     {&ops::Minimum, of_two<minimum>},
     {&ops::Multiply, of_two<[](Vector x, Vector y) HWY_ATTR { return hn::Mul(x, y); }>},
-    {&ops::Power, of_scalars<[](float x, float y) { return std::pow(x, y); }>},
+    {&ops::Power, power_block},
     {&ops::PRelu, of_two<prelu>},
     {&ops::Subtract, of_two<[](Vector x, Vector y) HWY_ATTR { return hn::Sub(x, y); }>},
 };

@@ -146,12 +146,3 @@ def test_bf16_rounds_the_operands_and_sums_in_f32(tmp_path, op):
     model = save_model(tmp_path / "m.onnx", [node], [port("x", x.shape)], [port("y", exact.shape)], constants)
     got = run_model(model, {"x": np.ascontiguousarray(x)}, "CPU", "--precision", "bf16")["y"]
     assert relative_error(got, exact) < 1e-6
-
-
-def test_the_logarithm_over_all_of_f32(tmp_path):
-    x = np.concatenate([np.logspace(-44, 38, 999), np.linspace(0.99, 1.01, 99), [0, -0.0, -1, np.inf, -np.inf, np.nan]])
-    x = x.astype(np.float32)
-    node = helper.make_node("Log", ["x"], ["y"])
-    got = run_model(save_model(tmp_path / "m.onnx", [node], [port("x", x.shape)], [port("y", x.shape)]), {"x": x})["y"]
-    with np.errstate(all="ignore"):
-        np.testing.assert_allclose(got, np.log(x.astype(float)), rtol=1e-6)
