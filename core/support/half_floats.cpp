@@ -1,4 +1,4 @@
-#include "core/support/half_floats.hpp"
+#include "tercet/plugin/half_floats.hpp"
 
 // Wider vectors would only wait for memory.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX2 - 1))

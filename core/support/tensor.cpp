@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/support/half_floats.hpp"
 #include "tercet/plugin/fail.hpp"
+#include "tercet/plugin/half_floats.hpp"
 #include "tercet/plugin/memory.hpp"
 #include "tercet/plugin/parallel.hpp"
 #include "tercet/plugin/type_dispatch.hpp"

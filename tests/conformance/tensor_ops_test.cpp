@@ -23,9 +23,9 @@ Ints some_axes(Draw& net, Value x) {
 
 Value apply_unary(Draw& net, Value x) {
   using namespace ops;
-  const Op& op = *net.pick({&Abs,      &Ceiling, &Cos,      &Erf,  &Exp,  &Floor,   &Log,   &Negative,
-                            &Sign,     &Sin,     &Sqrt,     &Tanh, &Relu, &Sigmoid, &Swish, &HSwish,
-                            &HSigmoid, &Mish,    &SoftPlus, &Gelu, &Gelu, &Elu,     &Round, &Clamp});
+  const Op& op = *net.pick({&Abs,      &Ceiling, &Cos,  &Erf,  &Exp,     &Floor, &Log,    &Negative, &Sign,
+                            &Sin,      &Sqrt,    &Tanh, &Relu, &Sigmoid, &Swish, &HSwish, &HSigmoid, &Mish,
+                            &SoftPlus, &Gelu,    &Gelu, &Elu,  &Round,   &Clamp, &Atan});
   if (&op == &Clamp) return net.clamp(x, -1, 2);
   if (&op == &Elu) return net(op, {x}, {{"alpha", 0.7}});
   return &op == &Gelu ? net(op, {x}, {{"approximation_mode", net.pick({"erf", "tanh"})}}) : net(op, {x});
@@ -50,7 +50,7 @@ TEST(Conformance, FunctionsOfExtremeValues) {
       5e-6);
 }
 
-/// The CPU leaves these to the reference kernels. Chains of them keep the GPU's programs few.
+/// The CPU leaves most of these to the reference kernels. Chains of them keep the GPU's programs few.
 TEST(Conformance, RareFunctions) {
   check_conformance(0, {}, {1, {"elementwise", "reduce"}}, [](Draw& net) {
     using namespace ops;
@@ -90,6 +90,7 @@ TEST(Conformance, IntegersAndMasks) {
     y = net.chance(4) ? net.clamp(y, -3.5, 7.5) : net(*net.pick({&Abs, &Sign, &Negative}), {y});
     net.output(net.builder().convert(
         x, type == f32 ? net.pick({u8, i8, i32, i64, f16, bf16, boolean}) : net.pick({f32, i32, i64, boolean})));
+    if (type == f32) net.output(net.builder().convert(net.builder().convert(x, f16), f32));
     return net(Select, {mask, y, net.broadcasting(shape, type)});
   });
 }
@@ -261,6 +262,18 @@ TEST(Conformance, Indexing) {
                    : net(ops::ScatterNDUpdate, {x, tuples, net.operand(Draw::shape_of(picked), 0, 9, x.type())});
       },
       0);
+}
+
+TEST(Conformance, ScatteredSums) {
+  check_conformance(20, {"scatter"}, [](Draw& net) {
+    const Value x = any_operand(net);
+    Shape shape = Draw::shape_of(x);
+    const std::int64_t axis = net.between(0, x.rank() - 1);
+    const auto size = static_cast<double>(std::exchange(shape[axis], net.between(0, 40)));
+    return net(ops::ScatterElementsUpdate,
+               {x, net.operand(shape, -size, size, i64), net.operand(shape), net.builder().integer(axis)},
+               {{"reduction", "sum"}});
+  });
 }
 
 TEST(Conformance, ResamplingOfBytes) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 
 #include "plugins/cpu/copy.hpp"
@@ -50,16 +51,18 @@ struct RunCopier {
   }
 };
 
-/// Adds a step that fills a row-major output with runs of `length` elements of `x`, from `source(frame, run)` on.
-template <class Source>
-void plan_runs(Planner& planner, const View& x, Index length, Source source) {
+/// Adds a step that fills a row-major output with runs of `length` elements of `x`. `sources(frame, runs, take)` calls
+/// `take(run, start)` for each of those runs.
+template <class Sources>
+void plan_runs(Planner& planner, const View& x, Index length, Sources sources) {
   const View out = planner.output(Layout::dense(row_major(planner.output_shape().size())));
   planner.add_step("gather", [=, from = x.address, to = out.address, runs = out.size() / length,
                               copy = RunCopier(x.type, length)](const Frame& frame) {
     frame.workers.for_ranges(runs, length + index_cost, [&](Index begin, Index end, int) {
-      for (Index run = begin; run < end; ++run) {
-        copy(frame.at<std::byte>(to), run * length, frame.at<std::byte>(from), source(frame, run));
-      }
+      sources(frame, Span{begin, end},
+              [=, target = frame.at<std::byte>(to), source = frame.at<std::byte>(from)](Index run, Index start) {
+                copy(target, run * length, source, start);
+              });
     });
   });
 }
@@ -77,9 +80,13 @@ void plan_gather(Planner& planner) {
   const Index inner = x.size(axis_range(axis + 1, x.rank()));
   const Index outer_per_batch = x.size(axis_range(batch_axes, axis));
   const Index picks = indices.size(axis_range(batch_axes, indices.rank()));
-  plan_runs(planner, x, inner, [=, indices = Indices(indices)](const Frame& frame, Index run) {
-    const Index outer = run / picks;
-    return (outer * size + indices.reader(frame)(outer / outer_per_batch * picks + run % picks, size)) * inner;
+  plan_runs(planner, x, inner, [=, indices = Indices(indices)](const Frame& frame, Span runs, auto take) {
+    const Indices::Reader index_at = indices.reader(frame);
+    for (Index outer = runs.begin / picks, run = runs.begin; run < runs.end; ++outer) {
+      const Index shift = (outer / outer_per_batch - outer) * picks;
+      for (const Index end = std::min(runs.end, (outer + 1) * picks); run < end; ++run)
+        take(run, (outer * size + index_at(run + shift, size)) * inner);
+    }
   });
 }
 
@@ -157,6 +164,22 @@ void plan_scatter_elements(Planner& planner) {
   });
 }
 
+/// Sums in f64, since one place may get very many updates.
+void plan_scatter_sums(Planner& planner) {
+  const View x = planner.dense_input(0);
+  const Address updates = planner.dense_input(2).address;
+  const View totals = planner.temporary(f64, x.shape, row_major(x.rank()));
+  const Elements elements(totals, planner.dense_input(1), normalize_axis(planner.integers(3).front(), x.rank()));
+  const Address out = planner.output(Layout::dense(row_major(x.rank()))).address;
+  planner.add_step("scatter", [=, size = x.size()](const Frame& frame) {
+    double* const sums = frame.at<double>(totals.address);
+    const float* const terms = frame.at(updates);
+    std::copy_n(frame.at(x.address), size, sums);
+    elements.for_each(frame, {0, elements.lines()}, [=](Index place, Index offset) { sums[offset] += terms[place]; });
+    std::transform(sums, sums + size, frame.at(out), [](double sum) { return static_cast<float>(sum); });
+  });
+}
+
 /// The tuples of a GatherND or a ScatterNDUpdate, each of which names a run of a row-major tensor.
 struct Tuples {
   Indices indices;
@@ -181,7 +204,9 @@ struct Tuples {
 void plan_gather_tuples(Planner& planner) {
   const View x = planner.dense_input(0);
   const Tuples tuples(x, planner.dense_input(1), planner.attributes().integer("batch_dims"));
-  plan_runs(planner, x, tuples.run_length, tuples);
+  plan_runs(planner, x, tuples.run_length, [tuples](const Frame& frame, Span runs, auto take) {
+    for (Index run = runs.begin; run < runs.end; ++run) take(run, tuples(frame, run));
+  });
 }
 
 /// In order and on one thread, so that the last of two updates to one place wins.
@@ -208,7 +233,9 @@ std::optional<Kernel> select_indexing(const Node& node, const Compilation& /*com
   if (node.is(ops::GatherND)) return Kernel{plan_gather_tuples};
   const bool by_tuples = node.is(ops::ScatterNDUpdate);
   if (!by_tuples && !node.is(ops::ScatterElementsUpdate)) return std::nullopt;
-  if (node.attributes.text("reduction") != "none") return std::nullopt;
+  const std::string& reduction = node.attributes.text("reduction");
+  if (reduction == "sum" && !by_tuples && node.output().type() == f32) return Kernel{plan_scatter_sums};
+  if (reduction != "none") return std::nullopt;
   return Kernel{by_tuples ? plan_scatter_tuples : plan_scatter_elements};
 }
 

@@ -24,9 +24,14 @@ void plan_round(Planner& planner, Combine combine, Address from, Extent extent, 
   Ints offsets = axis_range(0, extent.inner == 1 ? 0 : ceil_div(extent.terms, parts));
   for (Index& offset : offsets) offset *= extent.inner;
   const std::size_t table_bytes = offsets.size() * sizeof(Index);
+  const bool has_short_rows = extent.inner == 1 && parts == 1 && extent.terms < vector_unit().lanes;
   const auto run = [=](const Frame& frame) {
     frame.workers.for_ranges(
         extent.outer * parts, extent.terms / parts * extent.inner, [&](Index begin, Index end, int) {
+          if (has_short_rows) {
+            return combine_short_rows(combine, frame.at(from) + begin * extent.terms, extent.terms, end - begin, scale,
+                                      frame.at(to) + begin);
+          }
           for (Index item = begin; item < end; ++item) {
             const Index first = extent.terms * (item % parts) / parts;
             const Index count = extent.terms * (item % parts + 1) / parts - first;

@@ -1,5 +1,6 @@
 // Ops that walk along an axis with a running result.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -29,6 +30,24 @@ struct Lines {
   T* line(const Frame& frame, Index index) const { return frame.at<T>(address) + starts.offset(index); }
 };
 
+template <Index Count, class Total, class T>
+void sum_lines(const Frame& frame, const Lines<T>& from, const Lines<T>& to, Index first, bool exclusive) {
+  std::array<const T*, Count> terms;
+  std::array<T*, Count> sums;
+  std::array<Total, Count> totals{};
+  for (Index line = 0; line < Count; ++line) {
+    terms[line] = from.line(frame, first + line);
+    sums[line] = to.line(frame, first + line);
+  }
+  for (Index place = 0; place < from.size; ++place) {
+    for (Index line = 0; line < Count; ++line) {
+      const Total next = totals[line] + static_cast<Total>(terms[line][place * from.stride]);
+      sums[line][place * to.stride] = static_cast<T>(exclusive ? totals[line] : next);
+      totals[line] = next;
+    }
+  }
+}
+
 /// `Total` is wider than a float, and has no sign for an integer, so that it wraps around.
 template <class T, class Total>
 void plan_cumulative_sum(Planner& planner) {
@@ -43,16 +62,11 @@ void plan_cumulative_sum(Planner& planner) {
   planner.add_step("cumulative_sum", [from = Lines<T>(x, axis, order), to = Lines<T>(y, axis, order),
                                       exclusive = planner.attributes().flag("exclusive")](const Frame& frame) {
     frame.workers.for_ranges(from.starts.size(), 4 * from.size, [&](Index begin, Index end, int) {
-      for (Index index = begin; index < end; ++index) {
-        const T* const terms = from.line(frame, index);
-        T* const sums = to.line(frame, index);
-        Total total = 0;
-        for (Index place = 0; place < from.size; ++place) {
-          const Total next = total + static_cast<Total>(terms[place * from.stride]);
-          sums[place * to.stride] = static_cast<T>(exclusive ? total : next);
-          total = next;
-        }
-      }
+      // Lines that lie side by side share their cache lines.
+      constexpr Index together = 16;
+      for (; std::abs(from.stride) > 1 && begin + together <= end; begin += together)
+        sum_lines<together, Total>(frame, from, to, begin, exclusive);
+      for (; begin < end; ++begin) sum_lines<1, Total>(frame, from, to, begin, exclusive);
     });
   });
 }

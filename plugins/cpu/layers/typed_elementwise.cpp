@@ -5,6 +5,7 @@
 
 #include "plugins/cpu/chain.hpp"
 #include "plugins/cpu/layers/kernels.hpp"
+#include "tercet/plugin/half_floats.hpp"
 #include "tercet/plugin/ops.hpp"
 #include "tercet/plugin/scalar_arithmetic.hpp"
 #include "tercet/plugin/type_dispatch.hpp"
@@ -112,7 +113,16 @@ template <class T>
 constexpr bool is_common = std::is_same_v<T, float> || std::is_same_v<T, std::int32_t> ||
                            std::is_same_v<T, std::int64_t> || std::is_same_v<T, bool>;
 
+template <class From, class To>
+void convert_halves(const Row row) {
+  if (row.strides[1] != 1) return map_row<convert_element<To, From>, From>(row);
+  convert_all(std::span(reinterpret_cast<const From*>(row.operands[1]), row.size),
+              std::span(reinterpret_cast<To*>(row.operands[0]), row.size));
+}
+
 RowFunction conversion(ElementType from, ElementType to) {
+  if (from == f16 && to == f32) return convert_halves<Float16, float>;
+  if (from == f32 && to == f16) return convert_halves<float, Float16>;
   return with_type(from, [&]<class From>(From) {
     return with_type(to, []<class To>(To) -> RowFunction {
       constexpr bool with_f32 = std::is_same_v<From, float> || std::is_same_v<To, float>;

@@ -91,6 +91,27 @@ float combine_along(Combine combine, const float* x, Index size) {
   return largest ? hn::ReduceMax(tag, total) : hn::ReduceMin(tag, total);
 }
 
+/// A row to each lane.
+template <Combine How>
+void combine_across(const float* x, Index size, Index rows, float scale, float* out) {
+  const hn::RebindToSigned<Tag> lane_tag;
+  const auto starts = hn::Mul(hn::Iota(lane_tag, 0), hn::Set(lane_tag, static_cast<std::int32_t>(size)));
+  for (Index row = 0; row < rows; row += lanes) {
+    // Lanes past the last row read the first again.
+    const auto places = hn::IfThenElseZero(hn::FirstN(lane_tag, std::min(rows - row, lanes)), starts);
+    Vector total = identity<How>();
+    for (Index term = 0; term < size; ++term)
+      total = join<How>(total, hn::GatherIndex(tag, x + row * size + term, places));
+    store(hn::Mul(total, splat(scale)), out + row, rows - row);
+  }
+}
+
+void combine_short(Combine combine, const float* x, Index size, Index rows, float scale, float* out) {
+  if (combine == Combine::sum) return combine_across<Combine::sum>(x, size, rows, scale, out);
+  if (combine == Combine::maximum) return combine_across<Combine::maximum>(x, size, rows, scale, out);
+  combine_across<Combine::minimum>(x, size, rows, scale, out);
+}
+
 }  // namespace
 }  // namespace tercet::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -100,10 +121,14 @@ namespace tercet::cpu {
 
 HWY_EXPORT(combine_all);
 HWY_EXPORT(combine_along);
+HWY_EXPORT(combine_short);
 
 void combine_taps(const Taps& taps) { HWY_DYNAMIC_DISPATCH(combine_all)(taps); }
 float combine_row(Combine combine, const float* x, Index size) {
   return HWY_DYNAMIC_DISPATCH(combine_along)(combine, x, size);
+}
+void combine_short_rows(Combine combine, const float* x, Index size, Index rows, float scale, float* out) {
+  HWY_DYNAMIC_DISPATCH(combine_short)(combine, x, size, rows, scale, out);
 }
 
 }  // namespace tercet::cpu

@@ -37,5 +37,7 @@ void combine_taps(const Taps& taps);
 
 /// The sum, maximum or minimum of a contiguous row.
 float combine_row(Combine combine, const float* x, Index size);
+/// Likewise, times `scale`, for rows that follow each other and are shorter than a vector.
+void combine_short_rows(Combine combine, const float* x, Index size, Index rows, float scale, float* out);
 
 }  // namespace tercet::cpu
