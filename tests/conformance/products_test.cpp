@@ -122,6 +122,23 @@ TEST(Conformance, WinogradOnPhasesAndGroups) {
   });
 }
 
+/// Some have a NaN, which may reach only the windows that hold it.
+TEST(Conformance, WinogradOnVolumes) {
+  check_conformance(30, {"winograd_4x4"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, 3);
+    const auto side = net.pick<std::int64_t>({3, 3, 5});
+    const auto dilation = net.pick<std::int64_t>({1, 1, 2});
+    geometry.kernel = {geometry.kernel[0], side, side};
+    geometry.strides = {geometry.strides[0], 1, 1};
+    geometry.dilations = {geometry.dilations[0], dilation, dilation};
+    const auto groups = net.pick<std::int64_t>({1, 1, 1, 2});
+    const Tensor x = net.data({net.between(1, 2), groups * net.pick({9, 16, 21, 50}), net.between(5, 6),
+                               net.between(9, 14), net.between(9, 14)});
+    if (net.chance(3)) x.data<float>()[net.between(0, std::ssize(x.data<float>()) - 1)] = NAN;
+    return net.with_links(convolve(net, net.input(x), groups, net.pick({16, 35}), geometry));
+  });
+}
+
 /// Tall enough for several bands, whose tiles start wherever a thread's share does.
 TEST(Conformance, WinogradInPipelines) {
   check_conformance(8, {"winograd_4x4", "max_pool"}, [](Draw& net) {
@@ -142,10 +159,34 @@ TEST(Conformance, WindowsLargelyInThePadding) {
   });
 }
 
+/// Lines are long enough for several blocks, and channels deep enough for two.
+TEST(Conformance, FewOutputs) {
+  check_conformance(80, {"overlap_convolution", "pack"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, net.pick({1, 1, 2, 2, 3}));
+    const bool is_signal = geometry.kernel.size() == 1;
+    const bool transposed = net.chance();
+    geometry.kernel.back() = net.pick({2, 3, 7, is_signal ? 40 : 4});
+    geometry.strides.back() = transposed ? net.between(1, 9) : 1;
+    const std::int64_t channels = is_signal && net.chance(8) ? 1100 : net.pick({5, 32, 45});
+    const Value x = image(net, channels, geometry, is_signal && channels < 100 ? 700 : 4);
+    if (!transposed) return net.with_links(convolve(net, x, 1, net.between(1, 3), geometry));
+    Shape shape{channels, net.between(1, 3)};
+    shape.insert(shape.end(), geometry.kernel.begin(), geometry.kernel.end());
+    for (std::size_t axis = 0; axis < geometry.kernel.size(); ++axis) {
+      geometry.pads_begin[axis] = net.between(0, geometry.kernel[axis] - 1);
+      geometry.pads_end[axis] = net.between(0, geometry.kernel[axis] - 1);
+    }
+    Attributes attributes = geometry.attributes();
+    attributes.set("output_padding", net.list(geometry.kernel.size(), 0, 1));
+    const Value weights = net.chance(4) ? net.operand(shape, -0.1, 0.1) : net.constant(net.data(shape, -0.1, 0.1));
+    return net.with_links(net(ops::ConvolutionBackpropData, {x, weights}, attributes));
+  });
+}
+
 TEST(Conformance, NarrowGroups) {
   check_conformance(40, {"narrow_groups"}, [](Draw& net) {
-    Geometry geometry = Geometry::any(net, 2);
-    geometry.kernel[1] = 3;
+    Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 2}));
+    geometry.kernel.back() = net.pick({3, 3, 2, 9});
     const auto size = net.pick<std::int64_t>({2, 4, 8});
     const std::int64_t groups = net.between(2, 11);
     return net.with_links(convolve(net, image(net, groups * size, geometry, 20), groups, size, geometry));
@@ -168,6 +209,18 @@ TEST(Conformance, DepthwiseConvolution) {
     const std::int64_t channels = 1 + net.width();
     return net.with_links(
         convolve(net, image(net, channels, geometry, geometry.kernel.size() == 3 ? 3 : 22), channels, 1, geometry));
+  });
+}
+
+TEST(Conformance, WideAndMultipliedDepthwiseConvolution) {
+  check_conformance(60, {"depthwise", "pack"}, [](Draw& net) {
+    Geometry geometry = Geometry::any(net, net.pick({1, 2}));
+    geometry.kernel.back() = net.pick({1, 3, 4, 7, 9, 14, 31});
+    geometry.strides.back() = net.pick({1, 1, 2});
+    geometry.pads_begin.back() = net.between(0, geometry.kernel.back());
+    const std::int64_t channels = 1 + net.width();
+    return net.with_links(
+        convolve(net, image(net, channels, geometry, 30), channels, net.between(1, 3), geometry, !net.chance(4)));
   });
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "plugins/cpu/copy.hpp"
 #include "plugins/cpu/layers/convolution.hpp"
 #include "plugins/cpu/layers/depthwise_step.hpp"
 #include "plugins/cpu/layers/sliding_window.hpp"
@@ -15,7 +16,7 @@ struct StripStep {
   Window window;
   View x;
   Destination out;
-  const float* weights;
+  Address weights;
   Index group_size;
 
   void convolve(const Frame& frame, Span rows, Span channels) const {
@@ -42,10 +43,11 @@ struct StripStep {
       const Index top = y * window.strides[0] - window.pads_begin[0] + taps.first * window.dilations[0];
       const Index pixel = row * window.output[1] + phase;
       finish = out.finish(frame, pixel, channels.begin);
-      lines[row - rows.begin] = {frame.at(x.address) + row / window.output[0] * x.strides[0] + top * x.strides[2] +
-                                     left * x.strides[3] + channels.begin,
-                                 weights + taps.first * group_size * window.kernel[1] * x.shape[1] + channels.begin,
-                                 taps.end - taps.first, out.at(frame, pixel, channels.begin), finish.residual};
+      lines[row - rows.begin] = {
+          frame.at(x.address) + row / window.output[0] * x.strides[0] + top * x.strides[2] + left * x.strides[3] +
+              channels.begin,
+          frame.at(weights) + taps.first * group_size * window.kernel[1] * x.shape[1] + channels.begin,
+          taps.end - taps.first, out.at(frame, pixel, channels.begin), finish.residual};
     }
     finish.residual_stride *= step;
     convolve_depthwise({.lines = std::span(lines).first(rows.size()),
@@ -64,11 +66,35 @@ struct StripStep {
   }
 };
 
-void plan_strips(Planner& planner, const float* weights, Index group_size) {
-  const View x = channels_last_input(planner);
-  const auto step =
-      std::make_shared<const StripStep>(resolve_window(*planner.layer().op, planner.operands()), x,
-                                        Destination(planner, Layout::matrix(channels_last(4))), weights, group_size);
+/// The input with its channels innermost, and each as often as outputs read it.
+View repeated_input(Planner& planner) {
+  const Index channels = planner.output_shape()[1];
+  const View x = planner.input(0);
+  if (x.shape[1] == channels) return channels_last_input(planner);
+  Shape shape = x.shape;
+  shape[1] = channels;
+  View result = planner.temporary(f32, shape, channels_last(shape.size()));
+  const Index repeats = channels / x.shape[1];
+  for (Index copy = 0; copy < repeats && x.size() > 0; ++copy)
+    planner.add_step("reorder", Copy(result.sliced(1, copy, x.shape[1], repeats), x));
+  return result;
+}
+
+/// Makes a signal a picture of one line.
+void add_line_axis(View& x, Window& window) {
+  x.shape.insert(x.shape.begin() + 2, 1);
+  x.strides.insert(x.strides.begin() + 2, x.shape[3] * x.strides[2]);
+  for (Ints* sizes : {&window.kernel, &window.strides, &window.dilations, &window.input, &window.output})
+    sizes->insert(sizes->begin(), 1);
+  for (Ints* pads : {&window.pads_begin, &window.pads_end}) pads->insert(pads->begin(), 0);
+}
+
+void plan_strips(Planner& planner, Address weights, Index group_size) {
+  View x = repeated_input(planner);
+  Window window = resolve_window(*planner.layer().op, planner.operands());
+  const Destination out(planner, Layout::matrix(channels_last(x.rank())));
+  if (x.rank() == 3) add_line_axis(x, window);
+  const auto step = std::make_shared<const StripStep>(std::move(window), x, out, weights, group_size);
   RowKernel lines = describe_lines(x, step->window, step->out);
   lines.cycles += cycles_for_macs(planner.macs() / group_size * (group_size - 1));
   const Index lanes = vector_unit().lanes;
@@ -78,42 +104,59 @@ void plan_strips(Planner& planner, const float* weights, Index group_size) {
 }
 
 bool fits_strips(const ConvolutionFacts& facts) {
-  return facts.kernel.size() == 2 && (!facts.is_dilated() || facts.strides[1] == 1) &&
+  const Index stride = facts.strides.back();
+  return facts.kernel.size() <= 2 && (!facts.is_dilated() || stride == 1) &&
+         has_depthwise_kernel(facts.kernel.back(), stride, facts.groups * facts.outputs, facts.inputs);
+}
 
-         has_depthwise_kernel(facts.kernel[1], facts.strides[1], facts.groups * facts.inputs, facts.inputs);
+/// Whether a signal comes in pieces so short that most of a strip would be wasted.
+bool is_streamed(const Shape& output) {
+  constexpr Index least_pixels = 4;
+  return output.size() == 3 && output.back() < least_pixels;
 }
 
 /// From [channel][member][row][column] to [row][member][column][channel].
-void pack_taps(const ConvolutionFacts& facts, float* to) {
+void pack_taps(const ConvolutionFacts& facts, const float* from, float* to) {
   const Index channels = facts.groups * facts.outputs;
   const Index taps = element_count(facts.kernel);
   const Index columns = facts.kernel.back();
   for (Index first = 0; first < taps; first += columns) {
     for (Index member = 0; member < facts.inputs; ++member, to += columns * channels) {
-      rearrange({facts.weights.data<float>().data() + member * taps + first, 1, facts.inputs * taps, to, channels,
-                 columns, channels});
+      rearrange({from + member * taps + first, 1, facts.inputs * taps, to, channels, columns, channels});
     }
   }
+}
+
+void plan_with(Planner& planner, const ConvolutionFacts& facts, Address packed) {
+  if (fits_strips(facts) && (facts.outputs > 1 || !is_streamed(planner.output_shape())))
+    return plan_strips(planner, packed, facts.inputs);
+  plan_sliding_window(planner, "depthwise_taps", {.combine = Combine::filter, .weights = packed}, planner.macs());
 }
 
 }  // namespace
 
 bool has_narrow_groups(const ConvolutionFacts& facts) {
-  if (facts.groups == 1 || facts.inputs != facts.outputs) return false;
   const Index lanes = vector_unit().lanes;
+  if (facts.groups == 1) return false;
+  if (facts.inputs != facts.outputs) return facts.inputs == 1 && facts.outputs < lanes && fits_strips(facts);
   return facts.inputs == 1 || (facts.inputs < lanes && lanes % facts.inputs == 0 && fits_strips(facts));
 }
 
+void plan_computed_depthwise(Planner& planner, const ConvolutionFacts& facts, Address weights) {
+  const Index size = facts.groups * facts.outputs * facts.inputs * element_count(facts.kernel);
+  const Address packed = planner.temporary(f32, {size}, {0}).address;
+  planner.add_step("pack", [=](const Frame& frame) { pack_taps(facts, frame.at(weights), frame.at(packed)); });
+  plan_with(planner, facts, packed);
+}
+
 Kernel depthwise_convolution(const ConvolutionFacts& facts, const Compilation& compilation) {
-  const Tensor packed = compilation.packer.pack("taps", {facts.weights}, f32, facts.weights.shape(),
-                                                [&](const Tensor& to) { pack_taps(facts, to.data<float>().data()); });
-  return {[packed, in_strips = fits_strips(facts), group_size = facts.inputs](Planner& planner) {
-            const float* const weights = packed.data<float>().data();
-            if (in_strips) return plan_strips(planner, weights, group_size);
-            plan_sliding_window(planner, "depthwise_taps", {.combine = Combine::filter, .weights = weights},
-                                planner.macs());
-          },
-          true, 1};
+  const Tensor packed = compilation.packer.pack(
+      "taps", {facts.weights}, f32, facts.weights.shape(),
+      [&](const Tensor& to) { pack_taps(facts, facts.weights.data<float>().data(), to.data<float>().data()); });
+  // The kernel may not keep the source weights alive.
+  ConvolutionFacts sizes = facts;
+  sizes.weights = {};
+  return {[packed, sizes](Planner& planner) { plan_with(planner, sizes, planner.constant(packed).address); }, true, 1};
 }
 
 }  // namespace tercet::cpu

@@ -3,7 +3,6 @@
 #include "plugins/cpu/layers/convolution.hpp"
 #include "plugins/cpu/layers/padding.hpp"
 #include "plugins/cpu/layers/product.hpp"
-#include "tercet/plugin/ops.hpp"
 #include "tercet/plugin/window.hpp"
 
 namespace tercet::cpu {
@@ -76,18 +75,15 @@ void plan_with(Planner& planner, const Packing& packing, const PanelLayout& layo
                std::move(out));
 }
 
-void plan_computed(Planner& planner) {
-  const View weights = planner.dense_input(1);
-  const bool grouped = planner.layer().op == &ops::GroupConvolution;
-  const Packing packing = ConvolutionFacts::of(weights.shape, grouped).packing(planner.threads());
-  plan_with(planner, packing, {Arithmetic::plain, packing.panels, packing.source.depth()},
-            packing.plan(planner, weights.address));
-}
-
 }  // namespace
 
+void plan_computed_direct(Planner& planner, const ConvolutionFacts& facts, Address weights) {
+  const Packing packing = facts.packing(planner.threads());
+  plan_with(planner, packing, {Arithmetic::plain, packing.panels, packing.source.depth()},
+            packing.plan(planner, weights));
+}
+
 Kernel direct_convolution(const Node& node, const ConvolutionFacts& facts, const Compilation& compilation) {
-  if (!facts.weights) return {plan_computed, true};
   const Packing packing = facts.packing(compilation.threads);
   const Arithmetic arithmetic = choose_arithmetic(compilation.precision, facts.product_size(node)).arithmetic;
   return {[packing, packed = pack_weights(arithmetic, packing, facts.weights, compilation)](Planner& planner) {

@@ -90,6 +90,13 @@ void plan_problem(Planner& planner, std::string_view kernel, const Problem& prob
                 weights.packed_for(*primitive));
 }
 
+/// Makes a signal a picture of one line.
+void add_line_axis(Problem& problem) {
+  for (Ints* sizes : {&problem.input, &problem.output, &problem.weights, &problem.strides, &problem.dilations})
+    sizes->insert(sizes->end() - 1, 1);
+  for (Ints* pads : {&problem.pads_begin, &problem.pads_end}) pads->insert(pads->begin(), 0);
+}
+
 void plan_convolution(Planner& planner, bool transposed, Weights& weights) {
   const Window window = resolve_window(*planner.layer().op, planner.operands());
   Problem problem = weights.problem(transposed ? Kind::deconvolution : Kind::convolution, planner,
@@ -103,8 +110,10 @@ void plan_convolution(Planner& planner, bool transposed, Weights& weights) {
         (window.input[axis] - 1) * window.strides[axis] + (window.kernel[axis] - 1) * window.dilations[axis] + 1;
     problem.pads_end[axis] = full - window.pads_begin[axis] - window.output[axis];
   }
-  plan_problem(planner, transposed ? "onednn_deconvolution" : "onednn_convolution", problem,
-               channels_last(problem.input.size()), weights);
+  const Order order = channels_last(problem.input.size());
+  // For a transposed convolution in groups, oneDNN may take its plain kernel on a signal.
+  if (transposed && problem.input.size() == 3 && problem.weights.size() == 4) add_line_axis(problem);
+  plan_problem(planner, transposed ? "onednn_deconvolution" : "onednn_convolution", problem, order, weights);
 }
 
 void plan_matmul(Planner& planner, Weights& weights) {

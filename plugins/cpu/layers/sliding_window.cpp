@@ -71,6 +71,7 @@ class WindowStep {
     const float* const corner = frame.at(x_) + plane / std::ssize(depth.ranges) * image_stride_ + depth.start +
                                 z * depth.step + height.start + y * height.step + width.start;
     const Index pixels = std::ssize(width.ranges);
+    const float* const weights = function_.weights ? frame.at(*function_.weights) : nullptr;
 
     // Neighbours with the same taps, as all are away from the edges, go to the kernel together.
     for (Index first = 0, end = 0; first < pixels; first = end) {
@@ -81,7 +82,7 @@ class WindowStep {
       const float counted = function_.count_pads ? padded(0) * padded(1) * padded(2) : static_cast<float>(count);
       float* const out = out_.at(frame, row * pixels + first, 0);
       combine_taps({function_.combine, corner + first * width.step, width.step, tables, count, out, out_.stride(),
-                    end - first, channels_, function_.average ? 1.F / std::max(counted, 1.F) : 1.F, function_.weights,
+                    end - first, channels_, function_.average ? 1.F / std::max(counted, 1.F) : 1.F, weights,
                     tables + most_taps_});
       for (Index pixel = 0; count == 0 && function_.combine == Combine::maximum && pixel < end - first; ++pixel) {
         std::fill_n(out + pixel * out_.stride(), channels_, std::numeric_limits<float>::lowest());
@@ -96,7 +97,7 @@ class WindowStep {
       for (Index y = ranges[1].first; y < ranges[1].end; ++y) {
         for (Index x = ranges[2].first; x < ranges[2].end; ++x, ++count) {
           offsets[count] = z * axes_[0].tap_step + y * axes_[1].tap_step + x * axes_[2].tap_step;
-          if (function_.weights == nullptr) continue;
+          if (!function_.weights) continue;
           weight_offsets[count] = ((z * axes_[1].kernel + y) * axes_[2].kernel + x) * channels_;
         }
       }

@@ -13,7 +13,7 @@ struct WindowFunction {
   bool average = false;
   bool count_pads = false;
   /// For `Combine::filter`, as [tap][channel].
-  const float* weights = nullptr;
+  std::optional<Address> weights{};
 };
 
 /// Adds the step of a pool or a depthwise convolution with any window, on 1 to 3 spatial axes.

@@ -56,24 +56,24 @@ std::vector<TileSide> tile_sides(const WinogradForm& form, const Window& window,
 class WinogradStep {
  public:
   WinogradStep(Planner& planner, const WinogradForm& form, const PackedWeights& filters,
-               const WinogradFallback& fallback, View x, const Window& window)
+               const WinogradFallback& fallback, const View& x, const Window& window)
       : form_(form),
         fallback_(fallback),
         layout_(filters.layout),
         words_(filters.words.data<float>().data()),
-        x_(std::move(x)),
-        out_(planner, Layout::matrix(channels_last(4))),
+        x_(x),
+        out_(planner, Layout::matrix(channels_last(x.rank()))),
         window_(window),
-        down_(tile_sides(form, window, 0)),
-        across_(tile_sides(form, window, 1)),
-        tiles_(x_.shape[0] * std::ssize(down_) * std::ssize(across_)),
+        down_(tile_sides(form, window, window.kernel.size() - 2)),
+        across_(tile_sides(form, window, window.kernel.size() - 1)),
+        tiles_(x.shape[0] * (is_volume() ? window.output[0] : 1) * std::ssize(down_) * std::ssize(across_)),
         panels_(form.groups * layout_.panels().count()) {
     const bool resident = !form.raw_filters && form.groups * layout_.size() <= resident_filters;
     // Thin tiles are small, and more of them share the cost of starting a product.
     const Index few_tiles = form.inputs <= 32 ? 2 * small_block_tiles : small_block_tiles;
     block_tiles_ = std::min(resident ? few_tiles : max_block_tiles, tiles_);
     blocks_ = ceil_div(tiles_, block_tiles_);
-    fits_pipelines_ = resident && form.dilation == 1;
+    fits_pipelines_ = resident && form.dilation == 1 && !is_volume();
     // With few tiles, threads share out the filters instead, and each transforms all of the input that those read.
     if (!resident && blocks_ < planner.threads()) shares_ = std::min(panels_, ceil_div(planner.threads(), blocks_));
     blocks_ = std::min(tiles_, round_up(blocks_, ceil_div(planner.threads(), shares_)));
@@ -114,10 +114,13 @@ class WinogradStep {
 
  private:
   struct Tile {
+    /// Counts the slices of a volume's output.
     Index image;
     TileSide down;
     const TileSide* across;
   };
+
+  bool is_volume() const { return x_.rank() == 5; }
 
   void convolve(const Frame& frame, std::span<const Tile> tiles, Span panels, int worker) const {
     float* const inputs = frame.scratch(worker);
@@ -154,7 +157,8 @@ class WinogradStep {
   }
 
   void lay_out_scratch(Planner& planner, Index block_tiles) {
-    const Index channels = round_up(form_.inputs, lanes_);
+    // Each slice is written in whole vectors, and the next goes over what is too much.
+    const Index channels = round_up(form_.inputs - form_.slice_inputs + round_up(form_.slice_inputs, lanes_), lanes_);
     const Index planes = form_.tile.planes();
     if (form_.raw_filters) {
       const Index plane = raw_filter_tiles * lanes_;
@@ -172,18 +176,28 @@ class WinogradStep {
     planner.reserve_scratch((scratch_.input_size + std::max(planes * scratch_.output_plane, staged)) * sizeof(float));
   }
 
+  /// Where the picture starts that a tile reads in one of the form's slices; none if that is padding.
+  std::optional<Index> picture_of(Index image, Index slice) const {
+    if (!is_volume()) return image * x_.strides[0];
+    const Index depth =
+        image % window_.output[0] * window_.strides[0] + slice * window_.dilations[0] - window_.pads_begin[0];
+    if (depth < 0 || depth >= window_.input[0]) return std::nullopt;
+    return image / window_.output[0] * x_.strides[0] + depth * x_.strides[2];
+  }
+
   /// With no planes yet.
-  InputTile input_of(const Frame& frame, Index group, const Tile& tile) const {
+  InputTile input_of(const Frame& frame, Index group, const Tile& tile, Index slice) const {
     const auto& [image, down, across] = tile;
-    const Index channel = group * form_.inputs;
+    const Index channel = group * form_.slice_inputs;
     // Whole vectors are read faster, and what follows a group's channels is not multiplied.
-    const Index channels = std::min(round_up(form_.inputs, lanes_), x_.shape[1] - channel);
-    const Index offset =
-        image * x_.strides[0] + down.first_input * x_.strides[2] + across->first_input * x_.strides[3] + channel;
-    return {frame.at(x_.address) + offset,
-            x_.strides[2] * form_.dilation,
-            x_.strides[3] * form_.dilation,
-            down.inputs,
+    const Index channels = std::min(round_up(form_.slice_inputs, lanes_), x_.shape[1] - channel);
+    const std::optional<Index> picture = picture_of(image, slice);
+    const Index row_stride = x_.strides.end()[-2];
+    const Index offset = down.first_input * row_stride + across->first_input * x_.strides.back() + channel;
+    return {frame.at(x_.address) + picture.value_or(0) + offset,
+            row_stride * form_.dilation,
+            x_.strides.back() * form_.dilation,
+            picture ? down.inputs : 0,
             across->inputs,
             channels,
             down.start,
@@ -196,11 +210,13 @@ class WinogradStep {
     const bool scaled = layout_.is_scaled();
     const Run terms{0, form_.inputs};
     for (const Tile& tile : tiles) {
-      InputTile input = input_of(frame, group, tile);
-      input.planes = scaled ? staging : planes;
-      input.plane_stride = scaled ? staged_offsets_[1] : scratch_.input_plane;
-      input.vector_stride = scratch_.vector_stride;
-      transform_input(form_.tile, input);
+      for (Index slice = 0; slice < form_.slices; ++slice) {
+        InputTile input = input_of(frame, group, tile, slice);
+        input.planes = (scaled ? staging : planes) + slice * form_.slice_inputs;
+        input.plane_stride = scaled ? staged_offsets_[1] : scratch_.input_plane;
+        input.vector_stride = scratch_.vector_stride;
+        transform_input(form_.tile, input);
+      }
       if (scaled) {
         scale_rows({layout_.sum(0), staging, staged_offsets_.data(), std::ssize(staged_offsets_), std::span(&terms, 1),
                     words_ + group * layout_.size(), planes, scratch_.input_plane});
@@ -245,16 +261,17 @@ class WinogradStep {
     const Index channel = group * form_.outputs + layout_.panels().first_column(panel);
     const Index channels = layout_.panels().columns(panel);
     const Index dilation = form_.dilation;
+    const Index width = window_.output.back();
     for (const Tile& tile : tiles) {
       const auto& [image, down, across] = tile;
-      const Index pixel = (image * window_.output[0] + down.first_output) * window_.output[1] + across->first_output;
+      const Index pixel = (image * window_.output.end()[-2] + down.first_output) * width + across->first_output;
       Finish finish = out_.finish(frame, pixel, channel);
       finish.residual_stride *= dilation;
       const OutputTile output{planes,
                               scratch_.output_plane,
                               out_.at(frame, pixel, channel),
                               out_.stride() * dilation,
-                              window_.output[1],
+                              width,
                               down.outputs,
                               across->outputs,
                               channels,
@@ -262,10 +279,11 @@ class WinogradStep {
       if (had_finite_inputs(planes)) {
         transform_output(form_.tile, output);
       } else {
-        fallback_.convolve(input_of(frame, group, tile), group, layout_.panels().first_column(panel), output);
+        fallback_.convolve([&](Index slice) { return input_of(frame, group, tile, slice); }, group,
+                           layout_.panels().first_column(panel), output);
       }
       for (Index line = 0; out_.has_links_left() && line < down.outputs; ++line) {
-        out_.complete(frame, pixel + line * dilation * window_.output[1], channel, across->outputs, channels, dilation);
+        out_.complete(frame, pixel + line * dilation * width, channel, across->outputs, channels, dilation);
       }
       planes += layout_.panels().width(panel);
     }
@@ -310,12 +328,13 @@ std::optional<Kernel> winograd_convolution(const Node& node, const ConvolutionFa
   const std::optional<WinogradForm> choice = choose_winograd(node, facts, compilation.precision, cycles_to_beat);
   if (!choice || !has_finite_weights(facts, compilation)) return std::nullopt;
   const PackedWeights filters = pack_winograd_filters(*choice, facts, compilation);
-  const auto fallback = std::make_shared<const WinogradFallback>(*choice, facts.kernel[0], filters);
+  const auto fallback = std::make_shared<const WinogradFallback>(*choice, facts.kernel.back(), filters);
   return Kernel{
       [form = *choice, filters, fallback](Planner& planner) {
         Window window = resolve_window(*planner.layer().op, planner.operands());
-        View x = form.stride > 1 ? split_into_phases(planner, planner.input(0), window) : channels_last_input(planner);
-        const auto step = std::make_shared<const WinogradStep>(planner, form, filters, *fallback, std::move(x), window);
+        const View x =
+            form.stride > 1 ? split_into_phases(planner, planner.input(0), window) : channels_last_input(planner);
+        const auto step = std::make_shared<const WinogradStep>(planner, form, filters, *fallback, x, window);
         planner.add_step(
             name_of(form), [step](const Frame& frame) { (*step)(frame); }, planner.macs(), step->table_bytes());
         if (std::optional<RowKernel> rows = WinogradStep::as_rows(step)) planner.offer_rows(std::move(*rows));

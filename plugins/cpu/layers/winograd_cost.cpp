@@ -22,21 +22,25 @@ constexpr Index large_map = 2000;
 /// Only an input as thin as a picture is worth splitting into phases.
 constexpr Index most_phase_channels = 64;
 
-bool is_square(const Ints& sizes) { return sizes.size() == 2 && sizes[0] == sizes[1]; }
+/// On the last two axes.
+bool is_square(const Ints& sizes) { return sizes.size() >= 2 && sizes.end()[-2] == sizes.back(); }
 
 /// With the filter's size, and no tile chosen yet.
 std::optional<WinogradForm> restate(const ConvolutionFacts& facts) {
   if (!is_square(facts.kernel) || !is_square(facts.strides) || !is_square(facts.dilations)) return std::nullopt;
-  WinogradForm form{.stride = facts.strides[0], .dilation = facts.dilations[0]};
+  WinogradForm form{.stride = facts.strides.back(), .dilation = facts.dilations.back()};
+  const bool is_volume = facts.kernel.size() == 3;
   if (facts.groups > 1 && facts.outputs <= vector_unit().lanes) return std::nullopt;
   if (form.stride > 1) {
-    const bool splits = (form.stride == 2 || form.stride == 4) && form.dilation == 1 && facts.groups == 1;
+    const bool splits = (form.stride == 2 || form.stride == 4) && form.dilation == 1 && facts.groups == 1 && !is_volume;
     if (!splits || facts.inputs * form.stride * form.stride > most_phase_channels) return std::nullopt;
   }
   form.groups = facts.groups;
-  form.inputs = facts.inputs * form.stride * form.stride;
+  form.slices = is_volume ? facts.kernel[0] : 1;
+  form.slice_inputs = facts.inputs * form.stride * form.stride;
+  form.inputs = form.slices * form.slice_inputs;
   form.outputs = facts.outputs;
-  form.tile.filter = ceil_div(facts.kernel[0], form.stride);
+  form.tile.filter = ceil_div(facts.kernel.back(), form.stride);
   // Transforms of part-filled vectors cost more than so few channels save.
   if (std::max(form.inputs, form.outputs) < vector_unit().lanes) return std::nullopt;
   if (form.tile.filter < 3 || form.tile.filter > 5 || form.inputs > max_block_depth) return std::nullopt;
@@ -51,8 +55,8 @@ Index WinogradForm::tiles_along(Index size) const {
 
 double WinogradForm::transform_cycles() const {
   const Index lanes = vector_unit().lanes;
-  return vector_cycles *
-         static_cast<double>(tile.planes() * (ceil_div(inputs, lanes) + ceil_div(outputs, lanes) + plane_overhead));
+  const Index vectors = slices * ceil_div(slice_inputs, lanes) + ceil_div(outputs, lanes);
+  return vector_cycles * static_cast<double>(tile.planes() * (vectors + plane_overhead));
 }
 
 std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionFacts& facts, Precision precision,
@@ -61,9 +65,10 @@ std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionF
   if (!restated) return std::nullopt;
   const Index lanes = vector_unit().lanes;
   const PartialShape& shape = node.output().shape();
+  const Index pictures = shape[0].value_or(1) * (shape.size() == 5 ? shape[2].value_or(assumed_size) : 1);
   const auto tiles_of = [&](const WinogradForm& form) {
-    return shape[0].value_or(1) * form.tiles_along(shape[2].value_or(assumed_size)) *
-           form.tiles_along(shape[3].value_or(assumed_size));
+    return pictures * form.tiles_along(shape.end()[-2].value_or(assumed_size)) *
+           form.tiles_along(shape.back().value_or(assumed_size));
   };
 
   std::optional<WinogradForm> best;
@@ -83,7 +88,7 @@ std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionF
     form.arithmetic = arithmetic;
     consider(form, static_cast<double>(form.tile.planes()) * cycles);
   }
-  const bool as_given = form.stride == 1 && facts.groups == 1;
+  const bool as_given = form.stride == 1 && facts.groups == 1 && form.slices == 1;
   if (as_given && form.tile.filter == raw_filter_tile.filter && is_static(shape) &&
       tiles_of(form) <= raw_filter_tiles && vector_unit().registers >= 32) {
     form.arithmetic = Arithmetic::plain;

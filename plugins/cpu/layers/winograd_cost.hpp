@@ -14,7 +14,10 @@ struct WinogradForm {
   /// Each phase of a dilated convolution's output is a plain convolution of one phase of its input.
   Index dilation = 1;
   Index groups = 1;
-  /// In each group.
+  /// Each slice of a volume's output is a picture, whose channels are those of the slices under its window.
+  Index slices = 1;
+  /// In each group: of one slice, and of all.
+  Index slice_inputs = 0;
   Index inputs = 0;
   Index outputs = 0;
 

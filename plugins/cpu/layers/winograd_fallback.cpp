@@ -69,37 +69,40 @@ void WinogradFallback::recover_weights() const {
 }
 
 template <class Visit>
-void WinogradFallback::for_each_term(const InputTile& input, Index top, Index left, Visit visit) const {
+void WinogradFallback::for_each_term(const InputTile& input, Index slice, Index top, Index left, Visit visit) const {
   const Index filter = form_.tile.filter;
   const Index stride = form_.stride;
   for (Index row = std::max<Index>(-top, 0); row < std::min(filter, input.height - top); ++row) {
     for (Index column = std::max<Index>(-left, 0); column < std::min(filter, input.width - left); ++column) {
       const float* const pixel = input.image + (top + row) * input.row_stride + (left + column) * input.pixel_stride;
-      for (Index channel = 0; channel < form_.inputs; ++channel) {
+      for (Index channel = 0; channel < form_.slice_inputs; ++channel) {
         // The last taps of some phases lie past the source model's filter.
         if (stride > 1 &&
             std::max(row * stride + channel / stride % stride, column * stride + channel % stride) >= kernel_)
           continue;
-        visit(pixel[channel], (row * filter + column) * form_.inputs + channel);
+        visit(pixel[channel], (row * filter + column) * form_.inputs + slice * form_.slice_inputs + channel);
       }
     }
   }
 }
 
-void WinogradFallback::convolve(const InputTile& input, Index group, Index first_output,
-                                const OutputTile& output) const {
+void WinogradFallback::convolve(const Slices& input, Index group, Index first_output, const OutputTile& output) const {
   const Index terms = form_.tile.filter * form_.tile.filter * form_.inputs;
   for (Index place = 0; place < output.rows * output.columns; ++place) {
-    const Index top = input.top + place / output.columns;
-    const Index left = input.left + place % output.columns;
+    const auto for_window = [&](auto visit) {
+      for (Index slice = 0; slice < form_.slices; ++slice) {
+        const InputTile tile = input(slice);
+        for_each_term(tile, slice, tile.top + place / output.columns, tile.left + place % output.columns, visit);
+      }
+    };
     // Most such windows hold a NaN, and need no weights.
     bool has_nan = false;
-    for_each_term(input, top, left, [&](float value, Index) { has_nan |= std::isnan(value); });
+    for_window([&](float value, Index) { has_nan |= std::isnan(value); });
     std::array<float, most_channels> sums;
     sums.fill(has_nan ? NAN : 0);
     if (!has_nan) {
       std::call_once(recovered_, [this] { recover_weights(); });
-      for_each_term(input, top, left, [&](float value, Index term) {
+      for_window([&](float value, Index term) {
         const float* const weights = &weights_[(group * terms + term) * form_.outputs + first_output];
         for (Index channel = 0; channel < output.channels; ++channel) sums[channel] += value * weights[channel];
       });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "plugins/cpu/layers/packed_weights.hpp"
@@ -16,16 +17,19 @@ class WinogradFallback {
   WinogradFallback(const WinogradForm& form, Index kernel, PackedWeights filters)
       : form_(form), kernel_(kernel), filters_(std::move(filters)) {}
 
+  /// The tile in one of the form's slices.
+  using Slices = std::function<InputTile(Index slice)>;
+
   /// In place of both transforms and the products, for a group's outputs from `first_output` on. It uses no planes.
-  void convolve(const InputTile& input, Index group, Index first_output, const OutputTile& output) const;
+  void convolve(const Slices& input, Index group, Index first_output, const OutputTile& output) const;
 
  private:
   void recover_weights() const;
   /// Writes a filter's taps `stride` apart.
   void recover_filter(Index group, Index panel, Index input, Index column, float* taps, Index stride) const;
-  /// Calls `visit(value, term)` for the inputs of one window, whose terms are by tap and then channel.
+  /// Calls `visit(value, term)` for the inputs of one window, whose terms are by tap, slice and channel.
   template <class Visit>
-  void for_each_term(const InputTile& input, Index top, Index left, Visit visit) const;
+  void for_each_term(const InputTile& input, Index slice, Index top, Index left, Visit visit) const;
 
   WinogradForm form_;
   Index kernel_;

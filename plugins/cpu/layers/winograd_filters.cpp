@@ -29,9 +29,11 @@ void transform_panel(const WinogradForm& form, const float* filters, const Panel
   const Index taps = form.tile.filter * form.tile.filter;
   const Index width = panels.width(panel);
   std::vector<float> packed(taps * chunk * width);
-  for (Index first = 0; first < form.inputs; first += chunk) {
-    const Index count = std::min(chunk, form.inputs - first);
-    pack_panel({count, taps, form.inputs * taps, taps}, filters + first * taps, panels, panel, packed.data());
+  for (Index first = 0, count = 0; first < form.inputs; first += count) {
+    const Index channel = first % form.slice_inputs;
+    count = std::min(chunk, form.slice_inputs - channel);
+    const float* const from = filters + (channel * form.slices + first / form.slice_inputs) * taps;
+    pack_panel({count, form.slices * taps, form.inputs * taps, taps}, from, panels, panel, packed.data());
     transform_filters(form.tile, packed.data(), count * width, to + first * width, form.inputs * width);
   }
 }

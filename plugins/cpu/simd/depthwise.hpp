@@ -40,8 +40,8 @@ struct DepthwiseLines {
 
 /// Whether `convolve_depthwise` has a kernel for this window.
 inline bool has_depthwise_kernel(Index kernel_columns, Index stride, Index channels, Index group_size) {
-  if (group_size > 1 || channels < vector_unit().lanes) return kernel_columns == 3 && stride <= 2;
-  return ((kernel_columns == 3 || kernel_columns == 5) && stride <= 2) || (kernel_columns == 7 && stride == 1);
+  const bool is_usual = group_size == 1 && channels >= vector_unit().lanes;
+  return stride == 1 || (stride == 2 && (kernel_columns == 3 || is_usual));
 }
 
 void convolve_depthwise(const DepthwiseLines& job);
