@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import timm
 import torch
 import torchvision
 import transformers
 from classic_networks import lenet, original_alexnet, tiny_yolo
+from picture_networks import fsrcnn, small_style_transfer
 from small_networks import SmallUNet, SmallYolo
 from torch import nn
 
@@ -183,6 +185,24 @@ SIX = {
     "deeplabv3_mobilenet_v3_large": segmenter("deeplabv3_mobilenet_v3_large", 288, 512),
 }
 
+
+def video_classifier(name: str) -> Network:
+    """On 8 frames of 112 x 112."""
+    return replace(classifier(name), make_inputs=lambda batch: {"clip": torch.randn(batch, 3, 8, 112, 112)})
+
+
+# Convolutions on volumes, with few outputs, and with wide or multiplied depthwise windows.
+UNUSUAL = {
+    "r3d_18": video_classifier("r3d_18"),
+    "r2plus1d_18": video_classifier("r2plus1d_18"),
+    "fsrcnn": Network(fsrcnn, images(180, 320, channels=1), ("enlarged",)),
+    "small_style_transfer": Network(small_style_transfer, images(224, 224), ("styled",)),
+    **{
+        name: Network(partial(timm.create_model, name), images(224, 224), ("logits",))
+        for name in ("fastvit_t8", "mixnet_s")
+    },
+}
+
 # LRN has next to no effect unless the pixels have their usual range of 0 to 255, less the mean.
 ALEXNET_LRN = Network(original_alexnet, images(227, 227, deviation=60), ("logits",))
 
@@ -200,8 +220,8 @@ OVERLAY = {
     "ssd300_vgg16": detector("ssd300_vgg16", 300),
 }
 
-GROUPS = {"twelve": TWELVE, "six": SIX, "others": OTHERS, "overlay": OVERLAY}
-NETWORKS = TWELVE | SIX | OTHERS | OVERLAY
+GROUPS = {"twelve": TWELVE, "six": SIX, "others": OTHERS, "unusual": UNUSUAL, "overlay": OVERLAY}
+NETWORKS = TWELVE | SIX | OTHERS | UNUSUAL | OVERLAY
 
 
 def randomise(model: nn.Module) -> None:
