@@ -13,6 +13,8 @@ constexpr Index block_words = 32 * 1024;
 constexpr Index least_block_pixels = 24;
 /// To add one product to its output.
 constexpr double overlap_cycles = 1.5;
+/// Starting on a line costs about as much as this many pixels.
+constexpr Index line_overhead = 8;
 
 /// The items of `all` for which `start + item * step` lies in `target`. The step is positive.
 Span landing_in(Span target, Index start, Index step, Span all) {
@@ -172,11 +174,15 @@ void plan_with(Planner& planner, const PanelLayout& layout, Address packed, bool
 }  // namespace
 
 std::optional<double> overlap_convolution_cycles(const Node& node, const ConvolutionFacts& facts) {
-  if (facts.groups != 1 || facts.outputs >= vector_unit().lanes || facts.strides.back() != 1) return std::nullopt;
-  const Index rows = facts.product_size(node).rows;
+  if (facts.groups != 1 || facts.outputs >= vector_unit().lanes) return std::nullopt;
+  if (facts.kernel.back() == 1 || facts.strides.back() != 1) return std::nullopt;
+  // The rows are the input's pixels, and each line is a product of its own.
+  const auto width_of = [](Value value) { return std::max<Index>(value.shape().back().value_or(assumed_size), 1); };
+  const Index lines = ceil_div(facts.product_size(node).rows, width_of(node.output()));
+  const double rows = static_cast<double>(lines) * static_cast<double>(width_of(node.inputs[0]) + line_overhead);
   const Index columns = facts.outputs * facts.kernel.back();
-  return static_cast<double>(kernel_lines(facts)) * compute_cycles(Arithmetic::plain, {rows, facts.inputs, columns}) +
-         overlap_cycles * static_cast<double>(rows) * static_cast<double>(columns);
+  return rows * (compute_cycles(Arithmetic::plain, {kernel_lines(facts), facts.inputs, columns}) +
+                 overlap_cycles * static_cast<double>(columns));
 }
 
 void plan_computed_overlap(Planner& planner, const ConvolutionFacts& facts, Address weights) {
