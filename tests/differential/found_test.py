@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from drawing import Drawing
 from onnx import helper
-from programs import run_model, tercet
+from programs import relative_error, run_model, tercet
 from small_models import port, save_model
 
 # The input's shape, the filters', and the attributes, by the kernel that AVX-512 then takes.
@@ -15,6 +15,7 @@ WINOGRAD = {
     "winograd_4x4_raw": ((1, 100, 7, 7), (96, 100, 3, 3), {"pads": [1] * 4}),
     "winograd_4x4_paired": ((1, 256, 28, 28), (256, 256, 3, 3), {"pads": [1] * 4}),
     "winograd": ((1, 100, 16, 16), (80, 50, 3, 3), {"group": 2, "dilations": [2, 2], "pads": [2] * 4}),
+    "winograd_4x4, on a volume": ((1, 20, 6, 12, 12), (32, 20, 3, 3, 3), {"pads": [1] * 6}),
 }
 
 
@@ -40,6 +41,15 @@ def test_an_infinity_or_a_nan_reaches_only_the_windows_that_hold_it(worker, kern
     kernels = assert_as_onnxruntime(worker, d, y, ("CPU", "GPU, f32"))
     assert any(name.startswith("winograd_") for name in kernels - {"winograd_input", "winograd_output"})
     assert kernel != "winograd_4x4" or "winograd_input" in kernels
+
+
+@pytest.mark.parametrize(("channels", "axes"), [(65, 3), (325, 2)])
+def test_bfp16_is_accurate_on_a_map_of_unknown_size_that_a_wide_window_overhangs(worker, channels, axes):
+    d = Drawing()
+    x = d.add("Reshape", d.input(d.normal(channels)), d.input(np.array([1, channels, *[1] * axes])))
+    y = d.add("Conv", x, d.normal(32, channels, *[5] * axes), pads=[2] * 2 * axes)
+    (outcome,) = worker.call("outcomes", d.finish(y), ("CPU, bfp16",)).values()
+    assert relative_error(outcome[y], d[y]) < 5e-4
 
 
 def test_an_infinite_weight_gives_infinities(worker):

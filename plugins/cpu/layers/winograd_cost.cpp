@@ -81,6 +81,10 @@ std::optional<WinogradForm> choose_winograd(const Node& node, const ConvolutionF
   };
   WinogradForm form = *restated;
   if (form.groups > 1 && form.inputs < wide_group && facts.product_size(node).rows < large_map) return std::nullopt;
+  // A tile rounds in proportion to all its taps, also those that meet only padding. On a map that may be smaller than a
+  // wide filter, that is too much for 16 bits.
+  const Index least_side = std::min(shape.end()[-2].value_or(1), shape.back().value_or(1));
+  if (form.tile.filter > 3 && least_side < form.tile.filter) precision = Precision::f32;
   for (const Index side : {4, 6}) {
     form.tile.side = side;
     if (side <= form.tile.filter) continue;
