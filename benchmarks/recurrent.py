@@ -1,19 +1,14 @@
 """Times recurrent layers and loops beside the peers, after checking their outputs against ONNX Runtime's."""
 
-import argparse
 import os
-import tempfile
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
-from engines import ONNX_RUNTIME, OPENVINO, Engine, EngineError, add_programs_argument, require_programs, tercet_engine
+from model_table import Case, time_models
 from onnx import numpy_helper
 from onnx_graphs import Graph, floats, save
-from results import ERROR_LIMIT, describe_processor, print_headings, print_row, relative_error
-from rounds import add_turn_arguments, median_turns
 
 RANDOM = np.random.default_rng(0)
 
@@ -57,8 +52,7 @@ def layer_graph(op: str, steps: int, batch: int, features: int, units: int, dire
     return graph.finish([floats("x", [steps, batch, features])], y)
 
 
-def models(folder: Path) -> Iterator[tuple[str, Path, Path]]:
-    """Each one's name, file and inputs."""
+def models(folder: Path) -> Iterator[Case]:
     for name in ("silero-vad", "bidi-lstm"):
         case = Path(os.environ.get("TERCET_CORPUS", ""), "onnx", name)
         for model in case.glob("*.onnx"):
@@ -76,40 +70,5 @@ def models(folder: Path) -> Iterator[tuple[str, Path, Path]]:
     yield "Scan, 1,000 steps of tanh(h W + x), 64 units", *files
 
 
-def agrees(engine: Engine, model: Path, inputs: Path, expected: Path) -> bool:
-    got = expected.with_name("got.npz")
-    try:
-        engine.run(model, inputs, got)
-        return relative_error(got, expected) <= ERROR_LIMIT
-    except EngineError:
-        return False
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_programs_argument(parser)
-    add_turn_arguments(parser, rounds=3, seconds=0.5)
-    parser.add_argument("--only", default="", help="the models whose names hold this text")
-    args = parser.parse_args()
-    require_programs(parser, args, "tercet", "benchmark_app")
-    tercet = tercet_engine(args.bin_dir)
-    engines = [tercet, ONNX_RUNTIME, OPENVINO]
-
-    print(describe_processor(), "Median ms.\n")
-    print_headings(["model", *(engine.name for engine in engines), "speed-up over the best peer"])
-    with tempfile.TemporaryDirectory() as folder:
-        expected = Path(folder, "expected.npz")
-        for name, model, inputs in models(Path(folder)):
-            if args.only not in name:
-                continue
-            ONNX_RUNTIME.run(model, inputs, expected)
-            if not agrees(tercet, model, inputs, expected):
-                raise EngineError(f"Tercet fails on {name}, or differs from ONNX Runtime")
-            timed = engines if agrees(OPENVINO, model, inputs, expected) else engines[:-1]
-            times = median_turns([partial(each.median_ms, model, inputs, args.seconds) for each in timed], args.rounds)
-            cells = [f"{time:.3g}" for time in times] + ["fails"] * (len(engines) - len(timed))
-            print_row([name, *cells, f"{min(times[1:]) / times[0]:.2f}"])
-
-
 if __name__ == "__main__":
-    main()
+    time_models(__doc__, models)
