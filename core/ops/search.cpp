@@ -79,14 +79,20 @@ void non_zero(const KernelCall& call) {
   const Shape shape = searched_shape(flags);
   const std::int64_t count = std::ssize(flags.bytes()) - std::ranges::count(flags.bytes(), std::byte{0});
   const Tensor indices(i64, {std::ssize(shape), count});
-  std::int64_t* column = elements_of<std::int64_t>(indices);
-  Ints index(shape.size());
-  for (const std::byte flag : flags.bytes()) {
-    if (flag != std::byte{0}) {
-      for (std::size_t axis = 0; axis < index.size(); ++axis) column[axis * count] = index[axis];
-      ++column;
+  const Shape lines(shape.begin(), shape.end() - 1);
+  std::int64_t* const rows = elements_of<std::int64_t>(indices);
+  std::int64_t* const last_row = rows + std::ssize(lines) * count;
+  const std::byte* flag = flags.bytes().data();
+  Ints line(lines.size());
+  for (std::int64_t found = 0; found < count; next_index(line, lines)) {
+    const std::int64_t first = found;
+    // Every place is written, and kept or not, since a branch on the flags cannot be predicted.
+    for (std::int64_t place = 0, end = shape.back(); place < end && found < count; ++place) {
+      last_row[found] = place;
+      found += static_cast<std::int64_t>(*flag++ != std::byte{0});
     }
-    next_index(index, shape);
+    for (std::size_t axis = 0; axis < line.size(); ++axis)
+      std::fill_n(rows + axis * count + first, found - first, line[axis]);
   }
   call.outputs[0] = indices.converted(call.attributes.type("output_type"));
 }

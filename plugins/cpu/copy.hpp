@@ -4,6 +4,19 @@
 
 namespace tercet::cpu {
 
+/// Where a block lies. The strides are in elements.
+struct Strided {
+  std::byte* data;
+  Index row_stride;
+  Index column_stride;
+};
+
+/// One operand's part of a block of `nest`.
+Strided block_of(const Frame& frame, const LoopNest& nest, const LoopNest::Block& block, std::size_t operand,
+                 Address address, ElementType type);
+
+void copy_block(ElementType type, Strided to, Strided from, Index rows, Index columns);
+
 /// A step that copies between two views of one shape and type.
 class Copy {
  public:

@@ -67,6 +67,8 @@ class AxisWalk {
 
   Index size() const { return size_; }
   bool is_consecutive() const { return sizes_.size() == 1 && strides_[0] == 1; }
+  /// A number of positions, from this one on, whose offsets are consecutive; at least 1.
+  Index run_from(Index position) const { return strides_[0] == 1 ? sizes_[0] - position % sizes_[0] : 1; }
   /// Whether no offset is below the one before it.
   bool is_rising() const;
   /// From the lowest offset to past the highest.

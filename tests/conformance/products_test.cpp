@@ -289,6 +289,21 @@ TEST(Conformance, Pooling) {
   });
 }
 
+TEST(Conformance, IndicesOfMaxima) {
+  check_conformance(80, {"max_pool"}, [](Draw& net) {
+    const Geometry geometry = Geometry::any(net, net.pick({1, 2, 2, 3}));
+    // Rounding makes ties, and the root makes NaNs.
+    const Value x = net.with(ops::Multiply, net.with(ops::Add, image(net, net.width(), geometry, 7), 0.9), 4);
+    Attributes attributes = geometry.attributes();
+    attributes.set("kernel", geometry.kernel);
+    attributes.set("axis", net.between(0, 2));
+    const Node& pool =
+        net.builder().node(ops::MaxPool, {net(ops::Floor, {net.chance() ? x : net(ops::Sqrt, {x})})}, attributes);
+    if (net.chance()) net.output(net.with_links(pool.output()));
+    return pool.output(1);
+  });
+}
+
 TEST(Conformance, MatMul) {
   check_conformance(150, {"gemm", "pack"}, {32, {"gemm", "tensor", "pack"}}, [](Draw& net) {
     const auto depth = net.pick<std::int64_t>({0, 1, 5, 16, 40, 130, 1100});

@@ -50,7 +50,7 @@ TEST(Conformance, FunctionsOfExtremeValues) {
       5e-6);
 }
 
-/// The CPU leaves most of these to the reference kernels. Chains of them keep the GPU's programs few.
+/// The CPU leaves some of these to the reference kernels. Chains of them keep the GPU's programs few.
 TEST(Conformance, RareFunctions) {
   check_conformance(0, {}, {1, {"elementwise", "reduce"}}, [](Draw& net) {
     using namespace ops;
@@ -63,6 +63,19 @@ TEST(Conformance, RareFunctions) {
             {net(BitwiseOr, {net(BitwiseAnd, {net(BitwiseNot, {net(Relu, {bits()})}), bits()}), bits()}), bits()}));
     return net(ReduceProd, {x, net.integers({1})});
   });
+}
+
+/// Inside and outside their domains.
+TEST(Conformance, InverseAndHyperbolicFunctions) {
+  check_conformance(
+      100, {"pointwise"},
+      [](Draw& net) {
+        using namespace ops;
+        const double size = net.pick({1e-3, 1.0, 3.0, 100.0, 1e30});
+        const Op& op = *net.pick({&Acos, &Acosh, &Asin, &Asinh, &Atanh, &Cosh, &Sinh, &SoftSign, &Tan});
+        return net(op, {net.operand(net.shape(net.between(0, 3)), -size, size)});
+      },
+      1e-5);
 }
 
 TEST(Conformance, Arithmetic) {
@@ -95,6 +108,16 @@ TEST(Conformance, IntegersAndMasks) {
   });
 }
 
+TEST(Conformance, MasksOfLongRows) {
+  check_conformance(30, {"elementwise"}, [](Draw& net) {
+    const ElementType type = net.pick({f32, i64});
+    const auto shape = net.pick<Shape>({{3, 1025}, {2, 3, 5000}, {700, 3}, {5, 9, 512}});
+    const Value x = net.operand(shape, -9, 9, type);
+    const Value mask = net(ops::Less, {net.broadcasting(shape, type), net.broadcasting(shape, type)});
+    return net.builder().concat({net(ops::Select, {mask, x, net.broadcasting(shape, type)}), x}, std::ssize(shape) - 1);
+  });
+}
+
 TEST(Conformance, TestsForInfinities) {
   check_conformance(12, {"elementwise"}, {2, {"elementwise"}}, [](Draw& net) {
     const Value x = net.with(ops::Divide, net.input(tensor({5}, {NAN, -1e38F, 1e38F, -1, 0})), 1e-9);
@@ -123,6 +146,16 @@ TEST(Conformance, ReductionsOfIntegersAndMasks) {
       x = net(Less, {x, net.builder().scalar(x.type(), &op == &ReduceLogicalAnd ? 45 : -45)});
     }
     return net(op, {x, net.integers(some_axes(net, x))}, {{"keep_dims", net.chance()}});
+  });
+}
+
+TEST(Conformance, ProductsAlongAxes) {
+  check_conformance(60, {"reduce"}, [](Draw& net) {
+    const ElementType type = net.pick({f32, i32, i64});
+    const Shape shape = net.chance(5) ? Shape{2, 9, 700} : net.shape(net.between(1, 4));
+    const Value x = type == f32 ? net.operand(shape, 0.9, 1.1) : net.operand(shape, 1, 4, type);
+    net.output(net(ops::ReduceProd, {net.input(tensor({2, 2}, {1e30F, 1e30F, 1e-30F, 1e-29F})), net.integers({0, 1})}));
+    return net(ops::ReduceProd, {x, net.integers(some_axes(net, x))}, {{"keep_dims", net.chance()}});
   });
 }
 

@@ -59,6 +59,12 @@ void plan_runs(Planner& planner, const View& x, Index length, Sources sources) {
   planner.add_step("gather", [=, from = x.address, to = out.address, runs = out.size() / length,
                               copy = RunCopier(x.type, length)](const Frame& frame) {
     frame.workers.for_ranges(runs, length + index_cost, [&](Index begin, Index end, int) {
+      if (length == 1 && copy.width == sizeof(float)) {
+        // Unlike a store of bytes, this one cannot change the sizes, which then stay in registers.
+        return sources(
+            frame, Span{begin, end},
+            [target = frame.at(to), source = frame.at(from)](Index run, Index start) { target[run] = source[start]; });
+      }
       sources(frame, Span{begin, end},
               [=, target = frame.at<std::byte>(to), source = frame.at<std::byte>(from)](Index run, Index start) {
                 copy(target, run * length, source, start);

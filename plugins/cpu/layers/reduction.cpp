@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
 
@@ -66,6 +67,15 @@ Order reduction_order(const View& x, const Ints& axes) {
   return std::none_of(run_end, order.end(), reduced) ? order : with_innermost(order, axes);
 }
 
+/// For an order that `reduction_order` gave.
+Extent extent_of(const View& x, const Order& order, const Ints& axes) {
+  const Index terms = x.size(axes);
+  Index inner = 1;
+  for (auto axis = order.rbegin(); axis != order.rend() && std::ranges::count(axes, *axis) == 0; ++axis)
+    inner *= x.shape[*axis];
+  return {x.size() / terms / inner, terms, inner};
+}
+
 /// The output, dense in the order that the axes which remain have in `order`.
 View allocate_output(Planner& planner, const Order& order, const Ints& axes) {
   const bool keeps_axes = planner.output_shape().size() == order.size();
@@ -86,11 +96,7 @@ void plan_reduction(Planner& planner, Combine combine) {
     from = terms;
   }
 
-  Extent extent{1, source.size(axes), 1};
-  for (auto axis = order.rbegin(); axis != order.rend() && std::ranges::count(axes, *axis) == 0; ++axis) {
-    extent.inner *= source.shape[*axis];
-  }
-  extent.outer = source.size() / extent.terms / extent.inner;
+  Extent extent = extent_of(source, order, axes);
   const float scale = op == &ops::ReduceMean ? 1.F / static_cast<float>(extent.terms) : 1.F;
 
   // One part for each thread keeps a pooled feature map in the caches that it was written to.
@@ -107,43 +113,60 @@ void plan_reduction(Planner& planner, Combine combine) {
   if (op == &ops::ReduceL2) plan_map(planner, ops::Sqrt, out.address, out.address, out.size());
 }
 
-/// For integers and masks, which no order of the terms changes.
-template <class T, auto Operation>
-void plan_exact_reduction(Planner& planner) {
+/// Takes the terms one by one, into a `Total`: for integers and masks, and for products, whose parts would overflow
+/// f32.
+template <class T, auto Operation, class Total = T>
+void plan_fold(Planner& planner) {
+  static constexpr Index most_columns = 256;
   const View source = planner.input(0);
   if (source.size() == 0) return plan_reference(planner);
   const Ints axes = normalize_axes(planner.integers(1), source.rank());
-  const Order order = with_innermost(source.order(), axes);
+  const Order order = reduction_order(source, axes);
+  const Extent extent = extent_of(source, order, axes);
   const Address from = planner.arranged(source, Layout::dense(order)).address;
-  const View out = allocate_output(planner, order, axes);
-  planner.add_step("reduce",
-                   [from, to = out.address, size = out.size(), terms = source.size(axes)](const Frame& frame) {
-                     frame.workers.for_ranges(size, terms, [&](Index begin, Index end, int) {
-                       for (Index item = begin; item < end; ++item) {
-                         const T* const x = frame.at<T>(from) + item * terms;
-                         frame.at<T>(to)[item] = std::accumulate(x + 1, x + terms, *x, Operation);
-                       }
-                     });
-                   });
+  const Address to = allocate_output(planner, order, axes).address;
+  planner.add_step("reduce", [=](const Frame& frame) {
+    frame.workers.for_ranges(extent.outer * extent.inner, extent.terms, [&](Index begin, Index end, int) {
+      const auto [outer, terms, inner] = extent;
+      for (Index columns = 1; begin < end; begin += columns) {
+        T* const out = frame.at<T>(to) + begin;
+        if (inner == 1) {
+          const T* const x = frame.at<T>(from) + begin * terms;
+          *out = static_cast<T>(std::accumulate(x + 1, x + terms, Total{*x}, Operation));
+          continue;
+        }
+        const T* const x = frame.at<T>(from) + begin / inner * terms * inner + begin % inner;
+        columns = std::min({most_columns, inner - begin % inner, end - begin});
+        std::array<Total, most_columns> totals;
+        std::copy_n(x, columns, totals.begin());
+        for (Index term = 1; term < terms; ++term)
+          std::transform(totals.begin(), totals.begin() + columns, x + term * inner, totals.begin(), Operation);
+        std::transform(totals.begin(), totals.begin() + columns, out,
+                       [](Total total) { return static_cast<T>(total); });
+      }
+    });
+  });
 }
 
 template <class T>
 std::optional<Kernel> select_integer_reduction(const Node& node) {
   using Bits = std::make_unsigned_t<T>;
-  if (node.is(ops::ReduceSum)) return Kernel{plan_exact_reduction<Bits, std::plus<Bits>{}>};
-  if (node.is(ops::ReduceMax)) return Kernel{plan_exact_reduction<T, [](T a, T b) { return std::max(a, b); }>};
-  if (node.is(ops::ReduceMin)) return Kernel{plan_exact_reduction<T, [](T a, T b) { return std::min(a, b); }>};
+  if (node.is(ops::ReduceSum)) return Kernel{plan_fold<Bits, std::plus<Bits>{}>};
+  if (node.is(ops::ReduceProd)) return Kernel{plan_fold<Bits, std::multiplies<Bits>{}>};
+  if (node.is(ops::ReduceMax)) return Kernel{plan_fold<T, [](T a, T b) { return std::max(a, b); }>};
+  if (node.is(ops::ReduceMin)) return Kernel{plan_fold<T, [](T a, T b) { return std::min(a, b); }>};
   return std::nullopt;
 }
 
 }  // namespace
 
 std::optional<Kernel> select_reduction(const Node& node, const Compilation& /*compilation*/) {
-  if (node.is(ops::ReduceLogicalAnd)) return Kernel{plan_exact_reduction<bool, std::logical_and<bool>{}>};
-  if (node.is(ops::ReduceLogicalOr)) return Kernel{plan_exact_reduction<bool, std::logical_or<bool>{}>};
+  if (node.is(ops::ReduceLogicalAnd)) return Kernel{plan_fold<bool, std::logical_and<bool>{}>};
+  if (node.is(ops::ReduceLogicalOr)) return Kernel{plan_fold<bool, std::logical_or<bool>{}>};
   if (node.output().type() == i32) return select_integer_reduction<std::int32_t>(node);
   if (node.output().type() == i64) return select_integer_reduction<std::int64_t>(node);
   if (node.output().type() != f32) return std::nullopt;
+  if (node.is(ops::ReduceProd)) return Kernel{plan_fold<float, std::multiplies<double>{}, double>};
   const auto kernel = [](Combine combine) {
     return Kernel{[combine](Planner& planner) { plan_reduction(planner, combine); }};
   };

@@ -30,21 +30,14 @@ struct Lines {
   T* line(const Frame& frame, Index index) const { return frame.at<T>(address) + starts.offset(index); }
 };
 
+/// `Count` lines, each of which starts one element after the last.
 template <Index Count, class Total, class T>
-void sum_lines(const Frame& frame, const Lines<T>& from, const Lines<T>& to, Index first, bool exclusive) {
-  std::array<const T*, Count> terms;
-  std::array<T*, Count> sums;
+void sum_neighbours(const T* terms, Index terms_stride, T* sums, Index sums_stride, Index size, bool exclusive) {
   std::array<Total, Count> totals{};
-  for (Index line = 0; line < Count; ++line) {
-    terms[line] = from.line(frame, first + line);
-    sums[line] = to.line(frame, first + line);
-  }
-  for (Index place = 0; place < from.size; ++place) {
-    for (Index line = 0; line < Count; ++line) {
-      const Total next = totals[line] + static_cast<Total>(terms[line][place * from.stride]);
-      sums[line][place * to.stride] = static_cast<T>(exclusive ? totals[line] : next);
-      totals[line] = next;
-    }
+  for (Index place = 0; place < size; ++place, terms += terms_stride, sums += sums_stride) {
+    const std::array before = totals;
+    for (Index line = 0; line < Count; ++line) totals[line] += static_cast<Total>(terms[line]);
+    for (Index line = 0; line < Count; ++line) sums[line] = static_cast<T>(exclusive ? before[line] : totals[line]);
   }
 }
 
@@ -62,11 +55,21 @@ void plan_cumulative_sum(Planner& planner) {
   planner.add_step("cumulative_sum", [from = Lines<T>(x, axis, order), to = Lines<T>(y, axis, order),
                                       exclusive = planner.attributes().flag("exclusive")](const Frame& frame) {
     frame.workers.for_ranges(from.starts.size(), 4 * from.size, [&](Index begin, Index end, int) {
-      // Lines that lie side by side share their cache lines.
-      constexpr Index together = 16;
-      for (; std::abs(from.stride) > 1 && begin + together <= end; begin += together)
-        sum_lines<together, Total>(frame, from, to, begin, exclusive);
-      for (; begin < end; ++begin) sum_lines<1, Total>(frame, from, to, begin, exclusive);
+      while (begin < end) {
+        const Index neighbours = std::min({from.starts.run_from(begin), to.starts.run_from(begin), end - begin});
+        const auto sum = [&]<Index Count>() {
+          sum_neighbours<Count, Total>(from.line(frame, begin), from.stride, to.line(frame, begin), to.stride,
+                                       from.size, exclusive);
+          begin += Count;
+        };
+        if (neighbours >= 16) {
+          sum.template operator()<16>();
+        } else if (neighbours >= 4) {
+          sum.template operator()<4>();
+        } else {
+          sum.template operator()<1>();
+        }
+      }
     });
   });
 }

@@ -9,20 +9,29 @@ namespace {
 
 constexpr std::size_t spatial_axes = 3;
 
+/// To the first window, from window to window, and from tap to tap.
+struct Steps {
+  Index start = 0;
+  Index window = 0;
+  Index tap = 0;
+
+  Index to(Index position) const { return start + position * window; }
+};
+
 struct Axis {
   Index kernel = 1;
-  /// In the input's elements: to the first window, from window to window, and from tap to tap.
-  Index start = 0;
-  Index step = 0;
-  Index tap_step = 0;
+  /// In the input as it lies, and in one row-major plane of it.
+  Steps memory;
+  Steps plane;
   /// By output position.
   std::vector<TapRange> ranges{TapRange()};
 };
 
 Axis describe_axis(const Window& window, std::size_t axis, Index stride) {
-  const Index dilation = window.dilations[axis];
-  Axis result{
-      window.kernel[axis], -window.pads_begin[axis] * stride, window.strides[axis] * stride, dilation * stride, {}};
+  const auto steps = [&](Index unit) {
+    return Steps{-window.pads_begin[axis] * unit, window.strides[axis] * unit, window.dilations[axis] * unit};
+  };
+  Axis result{window.kernel[axis], steps(stride), steps(element_count(std::span(window.input).subspan(axis + 1))), {}};
   result.ranges.reserve(window.output[axis]);
   for (Index position = 0; position < window.output[axis]; ++position) {
     result.ranges.push_back(window.taps_at(axis, position));
@@ -38,6 +47,19 @@ Index most_taps(const Window& window) {
   return taps;
 }
 
+/// A MaxPool's second output, with its channels last, and what an image and a channel add to an index.
+struct Indices {
+  Address address;
+  Index image_step;
+  Index channel_step;
+};
+
+Indices allocate_indices(Planner& planner, const View& x) {
+  const Index axis = normalize_axis(planner.attributes().integer("axis"), x.rank());
+  return {planner.output(Layout::dense(channels_last(x.rank())), 1).address,
+          axis < 1 ? x.size(axis_range(1, x.rank())) : 0, axis < 2 ? x.size(axis_range(2, x.rank())) : 0};
+}
+
 class WindowStep {
  public:
   WindowStep(Planner& planner, const WindowFunction& function, const View& x, const Window& window)
@@ -51,7 +73,8 @@ class WindowStep {
     for (std::size_t axis = 0; axis < window.input.size(); ++axis) {
       axes_[missing + axis] = describe_axis(window, axis, x.strides[axis + 2]);
     }
-    planner.reserve_scratch(2 * most_taps_ * sizeof(Index));
+    if (function.indices) indices_ = allocate_indices(planner, x);
+    planner.reserve_scratch(2 * most_taps_ * sizeof(Index) + (indices_ ? channels_ * sizeof(std::int32_t) : 0));
   }
 
   static RowKernel as_rows(const WindowStep& step, const View& x, const Window& window) {
@@ -68,8 +91,8 @@ class WindowStep {
     const Index plane = row / std::ssize(height.ranges);
     const Index z = plane % std::ssize(depth.ranges);
     const Index y = row % std::ssize(height.ranges);
-    const float* const corner = frame.at(x_) + plane / std::ssize(depth.ranges) * image_stride_ + depth.start +
-                                z * depth.step + height.start + y * height.step + width.start;
+    const Index image = plane / std::ssize(depth.ranges);
+    const float* const line = frame.at(x_) + image * image_stride_ + depth.memory.to(z) + height.memory.to(y);
     const Index pixels = std::ssize(width.ranges);
     const float* const weights = function_.weights ? frame.at(*function_.weights) : nullptr;
 
@@ -81,9 +104,25 @@ class WindowStep {
       const auto padded = [&](std::size_t axis) { return static_cast<float>(ranges[axis].padded); };
       const float counted = function_.count_pads ? padded(0) * padded(1) * padded(2) : static_cast<float>(count);
       float* const out = out_.at(frame, row * pixels + first, 0);
-      combine_taps({function_.combine, corner + first * width.step, width.step, tables, count, out, out_.stride(),
-                    end - first, channels_, function_.average ? 1.F / std::max(counted, 1.F) : 1.F, weights,
-                    tables + most_taps_});
+      const Taps taps{function_.combine,
+                      line + width.memory.to(first),
+                      width.memory.window,
+                      tables,
+                      count,
+                      out,
+                      out_.stride(),
+                      end - first,
+                      channels_,
+                      function_.average ? 1.F / std::max(counted, 1.F) : 1.F,
+                      weights,
+                      tables + most_taps_};
+      combine_taps(taps);
+      if (indices_) {
+        const Index corner =
+            image * indices_->image_step + depth.plane.to(z) + height.plane.to(y) + width.plane.to(first);
+        write_indices(taps, corner, indices_->channel_step, tables,
+                      frame.at<Index>(indices_->address) + (row * pixels + first) * channels_);
+      }
       for (Index pixel = 0; count == 0 && function_.combine == Combine::maximum && pixel < end - first; ++pixel) {
         std::fill_n(out + pixel * out_.stride(), channels_, std::numeric_limits<float>::lowest());
       }
@@ -91,14 +130,28 @@ class WindowStep {
     out_.complete(frame, row * pixels, 0, pixels, channels_);
   }
 
-  Index list_taps(const std::array<TapRange, spatial_axes>& ranges, Index* offsets, Index* weight_offsets) const {
+  /// `corner` is the index of the first window's, in channel 0. A window that covers only padding gives 0.
+  void write_indices(const Taps& taps, Index corner, Index channel_step, Index* tables, Index* out) const {
+    const Index* const places = tables + most_taps_;
+    auto* const winners = reinterpret_cast<std::int32_t*>(tables + 2 * most_taps_);
+    const Index channels = channels_;
+    if (taps.count == 0) return std::fill(out, out + taps.pixels * channels, 0);
+    for (Index pixel = 0; pixel < taps.pixels; ++pixel, out += channels, corner += axes_.back().plane.window) {
+      find_maximal_taps(taps, pixel, winners);
+      for (Index channel = 0; channel < channels; ++channel)
+        out[channel] = corner + channel * channel_step + places[winners[channel]];
+    }
+  }
+
+  /// `places` gets each tap's offset in the weights or, for indices, in a plane.
+  Index list_taps(const std::array<TapRange, spatial_axes>& ranges, Index* offsets, Index* places) const {
     Index count = 0;
     for (Index z = ranges[0].first; z < ranges[0].end; ++z) {
       for (Index y = ranges[1].first; y < ranges[1].end; ++y) {
         for (Index x = ranges[2].first; x < ranges[2].end; ++x, ++count) {
-          offsets[count] = z * axes_[0].tap_step + y * axes_[1].tap_step + x * axes_[2].tap_step;
-          if (!function_.weights) continue;
-          weight_offsets[count] = ((z * axes_[1].kernel + y) * axes_[2].kernel + x) * channels_;
+          offsets[count] = z * axes_[0].memory.tap + y * axes_[1].memory.tap + x * axes_[2].memory.tap;
+          if (indices_) places[count] = z * axes_[0].plane.tap + y * axes_[1].plane.tap + x * axes_[2].plane.tap;
+          if (function_.weights) places[count] = ((z * axes_[1].kernel + y) * axes_[2].kernel + x) * channels_;
         }
       }
     }
@@ -110,6 +163,7 @@ class WindowStep {
   Index image_stride_;
   Index channels_;
   Destination out_;
+  std::optional<Indices> indices_;
   /// Missing outer axes have one position and one tap.
   std::array<Axis, spatial_axes> axes_;
   Index most_taps_;
@@ -147,8 +201,15 @@ RowKernel describe_lines(const View& x, const Window& window, const Destination&
 void plan_sliding_window(Planner& planner, std::string_view kernel, const WindowFunction& function, Index macs) {
   const View x = channels_last_input(planner);
   const Window window = resolve_window(*planner.layer().op, planner.operands());
-  planner.add_step(kernel, WindowStep::as_rows(WindowStep(planner, function, x, window), x, window), macs,
-                   2 * std::reduce(window.output.begin(), window.output.end()) * sizeof(TapRange));
+  RowKernel rows = WindowStep::as_rows(WindowStep(planner, function, x, window), x, window);
+  const std::size_t table_bytes = 2 * std::reduce(window.output.begin(), window.output.end()) * sizeof(TapRange);
+  if (!function.indices) return planner.add_step(kernel, std::move(rows), macs, table_bytes);
+  // A pipeline knows only one output of each step.
+  const auto run = [rows](const Frame& frame) {
+    frame.workers.for_ranges(rows.rows, rows.row_bytes,
+                             [&](Index begin, Index end, int worker) { rows.run(frame, {begin, end}, worker); });
+  };
+  planner.add_step(kernel, run, macs, table_bytes);
 }
 
 }  // namespace tercet::cpu

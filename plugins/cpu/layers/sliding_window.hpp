@@ -14,6 +14,8 @@ struct WindowFunction {
   bool count_pads = false;
   /// For `Combine::filter`, as [tap][channel].
   std::optional<Address> weights{};
+  /// Gives a MaxPool's second output too, in i64 and counted from an `axis` of at most 2.
+  bool indices = false;
 };
 
 /// Adds the step of a pool or a depthwise convolution with any window, on 1 to 3 spatial axes.

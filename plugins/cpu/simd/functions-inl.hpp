@@ -8,8 +8,10 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <array>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 
 #include "plugins/cpu/simd/vectors-inl.hpp"
 
@@ -56,6 +58,18 @@ HWY_INLINE ExpParts exp_parts(Vector x) {
 HWY_INLINE Vector exp_of_moderate(Vector x) {
   const ExpParts parts = exp_parts(x);
   return times_power_of_two(parts.fraction, parts.whole);
+}
+
+/// e^x - 1, for x from -87 to 88.
+HWY_INLINE Vector expm1_of_moderate(Vector x) {
+  const Vector log2e = splat(std::numbers::log2e_v<float>);
+  const Vector whole = hn::Round(hn::Mul(x, log2e));
+  const Vector rest = hn::MulSub(x, log2e, whole);
+  const Vector power = times_power_of_two(splat(1), whole);
+  // A minimax fit of (2^rest - 1) / rest, which does not cancel near zero.
+  const Vector slope =
+      polynomial(rest, 0.693147182F, 0.240226492F, 0.0555035733F, 0.00961823761F, 0.00133907353F, 0.000154035122F);
+  return hn::MulAdd(hn::Mul(rest, power), slope, hn::Sub(power, splat(1)));
 }
 
 HWY_INLINE Vector exp(Vector x) {
@@ -118,26 +132,84 @@ HWY_INLINE Vector mish(Vector x) {
 
 HWY_INLINE Vector keeping_nan(Vector x, Vector result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
 
-HWY_INLINE Vector tanh(Vector x) { return keeping_nan(x, hn::Tanh(tag, x)); }
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector e = expm1_of_moderate(at_most(hn::Abs(hn::Add(x, x)), splat(20)));
+  return hn::CopySign(hn::Div(e, hn::Add(e, splat(2))), x);
+}
 
 HWY_INLINE Vector atan(Vector x) { return keeping_nan(x, hn::Atan(tag, x)); }
 
-/// Replaces the lanes of a sine or a cosine whose arguments are beyond Highway's range.
-HWY_INLINE Vector with_far_angles(Vector x, Vector result, float (*exact)(float)) {
-  constexpr float range = 39000;
-  if (HWY_LIKELY(hn::AllTrue(tag, hn::Le(hn::Abs(x), splat(range))))) return result;
-  float angles[lanes];
-  float results[lanes];
-  store(x, angles);
-  store(result, results);
+/// Replaces the lanes of `result` that are not `covered` by `exact` of the operands' lanes.
+template <class Exact, class... Operands>
+HWY_INLINE Vector completed(Vector result, hn::Mask<Tag> covered, Exact exact, Operands... operands) {
+  if (HWY_LIKELY(hn::AllTrue(tag, covered))) return result;
+  const auto spilled = [](Vector vector) TERCET_INLINE {
+    std::array<float, lanes> elements;
+    store(vector, elements.data());
+    return elements;
+  };
+  std::array results = spilled(result);
+  const std::array is_covered = spilled(hn::IfThenElseZero(covered, splat(1)));
+  const std::tuple inputs{spilled(operands)...};
   for (Index lane = 0; lane < lanes; ++lane) {
-    if (!(std::abs(angles[lane]) <= range)) results[lane] = exact(angles[lane]);
+    if (is_covered[lane] == 0)
+      results[lane] = std::apply([&](auto&... input) { return exact(input[lane]...); }, inputs);
   }
-  return load(results);
+  return load(results.data());
 }
 
-HWY_INLINE Vector sin(Vector x) { return with_far_angles(x, hn::Sin(tag, x), sinf); }
-HWY_INLINE Vector cos(Vector x) { return with_far_angles(x, hn::Cos(tag, x), cosf); }
+HWY_INLINE hn::Mask<Tag> is_within(Vector x, float size) { return hn::Le(hn::Abs(x), splat(size)); }
+
+/// Of Highway's sine and cosine.
+inline constexpr float angle_range = 39000;
+
+HWY_INLINE Vector sin(Vector x) { return completed(hn::Sin(tag, x), is_within(x, angle_range), sinf, x); }
+HWY_INLINE Vector cos(Vector x) { return completed(hn::Cos(tag, x), is_within(x, angle_range), cosf, x); }
+
+HWY_INLINE Vector tan(Vector x) {
+  return completed(hn::Div(hn::Sin(tag, x), hn::Cos(tag, x)), is_within(x, angle_range), tanf, x);
+}
+
+HWY_INLINE Vector asin(Vector x) { return hn::IfThenElse(is_within(x, 1), hn::Asin(tag, x), hn::NaN(tag)); }
+HWY_INLINE Vector acos(Vector x) { return hn::IfThenElse(is_within(x, 1), hn::Acos(tag, x), hn::NaN(tag)); }
+
+HWY_INLINE Vector sinh(Vector x) {
+  const Vector e = expm1_of_moderate(hn::Abs(x));
+  const Vector twice = hn::Add(e, hn::Div(e, hn::Add(e, splat(1))));
+  return completed(hn::CopySign(hn::Mul(twice, splat(0.5F)), x), is_within(x, 88), sinhf, x);
+}
+
+HWY_INLINE Vector cosh(Vector x) {
+  const Vector e = exp_of_moderate(hn::Abs(x));
+  return completed(hn::MulAdd(e, splat(0.5F), hn::Div(splat(0.5F), e)), is_within(x, 88), coshf, x);
+}
+
+HWY_INLINE Vector asinh(Vector x) { return completed(hn::Asinh(tag, x), hn::IsFinite(x), asinhf, x); }
+
+HWY_INLINE Vector acosh(Vector x) {
+  return completed(hn::Acosh(tag, x), hn::And(hn::IsFinite(x), hn::Ge(x, splat(1))), acoshf, x);
+}
+
+HWY_INLINE Vector atanh(Vector x) { return completed(hn::Atanh(tag, x), hn::Lt(hn::Abs(x), splat(1)), atanhf, x); }
+
+/// Exact, with the sign of `x`. While the quotient is a whole float, rounding makes it at most one too large.
+HWY_INLINE Vector mod(Vector x, Vector y) {
+  const Vector divisor = hn::Abs(y);
+  const Vector quotient = hn::Floor(hn::Div(hn::Abs(x), divisor));
+  const Vector rest = hn::NegMulAdd(quotient, divisor, hn::Abs(x));
+  const Vector size = hn::IfThenElse(hn::Lt(rest, hn::Zero(tag)), hn::Add(rest, divisor), rest);
+  // Only a fused multiply-add leaves an exact rest.
+  const auto covered = hn::And(hn::Lt(quotient, splat(HWY_NATIVE_FMA ? 0x1p23F : 0)), hn::IsFinite(y));
+  return completed(hn::CopySign(size, x), covered, fmodf, x, y);
+}
+
+/// With the sign of `y`.
+HWY_INLINE Vector floor_mod(Vector x, Vector y) {
+  const Vector rest = mod(x, y);
+  const Vector zero = hn::Zero(tag);
+  const auto opposes = hn::And(hn::Ne(rest, zero), hn::Xor(hn::Lt(rest, zero), hn::Lt(y, zero)));
+  return hn::IfThenElse(opposes, hn::Add(rest, y), rest);
+}
 
 /// x^(halves / 2) by multiplying, so its error grows with the exponent.
 HWY_INLINE Vector power_in_halves(Vector x, int halves) {
@@ -164,7 +236,7 @@ HWY_INLINE Vector soft_plus(Vector x) {
 }
 
 HWY_INLINE Vector elu(Vector x, float alpha) {
-  return hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), hn::Mul(splat(alpha), hn::Expm1(tag, clamp(x, -30, 0))), x);
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), hn::Mul(splat(alpha), expm1_of_moderate(clamp(x, -30, 0))), x);
 }
 
 }  // namespace tercet::cpu::HWY_NAMESPACE

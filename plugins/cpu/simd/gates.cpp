@@ -17,16 +17,9 @@ constexpr float saturation = 30;
 
 HWY_INLINE Vector sigmoid(Vector x) { return times_sigmoid(splat(1), at_least(x, splat(-saturation))); }
 
-/// 2 * sigmoid(2x) - 1, and Taylor's series where that would cancel.
-HWY_INLINE Vector quick_tanh(Vector x) {
-  const Vector series = hn::Mul(x, polynomial(hn::Mul(x, x), 1.F, -1.F / 3, 2.F / 15, -17.F / 315));
-  const Vector general = hn::Sub(times_sigmoid(splat(2), hn::Add(x, x)), splat(1));
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0.2F)), series, general);
-}
-
 HWY_INLINE Vector activate(GateActivation activation, Vector x) {
   if (activation == GateActivation::sigmoid) return sigmoid(x);
-  return activation == GateActivation::tanh ? quick_tanh(x) : at_least(x, hn::Zero(tag));
+  return activation == GateActivation::tanh ? tanh(x) : at_least(x, hn::Zero(tag));
 }
 
 void run_gates(const GateRow& given) {

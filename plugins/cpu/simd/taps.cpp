@@ -74,6 +74,22 @@ void combine_all(const Taps& taps) {
   }
 }
 
+void find_winners(const Taps& taps, Index pixel, std::int32_t* winners) {
+  const hn::RebindToSigned<Tag> lane_tag;
+  for (Index channel = 0; channel < taps.channels; channel += lanes) {
+    const Index count = taps.channels - channel;
+    const float* const x = taps.x + pixel * taps.x_step + channel;
+    const Vector best = load(taps.out + pixel * taps.out_step + channel, count);
+    auto winner = hn::Zero(lane_tag);
+    for (Index tap = taps.count; tap-- > 0;) {
+      const Vector value = load(x + taps.offsets[tap], count);
+      const auto wins = hn::RebindMask(lane_tag, hn::Or(hn::Eq(value, best), hn::IsNaN(value)));
+      winner = hn::IfThenElse(wins, hn::Set(lane_tag, static_cast<std::int32_t>(tap)), winner);
+    }
+    hn::StoreN(winner, lane_tag, winners + channel, count);
+  }
+}
+
 template <Combine How>
 HWY_INLINE Vector combine_lanewise(const float* x, Index size) {
   Vector total = identity<How>();
@@ -120,10 +136,14 @@ HWY_AFTER_NAMESPACE();
 namespace tercet::cpu {
 
 HWY_EXPORT(combine_all);
+HWY_EXPORT(find_winners);
 HWY_EXPORT(combine_along);
 HWY_EXPORT(combine_short);
 
 void combine_taps(const Taps& taps) { HWY_DYNAMIC_DISPATCH(combine_all)(taps); }
+void find_maximal_taps(const Taps& taps, Index pixel, std::int32_t* winners) {
+  HWY_DYNAMIC_DISPATCH(find_winners)(taps, pixel, winners);
+}
 float combine_row(Combine combine, const float* x, Index size) {
   return HWY_DYNAMIC_DISPATCH(combine_along)(combine, x, size);
 }

@@ -35,6 +35,9 @@ struct Taps {
 };
 void combine_taps(const Taps& taps);
 
+/// After `combine_taps` took the maximum of at least one tap: for each channel of one pixel, the first tap that has it.
+void find_maximal_taps(const Taps& taps, Index pixel, std::int32_t* winners);
+
 /// The sum, maximum or minimum of a contiguous row.
 float combine_row(Combine combine, const float* x, Index size);
 /// Likewise, times `scale`, for rows that follow each other and are shorter than a vector.

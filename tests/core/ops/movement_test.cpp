@@ -208,6 +208,8 @@ TEST(Gather, CountsNegativeIndicesFromTheEnd) {
 TEST(NonZero, ListsCoordinatesByAxis) {
   const auto found = [](const Tensor& x) { return NonZero.evaluate({{"output_type", i32}}, {&x, 1})[0]; };
   EXPECT_TRUE(close(found(tensor({2, 3}, {0, 0.5, -0.0, 1, 0, 2})), tensor<int>({2, 3}, {0, 1, 1, 1, 0, 2})));
+  EXPECT_TRUE(
+      close(found(tensor({2, 2, 2}, {0, 1, 0, 0, 1, 1, 0, 0})), tensor<int>({3, 3}, {0, 1, 1, 0, 0, 0, 1, 0, 1})));
   EXPECT_TRUE(close(found(tensor({2, 1}, {0, 0})), tensor<int>({2, 0}, {})));
   EXPECT_TRUE(close(found(tensor<bool>({}, {true})), tensor<int>({1, 1}, {0})));
 }
