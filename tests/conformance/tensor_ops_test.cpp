@@ -188,6 +188,16 @@ TEST(Conformance, NormsOverThePixelsOfChannelsLast) {
   });
 }
 
+/// With a small epsilon, the least error in a mean would be magnified.
+TEST(Conformance, NormsOfFlatInputsAreZero) {
+  check_conformance(30, {"normalize", "reduce"}, {4, {"normalize"}}, [](Draw& net) {
+    const double level = static_cast<double>(net.between(-900, 900)) / 101;
+    const Tensor flat = net.data({2, net.between(2, 900), net.width()}, level, level);
+    return net(ops::MVN, {net.input(flat), net.integers({net.between(1, 2)})},
+               {{"eps", 1e-12}, {"normalize_variance", !net.chance(4)}, {"eps_mode", "inside_sqrt"}});
+  });
+}
+
 TEST(Conformance, Scans) {
   check_conformance(80, {"cumulative_sum", "top_k"}, {14, {"cumulative_sum", "top_k"}}, [](Draw& net) {
     const Value x = any_operand(net, 1, net.pick({f32, f32, i32, i64}));

@@ -36,13 +36,18 @@ struct Strip {
 
 void moments(const NormBlock& block) {
   for (Strip strip{block, 0}; strip.column < block.columns; strip.column += lanes) {
-    const Vector total = strip.sum([&](Index row) TERCET_INLINE { return strip.in(row); });
-    const Vector mean = hn::Div(total, splat(static_cast<float>(block.rows)));
+    const Vector rows = splat(static_cast<float>(block.rows));
+    Vector mean = hn::Div(strip.sum([&](Index row) TERCET_INLINE { return strip.in(row); }), rows);
+    const auto centred = [&](Index row) TERCET_INLINE { return hn::Sub(strip.in(row), mean); };
+    const auto squared = [&](Index row) TERCET_INLINE { return hn::Mul(centred(row), centred(row)); };
+    Vector squares = strip.sum(squared);
+    const auto flat = hn::Lt(squares, hn::Mul(hn::Mul(rows, splat(nearly_flat)), hn::Mul(mean, mean)));
+    if (!hn::AllFalse(tag, flat)) {
+      mean = hn::MaskedAddOr(mean, flat, mean, hn::Div(strip.sum(centred), rows));
+      squares = strip.sum(squared);
+    }
     strip.put(0, mean);
-    strip.put(1, strip.sum([&](Index row) TERCET_INLINE {
-      const Vector distance = hn::Sub(strip.in(row), mean);
-      return hn::Mul(distance, distance);
-    }));
+    strip.put(1, squares);
   }
 }
 

@@ -101,18 +101,21 @@ void softmax_rows(const SoftmaxRows& given) {
 
 void standardize_row(const Standardization& how, const float* x, float* out, Index size) {
   const double share = 1.0 / static_cast<double>(size);
-  const auto mean = static_cast<float>(
-      share * sum_over(size, [&](Index place, Index count) HWY_ATTR { return load(x + place, count); }));
-  float scale = 1;
-  if (how.divide) {
-    const double variance = share * sum_over(size, [&](Index place, Index count) HWY_ATTR {
-                              const Vector centred =
-                                  first_or(count, hn::Sub(load(x + place, count), splat(mean)), hn::Zero(tag));
-                              return hn::Mul(centred, centred);
-                            });
-    scale = 1 / (std::sqrt(static_cast<float>(variance) + how.inside) + how.outside);
+  const auto average = [&](auto term) TERCET_INLINE { return static_cast<float>(share * sum_over(size, term)); };
+  float mean = average([&](Index place, Index count) TERCET_INLINE { return load(x + place, count); });
+  const auto centred = [&](Index place, Index count) TERCET_INLINE {
+    return first_or(count, hn::Sub(load(x + place, count), splat(mean)), hn::Zero(tag));
+  };
+  const auto squared = [&](Index place, Index count) TERCET_INLINE {
+    const Vector distance = centred(place, count);
+    return hn::Mul(distance, distance);
+  };
+  float variance = average(squared);
+  if (variance < nearly_flat * mean * mean) {
+    mean += average(centred);
+    variance = average(squared);
   }
-  rescale(x, out, size, mean, scale, 0);
+  rescale(x, out, size, mean, how.divide ? 1 / (std::sqrt(variance + how.inside) + how.outside) : 1, 0);
 }
 
 HWY_INLINE Vector positive_power(Vector base, float power) {

@@ -35,6 +35,10 @@ struct SoftmaxRows : NormBlock {
 };
 void softmax(const SoftmaxRows& job);
 
+/// Where the variance is under this share of the mean's square, the mean's rounding would show in the result. What is
+/// left after subtracting it is then averaged too.
+inline constexpr float nearly_flat = 0x1p-16F;
+
 /// `(x - mean) / (sqrt(variance + inside) + outside)`
 struct Standardization {
   bool divide;
