@@ -9,13 +9,19 @@ struct Strided {
   std::byte* data;
   Index row_stride;
   Index column_stride;
+  ElementType type;
+
+  Strided from(Index row, Index column) const {
+    return {data + (row * row_stride + column * column_stride) * static_cast<Index>(size_of(type)), row_stride,
+            column_stride, type};
+  }
 };
 
 /// One operand's part of a block of `nest`.
 Strided block_of(const Frame& frame, const LoopNest& nest, const LoopNest::Block& block, std::size_t operand,
                  Address address, ElementType type);
 
-void copy_block(ElementType type, Strided to, Strided from, Index rows, Index columns);
+void copy_block(Strided to, Strided from, Index rows, Index columns);
 
 /// A step that copies between two views of one shape and type.
 class Copy {

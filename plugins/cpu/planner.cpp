@@ -170,4 +170,8 @@ void Planner::add_step(std::string_view kernel, RowKernel rows, Index macs, std:
   offer_rows(std::move(rows));
 }
 
+void Planner::offer_rows(RowKernel rows) {
+  if (!rows.has_second_output) schedule_.notes.back().rows = std::make_unique<RowKernel>(std::move(rows));
+}
+
 }  // namespace tercet::cpu

@@ -73,7 +73,7 @@ class Planner {
   /// A step that does nothing but share out the rows of a kernel, and may be part of a pipeline.
   void add_step(std::string_view kernel, RowKernel rows, Index macs = 0, std::size_t table_bytes = 0);
   /// Lets the step just added be part of a pipeline.
-  void offer_rows(RowKernel rows) { schedule_.notes.back().rows = std::make_unique<RowKernel>(std::move(rows)); }
+  void offer_rows(RowKernel rows);
   /// For the counter of the step just added.
   void note_arithmetic(Arithmetic arithmetic) { schedule_.steps.back().arithmetic = arithmetic; }
   /// Tells that the layer's kernel applies its links. Otherwise they get a step of their own.

@@ -32,6 +32,8 @@ struct RowKernel {
   Index row_bytes = 0;
   /// Whether the rows follow each other with nothing between them.
   bool dense = false;
+  /// A pipeline knows only `output`, so such a step joins none.
+  bool has_second_output = false;
 
   Address input;
   /// The elements, counted from `input`, that some rows read. Neither end falls as the rows rise.

@@ -35,42 +35,32 @@ struct Indices {
   Reader reader(const Frame& frame) const { return {frame.at<void>(address), wide}; }
 };
 
-/// Copies runs of one length, with no call where that is one element.
-struct RunCopier {
-  Index width;
-  Index bytes;
-
-  RunCopier(ElementType type, Index length) : width(static_cast<Index>(size_of(type))), bytes(length * width) {}
-
-  void operator()(std::byte* to, Index to_element, const std::byte* from, Index from_element) const {
-    if (bytes == sizeof(float)) {
-      std::memcpy(to + to_element * width, from + from_element * width, sizeof(float));
-    } else {
-      std::memcpy(to + to_element * width, from + from_element * width, bytes);
-    }
+/// Calls `use(copy)`, where `copy(to_run, from_run)` copies a run of `length` elements. Both count in such runs.
+template <class Use>
+void with_run_copier(const Frame& frame, ElementType type, Index length, Address to, Address from, const Use& use) {
+  const Index bytes = length * static_cast<Index>(size_of(type));
+  if (length == 1 && bytes == sizeof(float)) {
+    // This needs no call. Nor can it change the caller's sizes, as a store of bytes could, so they stay in registers.
+    return use([target = frame.at(to), source = frame.at(from)](Index to_run, Index from_run) {
+      target[to_run] = source[from_run];
+    });
   }
-};
+  use([=, target = frame.at<std::byte>(to), source = frame.at<std::byte>(from)](Index to_run, Index from_run) {
+    std::memcpy(target + to_run * bytes, source + from_run * bytes, bytes);
+  });
+}
 
 /// Adds a step that fills a row-major output with runs of `length` elements of `x`. `sources(frame, runs, take)` calls
-/// `take(run, start)` for each of those runs.
+/// `take(run, source_run)` for each of those runs.
 template <class Sources>
 void plan_runs(Planner& planner, const View& x, Index length, Sources sources) {
   const View out = planner.output(Layout::dense(row_major(planner.output_shape().size())));
-  planner.add_step("gather", [=, from = x.address, to = out.address, runs = out.size() / length,
-                              copy = RunCopier(x.type, length)](const Frame& frame) {
-    frame.workers.for_ranges(runs, length + index_cost, [&](Index begin, Index end, int) {
-      if (length == 1 && copy.width == sizeof(float)) {
-        // Unlike a store of bytes, this one cannot change the sizes, which then stay in registers.
-        return sources(
-            frame, Span{begin, end},
-            [target = frame.at(to), source = frame.at(from)](Index run, Index start) { target[run] = source[start]; });
-      }
-      sources(frame, Span{begin, end},
-              [=, target = frame.at<std::byte>(to), source = frame.at<std::byte>(from)](Index run, Index start) {
-                copy(target, run * length, source, start);
-              });
-    });
-  });
+  planner.add_step(
+      "gather", [=, type = x.type, from = x.address, to = out.address, runs = out.size() / length](const Frame& frame) {
+        frame.workers.for_ranges(runs, length + index_cost, [&](Index begin, Index end, int) {
+          with_run_copier(frame, type, length, to, from, [&](auto copy) { sources(frame, Span{begin, end}, copy); });
+        });
+      });
 }
 
 void plan_gather(Planner& planner) {
@@ -91,7 +81,7 @@ void plan_gather(Planner& planner) {
     for (Index outer = runs.begin / picks, run = runs.begin; run < runs.end; ++outer) {
       const Index shift = (outer / outer_per_batch - outer) * picks;
       for (const Index end = std::min(runs.end, (outer + 1) * picks); run < end; ++run)
-        take(run, (outer * size + index_at(run + shift, size)) * inner);
+        take(run, outer * size + index_at(run + shift, size));
     }
   });
 }
@@ -203,7 +193,7 @@ struct Tuples {
     Index run = tuple / per_batch;
     Index place = tuple * std::ssize(sizes);
     for (const Index size : sizes) run = run * size + indices.reader(frame)(place++, size);
-    return run * run_length;
+    return run;
   }
 };
 
@@ -221,12 +211,11 @@ void plan_scatter_tuples(Planner& planner) {
   const Tuples tuples(x, planner.dense_input(1), 0);
   const Address updates = planner.dense_input(2).address;
   const View out = planner.output(Layout::dense(row_major(x.rank())));
-  planner.add_step("scatter", [=, start = Copy(out, x), to = out.address,
-                               copy = RunCopier(x.type, tuples.run_length)](const Frame& frame) {
+  planner.add_step("scatter", [=, start = Copy(out, x), type = x.type, to = out.address](const Frame& frame) {
     start(frame);
-    for (Index tuple = 0; tuple < tuples.per_batch; ++tuple) {
-      copy(frame.at<std::byte>(to), tuples(frame, tuple), frame.at<std::byte>(updates), tuple * tuples.run_length);
-    }
+    with_run_copier(frame, type, tuples.run_length, to, updates, [&](auto copy) {
+      for (Index tuple = 0; tuple < tuples.per_batch; ++tuple) copy(tuples(frame, tuple), tuple);
+    });
   });
 }
 

@@ -113,11 +113,27 @@ void plan_reduction(Planner& planner, Combine combine) {
   if (op == &ops::ReduceL2) plan_map(planner, ops::Sqrt, out.address, out.address, out.size());
 }
 
+/// Gives these elements of [outer][inner].
+template <class T, auto Operation, class Total>
+void fold_columns(const T* from, Extent extent, Span results, T* to) {
+  constexpr Index most_columns = 256;
+  const auto [outer, terms, inner] = extent;
+  for (Index first = results.begin, columns = 0; first < results.end; first += columns) {
+    const T* const x = from + first / inner * terms * inner + first % inner;
+    columns = std::min({most_columns, inner - first % inner, results.end - first});
+    std::array<Total, most_columns> totals;
+    std::copy_n(x, columns, totals.begin());
+    for (Index term = 1; term < terms; ++term)
+      std::transform(totals.begin(), totals.begin() + columns, x + term * inner, totals.begin(), Operation);
+    std::transform(totals.begin(), totals.begin() + columns, to + first,
+                   [](Total total) { return static_cast<T>(total); });
+  }
+}
+
 /// Takes the terms one by one, into a `Total`: for integers and masks, and for products, whose parts would overflow
 /// f32.
 template <class T, auto Operation, class Total = T>
 void plan_fold(Planner& planner) {
-  static constexpr Index most_columns = 256;
   const View source = planner.input(0);
   if (source.size() == 0) return plan_reference(planner);
   const Ints axes = normalize_axes(planner.integers(1), source.rank());
@@ -127,22 +143,11 @@ void plan_fold(Planner& planner) {
   const Address to = allocate_output(planner, order, axes).address;
   planner.add_step("reduce", [=](const Frame& frame) {
     frame.workers.for_ranges(extent.outer * extent.inner, extent.terms, [&](Index begin, Index end, int) {
-      const auto [outer, terms, inner] = extent;
-      for (Index columns = 1; begin < end; begin += columns) {
-        T* const out = frame.at<T>(to) + begin;
-        if (inner == 1) {
-          const T* const x = frame.at<T>(from) + begin * terms;
-          *out = static_cast<T>(std::accumulate(x + 1, x + terms, Total{*x}, Operation));
-          continue;
-        }
-        const T* const x = frame.at<T>(from) + begin / inner * terms * inner + begin % inner;
-        columns = std::min({most_columns, inner - begin % inner, end - begin});
-        std::array<Total, most_columns> totals;
-        std::copy_n(x, columns, totals.begin());
-        for (Index term = 1; term < terms; ++term)
-          std::transform(totals.begin(), totals.begin() + columns, x + term * inner, totals.begin(), Operation);
-        std::transform(totals.begin(), totals.begin() + columns, out,
-                       [](Total total) { return static_cast<T>(total); });
+      if (extent.inner > 1)
+        return fold_columns<T, Operation, Total>(frame.at<T>(from), extent, {begin, end}, frame.at<T>(to));
+      for (Index item = begin; item < end; ++item) {
+        const T* const x = frame.at<T>(from) + item * extent.terms;
+        frame.at<T>(to)[item] = static_cast<T>(std::accumulate(x + 1, x + extent.terms, Total{*x}, Operation));
       }
     });
   });

@@ -79,6 +79,7 @@ class WindowStep {
 
   static RowKernel as_rows(const WindowStep& step, const View& x, const Window& window) {
     RowKernel kernel = describe_lines(x, window, step.out_);
+    kernel.has_second_output = step.indices_.has_value();
     kernel.run = [step](const Frame& frame, Span rows, int worker) {
       for (Index row = rows.begin; row < rows.end; ++row) step.run_row(frame, row, frame.scratch<Index>(worker));
     };
@@ -201,15 +202,8 @@ RowKernel describe_lines(const View& x, const Window& window, const Destination&
 void plan_sliding_window(Planner& planner, std::string_view kernel, const WindowFunction& function, Index macs) {
   const View x = channels_last_input(planner);
   const Window window = resolve_window(*planner.layer().op, planner.operands());
-  RowKernel rows = WindowStep::as_rows(WindowStep(planner, function, x, window), x, window);
-  const std::size_t table_bytes = 2 * std::reduce(window.output.begin(), window.output.end()) * sizeof(TapRange);
-  if (!function.indices) return planner.add_step(kernel, std::move(rows), macs, table_bytes);
-  // A pipeline knows only one output of each step.
-  const auto run = [rows](const Frame& frame) {
-    frame.workers.for_ranges(rows.rows, rows.row_bytes,
-                             [&](Index begin, Index end, int worker) { rows.run(frame, {begin, end}, worker); });
-  };
-  planner.add_step(kernel, run, macs, table_bytes);
+  planner.add_step(kernel, WindowStep::as_rows(WindowStep(planner, function, x, window), x, window), macs,
+                   2 * std::reduce(window.output.begin(), window.output.end()) * sizeof(TapRange));
 }
 
 }  // namespace tercet::cpu

@@ -16,32 +16,39 @@ namespace {
 /// The most elements that a kernel gets at once.
 constexpr Index piece_size = 1024;
 
-/// Gives the pieces of one operand's block as contiguous elements.
+/// Gives the pieces of one input's block as contiguous elements.
 class Pieces {
  public:
-  void start(Strided block, ElementType type) {
-    block_ = block;
-    type_ = type;
-    copied_ = {};
-  }
-
   /// A piece of several rows has all the block's columns. It may be a copy, which lasts until the next call.
-  void* at(Index row, Index column, Index rows, Index columns) {
-    Strided piece = block_;
-    piece.data += (row * piece.row_stride + column * piece.column_stride) * static_cast<Index>(size_of(type_));
+  const void* contiguous(Strided piece, Index rows, Index columns) {
     if ((piece.column_stride == 1 || columns == 1) && (rows == 1 || piece.row_stride == columns)) return piece.data;
     // What is broadcast comes again and again.
     if (const std::pair source(piece.data, rows * columns); std::exchange(copied_, source) != source)
-      copy_block(type_, {copy_.data(), columns, 1}, piece, rows, columns);
+      copy_block({copy_.data(), columns, 1, piece.type}, piece, rows, columns);
     return copy_.data();
   }
 
  private:
   alignas(64) std::array<std::byte, piece_size * sizeof(std::uint64_t)> copy_;
-  Strided block_;
   std::pair<std::byte*, Index> copied_;
-  ElementType type_;
 };
+
+/// The rows of `out` are contiguous.
+void apply_to_block(TypedFunction function, Strided out, std::span<const Strided> inputs,
+                    const LoopNest::Block& block) {
+  std::array<Pieces, TypedRow::max_inputs> pieces;
+  const Index most_rows = out.row_stride == block.columns ? std::max<Index>(piece_size / block.columns, 1) : 1;
+  for (Index row = 0; row < block.rows; row += most_rows) {
+    for (Index column = 0; column < block.columns; column += piece_size) {
+      const Index rows = std::min(most_rows, block.rows - row);
+      const Index columns = std::min(piece_size, block.columns - column);
+      TypedRow piece{.out = out.from(row, column).data, .size = rows * columns};
+      for (std::size_t place = 0; place < inputs.size(); ++place)
+        piece.inputs[place] = pieces[place].contiguous(inputs[place].from(row, column), rows, columns);
+      function(piece);
+    }
+  }
+}
 
 void plan_rows(Planner& planner, TypedFunction function) {
   const Shape shape = planner.output_shape();
@@ -53,22 +60,10 @@ void plan_rows(Planner& planner, TypedFunction function) {
 
   planner.add_step("elementwise", [=, nest = LoopNest(views)](const Frame& frame) {
     nest.for_each_block(frame.workers, 2, [&](const LoopNest::Block& block) {
-      std::array<Pieces, 1 + TypedRow::max_inputs> operands;
+      std::array<Strided, 1 + TypedRow::max_inputs> operands;
       for (std::size_t place = 0; place < views.size(); ++place)
-        operands[place].start(block_of(frame, nest, block, place, views[place].address, views[place].type),
-                              views[place].type);
-      // The output's pieces are contiguous, so they are never copies.
-      const Index most_rows = nest.row_stride(0) == block.columns ? std::max<Index>(piece_size / block.columns, 1) : 1;
-      for (Index row = 0; row < block.rows; row += most_rows) {
-        for (Index column = 0; column < block.columns; column += piece_size) {
-          const Index rows = std::min(most_rows, block.rows - row);
-          const Index columns = std::min(piece_size, block.columns - column);
-          TypedRow piece{.out = operands[0].at(row, column, rows, columns), .size = rows * columns};
-          for (std::size_t place = 1; place < views.size(); ++place)
-            piece.inputs[place - 1] = operands[place].at(row, column, rows, columns);
-          function(piece);
-        }
-      }
+        operands[place] = block_of(frame, nest, block, place, views[place].address, views[place].type);
+      apply_to_block(function, operands[0], std::span(operands).subspan(1, views.size() - 1), block);
     });
   });
 }

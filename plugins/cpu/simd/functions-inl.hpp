@@ -42,29 +42,27 @@ HWY_INLINE Vector exp2_of_fraction(Vector x) {
   return polynomial(x, 1.F, 0.693146978F, 0.240222421F, 0.0555073375F, 0.00967151286F, 0.00132647271F);
 }
 
-/// e^x is `fraction` * 2^`whole`.
+/// e^x is 2^(`rest` + `whole`), with |`rest`| <= 1/2.
 struct ExpParts {
-  Vector fraction;
+  Vector rest;
   Vector whole;
 };
 
 HWY_INLINE ExpParts exp_parts(Vector x) {
   const Vector log2e = splat(std::numbers::log2e_v<float>);
   const Vector whole = hn::Round(hn::Mul(x, log2e));
-  return {exp2_of_fraction(hn::MulSub(x, log2e, whole)), whole};
+  return {hn::MulSub(x, log2e, whole), whole};
 }
 
 /// For x from -87 to 89. Past 88.3 it may be infinite.
 HWY_INLINE Vector exp_of_moderate(Vector x) {
   const ExpParts parts = exp_parts(x);
-  return times_power_of_two(parts.fraction, parts.whole);
+  return times_power_of_two(exp2_of_fraction(parts.rest), parts.whole);
 }
 
 /// e^x - 1, for x from -87 to 88.
 HWY_INLINE Vector expm1_of_moderate(Vector x) {
-  const Vector log2e = splat(std::numbers::log2e_v<float>);
-  const Vector whole = hn::Round(hn::Mul(x, log2e));
-  const Vector rest = hn::MulSub(x, log2e, whole);
+  const auto [rest, whole] = exp_parts(x);
   const Vector power = times_power_of_two(splat(1), whole);
   // A minimax fit of (2^rest - 1) / rest, which does not cancel near zero.
   const Vector slope =
@@ -74,7 +72,7 @@ HWY_INLINE Vector expm1_of_moderate(Vector x) {
 
 HWY_INLINE Vector exp(Vector x) {
   const ExpParts parts = exp_parts(clamp(x, -105.F, 90.F));
-  return hn::MulByFloorPow2(parts.fraction, parts.whole);
+  return hn::MulByFloorPow2(exp2_of_fraction(parts.rest), parts.whole);
 }
 
 /// For x <= 88. What would be subnormal is zero, since many processors are slow on those.
